@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.24)
+project(mner LANGUAGES CXX)
+
+option(MNER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MNER_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${MNER_WERROR})
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(OpenMP COMPONENTS CXX)
+
+include_directories(csrc)
+add_compile_options(-Wall -Wextra)
+if(MNER_SANITIZE)
+  add_compile_options(-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# No link-time optimisation: it could move code between instruction sets.
+pybind11_add_module(_native NO_EXTRAS
+  csrc/bindings.cpp
+  csrc/core/dispatch.cpp
+  csrc/core/tensor.cpp
+  csrc/crf/checks.cpp
+  csrc/inter_attention/checks.cpp
+  csrc/sru/checks.cpp)
+
+# The same sources, compiled once for each instruction set into a namespace of that name.
+function(add_cpu_kernels isa)
+  add_library(kernels_${isa} OBJECT
+    csrc/crf/cpu/partition.cpp
+    csrc/crf/cpu/spans.cpp
+    csrc/crf/cpu/viterbi.cpp
+    csrc/inter_attention/cpu/backward.cpp
+    csrc/inter_attention/cpu/forward.cpp
+    csrc/sru/cpu/recurrence.cpp)
+  target_compile_definitions(kernels_${isa} PRIVATE MNER_ISA=${isa})
+  target_compile_options(kernels_${isa} PRIVATE -ffp-contract=fast -fno-math-errno ${ARGN})
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(kernels_${isa} PUBLIC OpenMP::OpenMP_CXX)
+  else()
+    target_compile_options(kernels_${isa} PRIVATE -Wno-unknown-pragmas)
+  endif()
+  target_link_libraries(_native PRIVATE kernels_${isa})
+endfunction()
+
+add_cpu_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  target_compile_definitions(_native PRIVATE MNER_X86)
+  add_cpu_kernels(avx2 -mavx2 -mfma)
+  add_cpu_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+endif()
+if(NOT OpenMP_CXX_FOUND)
+  message(WARNING "OpenMP was not found, so mner's kernels will run on one thread")
+endif()

@@ -1,0 +1,28 @@
+// Chooses the back end that runs a checked problem.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/backends.h"
+
+namespace mner {
+
+// The instruction sets that this build and this CPU share, fastest first.
+std::vector<std::string> supported_isas();
+void select_isa(const std::string& name);
+std::string selected_isa_name();
+Isa selected_isa();
+
+template <typename Problem>
+void dispatch(const Problem& problem, const Launch& launch) {
+  if (launch.threads < 1) throw std::invalid_argument("threads must be at least 1");
+#ifdef MNER_X86
+  if (selected_isa() == Isa::avx512) return run_on_cpu<Isa::avx512>(problem, launch.threads);
+  if (selected_isa() == Isa::avx2) return run_on_cpu<Isa::avx2>(problem, launch.threads);
+#endif
+  run_on_cpu<Isa::baseline>(problem, launch.threads);
+}
+
+}  // namespace mner

@@ -1,0 +1,4 @@
+"""Differentiable torch ops over the native kernels, each beside its plain-torch reference.
+
+Batches are packed: sequence `s` is rows `offsets[s]:offsets[s + 1]`, and there is no padding.
+"""

@@ -1,0 +1,58 @@
+"""Registers the kernels in `mner._native` as torch custom ops."""
+
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, cast
+
+import torch
+from torch import Tensor
+from torch.utils.dlpack import to_dlpack
+
+import mner.ops.backend  # noqa: F401 - applies MNER_ISA before any kernel runs
+from mner import _native
+
+Arguments = ParamSpec("Arguments")
+Outputs = TypeVar("Outputs", bound=Tensor | tuple[Tensor, ...])
+
+# `torch.library.custom_op` would be shorter, but its first call imports Dynamo for two seconds.
+_LIBRARY = torch.library.Library("mner", "DEF")
+
+
+def native_op(allocate: Callable[Arguments, Outputs]) -> Callable[Arguments, Outputs]:
+    """Makes an op of a function that only allocates its outputs.
+
+    The kernel of the same name gets the tensor arguments, then the outputs, and checks them all.
+    """
+    name = allocate.__name__
+    kernel = getattr(_native, name)
+
+    def run(*arguments: Any) -> Outputs:
+        outputs = cast(Callable[..., Outputs], allocate)(*arguments)
+        inputs = [argument for argument in arguments if not isinstance(argument, bool)]
+        tensors = [*inputs, *(outputs if isinstance(outputs, tuple) else [outputs])]
+        capsules = [
+            None if tensor is None else to_dlpack(tensor.contiguous()) for tensor in tensors
+        ]
+        kernel(*capsules, _native.Launch(torch.get_num_threads()))
+        return outputs
+
+    _LIBRARY.define(name + torch.library.infer_schema(allocate, mutates_args=()))
+    _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"mner::{name}", allocate, lib=_LIBRARY)
+    return cast(Callable[Arguments, Outputs], getattr(torch.ops.mner, name).default)
+
+
+def fresh_like(tensor: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    """Contiguous, which `torch.empty_like` does not promise."""
+    return tensor.new_empty(tensor.shape, dtype=dtype)
+
+
+def as_float32(name: str, tensor: Tensor) -> Tensor:
+    """For small tensors that the kernels keep in full precision."""
+    if tensor.dtype not in (torch.float32, torch.bfloat16):
+        raise TypeError(f"{name} must be float32 or bfloat16, not {tensor.dtype}")
+    return tensor.float()
+
+
+def sequence_count(offsets: Tensor) -> int:
+    """Never negative, so that it is the kernel's check that reports bad offsets."""
+    return max(offsets.numel() - 1, 0)
