@@ -1,0 +1,1 @@
+"""Annotated documents, and readers for the files that hold them."""

@@ -1,0 +1,83 @@
+"""A CRF over BIO tags that can only give well-formed spans."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mner.corpus.documents import Span
+from mner.ops.crf import crf_loss, span_probabilities, viterbi
+
+OUTSIDE = 0
+
+
+class ScoredSpan(NamedTuple):
+    start: int
+    end: int
+    label: str
+    score: float
+
+
+class SpanCRF(nn.Module):
+    """Tag 0 is O. Label `n` has `2n + 1` for B and `2n + 2` for I."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        super().__init__()
+        self.labels = tuple(labels)
+        self.tags = 1 + 2 * len(labels)
+        self.scores = nn.Parameter(torch.zeros(self.tags + 2, self.tags))
+        legal = torch.ones_like(self.scores, dtype=torch.bool)
+        for inside in range(2, self.tags, 2):
+            legal[:-1, inside] = False  # the last row is the end, which may follow any tag
+            legal[inside - 1 : inside + 1, inside] = True
+        self.legal: Tensor
+        self.register_buffer("legal", legal, persistent=False)
+
+    @property
+    def transitions(self) -> Tensor:
+        return self.scores.where(self.legal, -torch.inf)
+
+    def loss(self, emissions: Tensor, offsets: Tensor, allowed: Tensor) -> Tensor:
+        return crf_loss(emissions, self.transitions, offsets, allowed)
+
+    def allowed_tags(
+        self, length: int, spans: Sequence[Span], uncertain: Iterable[Span] = ()
+    ) -> Tensor:
+        """`[length, tags]`: exactly the disjoint `spans`, and any entities within `uncertain`."""
+        allowed = np.zeros((length + 1, self.tags), dtype=bool)
+        allowed[:, OUTSIDE] = True
+        for span in uncertain:
+            begin = self._begin_tag(span.label)
+            allowed[span.start : span.end, begin : begin + 2] = True
+        for span in spans:
+            begin = self._begin_tag(span.label)
+            allowed[span.start : span.end] = allowed[span.end, begin + 1] = False
+            allowed[span.start, begin] = allowed[span.start + 1 : span.end, begin + 1] = True
+        return torch.from_numpy(allowed[:length])
+
+    def decode(self, emissions: Tensor, offsets: Tensor) -> list[list[ScoredSpan]]:
+        """Each sequence's best spans, scored by the exact probability of the whole span."""
+        transitions = self.transitions
+        tags = viterbi(emissions, transitions, offsets).numpy()
+        starts = np.flatnonzero(tags % 2 == 1)
+        stops = np.append(np.flatnonzero((tags % 2 == 1) | (tags == OUTSIDE)), len(tags))
+        ends = stops[np.searchsorted(stops, starts, side="right")]
+        queries = torch.from_numpy(np.stack([starts, ends, tags[starts], tags[starts] + 1], axis=1))
+        scores = span_probabilities(emissions, transitions, offsets, queries)
+
+        firsts = offsets.tolist()
+        owners = np.searchsorted(firsts, starts, side="right") - 1
+        found: list[list[ScoredSpan]] = [[] for _ in firsts[1:]]
+        for owner, (start, end, tag, _), score in zip(
+            owners.tolist(), queries.tolist(), scores.tolist(), strict=True
+        ):
+            first = firsts[owner]
+            found[owner].append(
+                ScoredSpan(start - first, end - first, self.labels[tag // 2], score)
+            )
+        return found
+
+    def _begin_tag(self, label: str) -> int:
+        return 1 + 2 * self.labels.index(label)

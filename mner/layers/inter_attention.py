@@ -1,0 +1,56 @@
+"""Lets each token attend to the lexicon words near it."""
+
+import torch
+from torch import Tensor, nn
+
+from mner.layers.linear import Linear
+from mner.ops.inter_attention import Words, inter_attention
+
+_SINUSOIDS = 32
+
+
+class InterAttention(nn.Module):
+    """Queries `[rows, width]` and word vectors `[words, word_width]` to `[rows, width]`."""
+
+    _frozen_table: Tensor | None = None
+
+    def __init__(
+        self, width: int, heads: int, word_width: int, longest_word: int, band: int
+    ) -> None:
+        super().__init__()
+        self.heads = heads
+        self.null_word = nn.Parameter(torch.randn(1, word_width))
+        self.keys = Linear(word_width, width, bias=False)
+        self.values = Linear(word_width, width)
+        self.biases = nn.Parameter(torch.zeros(2, heads, width // heads))  # u, v
+        self.relation = nn.Sequential(
+            Linear(4 * _SINUSOIDS, width), nn.ReLU(), Linear(width, width, bias=False)
+        )
+        self.distances: Tensor
+        self.register_buffer("distances", _distance_codes(longest_word, band), persistent=False)
+
+    def forward(self, queries: Tensor, vectors: Tensor, offsets: Tensor, words: Words) -> Tensor:
+        vectors = torch.cat([self.null_word, vectors]).to(queries.dtype)
+        queries, keys, values = (
+            rows.unflatten(1, (self.heads, -1))
+            for rows in (queries, self.keys(vectors), self.values(vectors))
+        )
+        table = self._table() if self._frozen_table is None else self._frozen_table
+        return inter_attention(queries, keys, values, table, self.biases, offsets, words).flatten(1)
+
+    def freeze(self) -> None:
+        self._frozen_table = self._table().contiguous()
+
+    def _table(self) -> Tensor:
+        """R for every word length and distance, as `[heads, lengths, head width, distances]`."""
+        relations: Tensor = self.relation(self.distances.flatten(0, 1))
+        return relations.view(*self.distances.shape[:2], self.heads, -1).permute(2, 0, 3, 1)
+
+
+def _distance_codes(longest_word: int, band: int) -> Tensor:
+    """`[p(i - head); p(i - tail)]` for each word length and each `i - head` in the band."""
+    from_head = torch.arange(-band, band + 1).expand(longest_word, -1)
+    from_tail = from_head - torch.arange(longest_word)[:, None]
+    frequencies = 10_000 ** -(torch.arange(_SINUSOIDS) / _SINUSOIDS)
+    angles = torch.stack([from_head, from_tail], dim=-1)[..., None] * frequencies
+    return torch.cat([angles.sin(), angles.cos()], dim=-1).flatten(2)

@@ -1,0 +1,76 @@
+"""The one linear layer that every model trains and serves through."""
+
+import platform
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+# For float32, torch calls MKL, which is up to three times slower than oneDNN on AMD processors.
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+
+
+class Linear(nn.Linear):
+    """Keeps float32 weights, and multiplies in the type of its input `[rows, in_features]`."""
+
+    _packed: Tensor | None = None
+
+    def forward(self, input: Tensor) -> Tensor:
+        if missing := filler_rows(input):
+            return self._multiply(nn.functional.pad(input, (0, 0, 0, missing)))[:-missing]
+        return self._multiply(input)
+
+    def _multiply(self, input: Tensor) -> Tensor:
+        if _suits_onednn(input):
+            if self._packed is not None:
+                return _product(input, self._packed, self.bias)
+            output: Tensor = _OneDnnLinear.apply(input, self.weight, self.bias)
+            return output
+        bias = None if self.bias is None else self.bias.to(input.dtype)
+        return nn.functional.linear(input, self.weight.to(input.dtype), bias)
+
+    def freeze(self) -> None:
+        if _suits_onednn(self.weight):
+            self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight, 256)
+
+
+class LayerNorm(nn.LayerNorm):
+    def forward(self, input: Tensor) -> Tensor:
+        weight, bias = self.weight.to(input.dtype), self.bias.to(input.dtype)
+        return nn.functional.layer_norm(input, self.normalized_shape, weight, bias, self.eps)
+
+
+def filler_rows(rows: Tensor) -> int:
+    """How many rows to add to reach one of eight heights in each power of two.
+
+    oneDNN compiles a kernel for each new shape, which takes longer than the product itself.
+    """
+    step = max(16, 1 << max(len(rows).bit_length() - 4, 0))
+    return -len(rows) % step if rows.is_cpu else 0
+
+
+def _suits_onednn(rows: Tensor) -> bool:
+    return _HAS_ONEDNN and rows.is_cpu and rows.dtype == torch.float32 and len(rows) > 0
+
+
+def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+    return product
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(rows, weight)
+        return _product(rows, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        rows, weight = ctx.saved_tensors
+        grad = grads[0].contiguous()
+        wants_rows, wants_weight, wants_bias = ctx.needs_input_grad
+        return (
+            _product(grad, weight.T) if wants_rows else None,
+            _product(rows.T, grad.T).T if wants_weight else None,
+            grad.sum(dim=0) if wants_bias else None,
+        )

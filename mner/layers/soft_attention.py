@@ -1,0 +1,26 @@
+"""Scales each token by how much it matters within its sequence."""
+
+import torch
+from torch import Tensor, nn
+
+from mner.layers.linear import Linear
+from mner.layers.packing import owners_of
+
+
+class SoftAttention(nn.Module):
+    """`h'_t = h_t (1 + n α_t)` with `α = softmax_t(wᵀ tanh(W h_t + b))` over `n` tokens."""
+
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.project = Linear(input_width, width)
+        self.context = nn.Parameter(torch.zeros(width))
+
+    def forward(self, hidden: Tensor, offsets: Tensor) -> Tensor:
+        lengths = offsets.diff()[owners_of(offsets)]
+        gain = 1 + lengths * self.weights(hidden, offsets)
+        return hidden * gain[:, None].to(hidden.dtype)
+
+    def weights(self, hidden: Tensor, offsets: Tensor) -> Tensor:
+        """α, which sums to one over each sequence."""
+        scores = (torch.tanh(self.project(hidden)) * self.context).sum(dim=1)
+        return torch.cat([part.softmax(dim=0) for part in scores.split(offsets.diff().tolist())])

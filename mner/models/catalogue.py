@@ -1,0 +1,43 @@
+"""Finds a model's folder from what the user called it, and names its files. Needs no torch."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from mner.errors import MnerError
+
+CONFIG_FILE = "config.json"
+WEIGHTS_FILE = "weights.safetensors"
+TOKENIZER_FILE = "tokenizer.json"
+LEXICON_FILE = "lexicon.json"
+CARD_FILE = "README.md"
+
+DEFAULT_MODEL = "zh-clinical"
+
+_BUNDLED = Path(__file__).parent.parent / "bundled"
+
+
+def bundled_names() -> list[str]:
+    return sorted(config.parent.name for config in _BUNDLED.glob(f"*/{CONFIG_FILE}"))
+
+
+def locate(name_or_dir: str | os.PathLike[str]) -> Path:
+    """A bundled name wins over a folder of that name, which `./name` still reaches."""
+    if isinstance(name_or_dir, str) and name_or_dir in bundled_names():
+        return _BUNDLED / name_or_dir
+    folder = Path(os.path.abspath(name_or_dir))
+    if not (folder / CONFIG_FILE).is_file():
+        raise MnerError(
+            f"{os.fspath(name_or_dir)} is neither a bundled model ({', '.join(bundled_names())}) "
+            f"nor a folder with a {CONFIG_FILE}"
+        )
+    return folder
+
+
+def fingerprint(folder: Path) -> str:
+    """Changes whenever what the model would answer can."""
+    digest = hashlib.sha256()
+    for name in (CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE, LEXICON_FILE):
+        with (folder / name).open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:12]

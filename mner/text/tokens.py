@@ -1,0 +1,94 @@
+"""Cuts text into tokens, the units that get a tag, and remembers where each one stood.
+
+A token is a run of letters, a run of digits or any other single character. White space is no
+token. It is kept as the gap before the next one, so a hard-wrapped word reads as a whole word,
+while a model can still tell that a line ended there.
+"""
+
+import enum
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mner.text.folding import fold
+
+Indices = NDArray[np.int64]
+
+
+class Gap(enum.IntEnum):
+    NONE = 0
+    SPACE = 1
+    LINE_BREAK = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """Folded tokens, each with the `Gap` before it. This is all that a model sees of a text."""
+
+    forms: list[str]
+    gaps: Indices
+
+    def __len__(self) -> int:
+        return len(self.forms)
+
+    def __getitem__(self, part: slice) -> "Tokens":
+        return Tokens(self.forms[part], self.gaps[part])
+
+
+@dataclass(frozen=True, slots=True)
+class OffsetMap:
+    """Token `i` came from `text[starts[i]:ends[i]]`."""
+
+    starts: Indices
+    ends: Indices
+
+
+# The pattern runs over one letter per character of the text; `_kind` lists the letters.
+# Runs are capped so that no token outgrows a window.
+_TOKEN = re.compile(r"a[am]{0,31}|d{1,32}|[sm]m{0,31}")
+_FIRST_UNSPACED_SCRIPT = "\u2e80"
+_FULL_WIDTH_LATIN = re.compile("[Ａ-Ｚａ-ｚ]")
+
+
+def _kind(character: str) -> str:
+    """`a` letter, `d` digit, `m` mark, `s` single, `n` line break, `w` space, `i` invisible."""
+    category = unicodedata.category(character)
+    if character.isspace():
+        return "n" if character.splitlines() == [""] else "w"
+    if category in ("Cc", "Cf", "Cs"):
+        return "i"
+    if category == "Nd":
+        return "d"
+    if category.startswith("M"):
+        return "m"
+    is_letter = category.startswith("L") or category == "Nl"
+    is_spaced = character < _FIRST_UNSPACED_SCRIPT or _FULL_WIDTH_LATIN.match(character)
+    return "a" if is_letter and is_spaced else "s"
+
+
+class _KindTable(dict[int, str]):
+    def __missing__(self, code_point: int) -> str:
+        return self.setdefault(code_point, _kind(chr(code_point)))
+
+
+_KINDS = _KindTable()
+
+
+def tokenize(text: str, lowercase: bool = True) -> tuple[Tokens, OffsetMap]:
+    kinds = text.translate(_KINDS)
+    spans = [match.span() for match in _TOKEN.finditer(kinds)]
+    forms = [fold(text[start:end], lowercase) for start, end in spans]
+    starts, ends = np.array(spans, dtype=np.int64).reshape(-1, 2).T
+    return Tokens(forms, _gaps(kinds, starts)), OffsetMap(starts, ends)
+
+
+def _gaps(kinds: str, starts: Indices) -> Indices:
+    codes = np.frombuffer(kinds.encode(), dtype=np.uint8)
+    gaps = np.zeros(len(starts) + 1, dtype=np.int64)
+    for kind, gap in (("w", Gap.SPACE), ("n", Gap.LINE_BREAK)):
+        gaps[np.searchsorted(starts, np.flatnonzero(codes == ord(kind)))] = gap
+    gaps[0] = Gap.NONE  # leading white space separates nothing
+    return gaps[:-1]

@@ -1,0 +1,40 @@
+"""Covers a record with overlapping windows, each short enough for the encoder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A model reads tokens `start:end` and answers for `core_start:core_end`.
+
+    The cores of a record's windows tile it exactly. The rest is context.
+    """
+
+    start: int
+    core_start: int
+    core_end: int
+    end: int
+
+
+def cover(sizes: Sequence[int], capacity: int, margin: int) -> Iterator[Window]:
+    """Windows of at most `capacity` pieces over tokens of `sizes` pieces each.
+
+    A core has as many whole tokens of context on each side as fit in `margin` pieces.
+    """
+    if max(sizes, default=0) > capacity - 2 * margin:
+        raise ValueError(f"a window of {capacity} pieces has no room inside margins of {margin}")
+    before = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+    def last_within(pieces: int) -> int:
+        return int(np.searchsorted(before, pieces, side="right")) - 1
+
+    core_start = 0
+    while core_start < len(sizes):
+        start = int(np.searchsorted(before, before[core_start] - margin))
+        end = last_within(before[start] + capacity)
+        core_end = end if end == len(sizes) else last_within(before[start] + capacity - margin)
+        yield Window(start, core_start, core_end, end)
+        core_start = core_end

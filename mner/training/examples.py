@@ -1,0 +1,99 @@
+"""Moves a document's spans from characters to tokens, and cuts it into passages."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mner.corpus.documents import Document, Span
+from mner.text.tokens import OffsetMap, Tokens, tokenize
+
+_SENTENCE_ENDS = frozenset("。;?!")
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """Spans count tokens. `spans` are disjoint and in order."""
+
+    tokens: Tokens
+    spans: tuple[Span, ...] = ()
+    uncertain: tuple[Span, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def cut(self, start: int, end: int) -> "Example":
+        """Neither bound may fall inside one of `spans`."""
+
+        def inside(spans: Sequence[Span]) -> tuple[Span, ...]:
+            return tuple(
+                Span(max(span.start, start) - start, min(span.end, end) - start, span.label)
+                for span in spans
+                if span.start < end and start < span.end
+            )
+
+        return Example(self.tokens[start:end], inside(self.spans), inside(self.uncertain))
+
+
+@dataclass(frozen=True, slots=True)
+class Misfit:
+    """A gold span that BIO tags over tokens cannot express as it stands."""
+
+    origin: str
+    span: Span
+    cause: str
+
+
+def to_example(document: Document, lowercase: bool) -> tuple[Example, list[Misfit]]:
+    tokens, places = tokenize(document.text, lowercase)
+    spans, misfits = [], []
+    uncertain = [_covering(span, places) for span in document.uncertain]
+    taken = np.zeros(len(tokens), dtype=bool)
+    for span in sorted(set(document.spans), key=lambda span: (span.start - span.end, span)):
+        covered = _covering(span, places)
+        if span in document.misplaced or covered.start == covered.end:
+            misfits.append(Misfit(document.origin, span, "do not match the text at their offsets"))
+            uncertain.append(covered)
+        elif taken[covered.start : covered.end].any():
+            misfits.append(Misfit(document.origin, span, "overlap a longer span, which is learned"))
+        else:
+            if places.starts[covered.start] < span.start or span.end < places.ends[covered.end - 1]:
+                misfits.append(
+                    Misfit(document.origin, span, "cut a word or number, and are widened")
+                )
+            taken[covered.start : covered.end] = True
+            spans.append(covered)
+    return Example(tokens, tuple(sorted(spans)), tuple(uncertain)), misfits
+
+
+def _covering(span: Span, places: OffsetMap) -> Span:
+    first = int(np.searchsorted(places.ends, span.start, side="right"))
+    return Span(first, int(np.searchsorted(places.starts, span.end)), span.label)
+
+
+def passages(example: Example, longest: int, rng: random.Random) -> Iterator[Example]:
+    """Cuts at other places on every call, never inside an entity, and mostly between sentences.
+
+    Some passages are a few words long, because some records are.
+    """
+    can_cut = np.ones(len(example) + 1, dtype=bool)
+    for span in example.spans:
+        can_cut[span.start + 1 : span.end] = False
+    start = 0
+    while start < len(example):
+        is_short = rng.random() < 0.25
+        end = min(
+            start + rng.randint(*((2, 24) if is_short else (longest // 2, longest))), len(example)
+        )
+        if not is_short and end < len(example):
+            end = _last_sentence_end(example.tokens.forms, (start + end) // 2, end)
+        while not can_cut[end]:
+            end += 1
+        yield example.cut(start, end)
+        start = end
+
+
+def _last_sentence_end(forms: Sequence[str], earliest: int, latest: int) -> int:
+    ends = (end for end in range(latest, earliest, -1) if forms[end - 1] in _SENTENCE_ENDS)
+    return next(ends, latest)
