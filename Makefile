@@ -1,0 +1,64 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+NATIVE_SOURCES := $(shell find csrc -type f)
+PACKAGE := pyproject.toml constraints.txt setup.py CMakeLists.txt $(NATIVE_SOURCES)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+CONFIGURE := $(BIN)/cmake -G Ninja -DMNER_WERROR=ON -DPython_EXECUTABLE=$(BIN)/python \
+	-Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
+
+.PHONY: demo test lint format sanitize stubs zh-clinical
+
+demo: .venv/installed
+	@$(BIN)/python examples/demo.py
+
+test: lint sanitize
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE_SOURCES)
+
+format: .venv/installed-dev
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+	@$(BIN)/clang-format -i $(NATIVE_SOURCES)
+
+# The kernel tests under ASan and UBSan, with GCC on Linux. Python itself is not instrumented, so
+# the runtime is preloaded, with libstdc++ for its exception hook.
+sanitize: .venv/installed-dev
+	$(CONFIGURE) -B build/sanitize -DMNER_SANITIZE=ON
+	$(BIN)/cmake --build build/sanitize
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0 MNER_TEST_NATIVE=build/sanitize \
+		$(BIN)/pytest --quiet --capture=sys tests/ops
+
+STUBS ?= .
+stubs:
+	$(BIN)/python -m grpc_tools.protoc -Iproto mner/v1/extraction.proto --python_out=$(STUBS) \
+		--grpc_python_out=$(STUBS) --mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet:$(STUBS)
+
+# Rebuilds the bundled model from the corpora in DATA. Its card says what they are.
+WORK ?= build/zh-clinical
+zh-clinical: .venv/installed
+	$(if $(DATA),,$(error set DATA to the folder that holds the corpora))
+	$(BIN)/python -m recipes.zh_clinical.pretrain $(DATA) $(WORK)/albert
+	$(BIN)/python -m recipes.zh_clinical.vocabulary $(DATA) $(WORK)/lexicon
+	$(BIN)/python -m recipes.zh_clinical.train $(DATA) $(WORK)/albert $(WORK)/lexicon \
+		mner/bundled/zh-clinical
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(PACKAGE) | .venv/pyvenv.cfg
+	@echo "Installing mner into .venv. The first time takes a few minutes."
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: $(PACKAGE) | .venv/pyvenv.cfg
+	$(INSTALL) ".[dev]"
+	@touch $@ .venv/installed

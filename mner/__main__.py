@@ -1,0 +1,3 @@
+from mner.cli.main import main
+
+main()

@@ -1,0 +1,30 @@
+"""`mner info`"""
+
+import json
+import os
+import platform
+from importlib import metadata
+
+import mner
+from mner.cli.options import AsJson
+from mner.models.catalogue import bundled_names
+
+
+def info(as_json: AsJson = False) -> None:
+    """Show versions, the kernels in use and the bundled models."""
+    from mner.ops.backend import cpu_backend, cpu_backends
+
+    facts = {
+        "version": mner.__version__,
+        "backend": cpu_backend(),
+        "backends": cpu_backends(),
+        "cpus": os.cpu_count(),
+        "models": bundled_names(),
+        "python": platform.python_version(),
+        "torch": metadata.version("torch"),
+    }
+    if as_json:
+        print(json.dumps(facts))
+        return
+    for name, value in facts.items():
+        print(f"{name:9} {', '.join(value) if isinstance(value, list) else value}")

@@ -1,0 +1,47 @@
+"""The `mner` command."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import mner
+from mner.cli.evaluate import evaluate
+from mner.cli.extract import extract
+from mner.cli.info import info
+from mner.cli.serve import serve
+from mner.cli.train import train
+from mner.errors import MnerError
+
+# Pretty tracebacks print local variables, and those hold record text.
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (extract, serve, train, evaluate, info):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mner {mner.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find diseases, symptoms, drugs and more in hospital records."""
+
+
+def main() -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own logs repeat our errors at length
+    logging.basicConfig(format="mner: %(message)s")
+    try:
+        app(prog_name="mner")
+    except MnerError as error:
+        sys.exit(f"mner: {error}")
+    except OSError as error:
+        sys.exit(f"mner: {error.filename or 'cannot write'}: {error.strerror}")

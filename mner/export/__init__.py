@@ -1,0 +1,1 @@
+"""Writes results out, one at a time."""

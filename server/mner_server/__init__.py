@@ -1,0 +1,1 @@
+"""The gRPC server. Start it with `mner serve`."""

@@ -1,0 +1,35 @@
+import grpc
+import pytest
+
+import mner
+from mner.v1.extraction_pb2_grpc import ExtractionServiceStub
+from tests.server.running import running
+from tests.taggers import ObservedExtractor
+
+
+@pytest.fixture
+def extractor():
+    return ObservedExtractor()
+
+
+@pytest.fixture
+def address(extractor):
+    with running(extractor) as address:
+        yield address
+
+
+@pytest.fixture
+def client(address):
+    with mner.Client(address) as client:
+        yield client
+
+
+@pytest.fixture
+def channel(address):
+    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+        yield channel
+
+
+@pytest.fixture
+def stub(channel):
+    return ExtractionServiceStub(channel)

@@ -1,0 +1,121 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mner import ErrorCode, MnerError, Record
+from mner.inputs.delimited import read_delimited
+from mner.inputs.paths import find_files, read_records
+from mner.inputs.source import Source
+from mner.requests import UnreadableRecord
+
+CLEAN = [Record("1", "咳嗽,发热"), Record("2", "头痛")]
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def read(name, content, encoding="utf-8"):
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return list(read_records(find_files([Path(name)]), encoding))
+
+    return read
+
+
+def summary(records):
+    return [each.error.message if isinstance(each, UnreadableRecord) else each for each in records]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'id,text\n1,"咳嗽,发热"\n2,头痛\n'),
+        ("a.CSV", '\ufeffID,Text\r\n1,"咳嗽,发热"\r\n\r\n,\r\n2,头痛'),
+        ("a.csv", "sep=;\r出院记录;;\r;;\rward; id ;text\r东;1;咳嗽,发热\r西;2;头痛;;\r"),
+        ("a.tsv", "text\tid\n咳嗽,发热\t1\n头痛\t2\n"),
+        ("a.csv", 'id, text\n1, "咳嗽,发热"\n2, 头痛\n'),
+        ("a.jsonl", '\ufeff{"id": 1, "text": "咳嗽,发热"}\r\n\r\n{"ID": "2", "Text": "头痛"}'),
+    ],
+)
+def test_files_as_people_save_them(read, name, content):
+    assert read(name, content) == CLEAN
+
+
+@given(st.lists(st.text(' ,;\t"\r\n\u2028咳a')), st.sampled_from(",;\t|"))
+def test_any_text_survives_a_csv_writer(texts, delimiter):
+    file = io.StringIO(newline="")
+    csv.writer(file, delimiter=delimiter).writerows([("id", "text"), *enumerate(texts)])
+    file.seek(0)
+    records = read_delimited(Source("a.csv", "utf-8", file))
+    assert list(records) == [Record(str(number), text) for number, text in enumerate(texts)]
+
+
+def test_a_text_file_is_one_record_with_its_line_ends(read):
+    assert read("note.txt", "\ufeff诊断：\r\n肺炎\r\n") == [
+        Record("note.txt", "诊断：\r\n肺炎\r\n")
+    ]
+
+
+def test_a_text_file_over_the_limit_is_refused_and_not_cut(read):
+    assert len(read("a.txt", "肺\n" * 500_000)[0].text) == 1_000_000
+    assert read("a.txt", "肺\n" * 500_000 + "炎")[0].error.code == ErrorCode.RECORD_TOO_LARGE
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ('9,"机密', "not closed"),
+        ('9,"机"密', "text follows its quote"),
+        ("9,机密,其余", "more cells"),
+        ("机密", "too few cells"),
+        ("9,\udcff机密", "--encoding"),
+    ],
+)
+def test_a_bad_row_costs_only_itself(read, row, cause):
+    content = f'id,text\n1,"咳嗽,发热"\n{row}\n2,头痛\n'.encode(errors="surrogateescape")
+    first, bad, last = read("a.csv", content)
+    assert [first, last] == CLEAN
+    assert bad.error.message.startswith("a.csv:3: ")
+    assert cause in bad.error.message
+    assert "机" not in bad.id + bad.error.message
+
+
+@pytest.mark.parametrize(
+    "line", ['{"text": "机密', '["机密"]', '{"text": 7}', '{"id": [], "text": ""}', "[" * 100_000]
+)
+def test_a_bad_line_costs_only_itself(read, line):
+    first, last = (json.dumps({"id": each.id, "text": each.text}) for each in CLEAN)
+    records = read("a.jsonl", f"{first}\n{line}\n{last}\n")
+    assert records[::2] == CLEAN
+    assert records[1].error.message.startswith("a.jsonl:2: ")
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.txt", "头痛"), ("a.csv", "id,text\n2,头痛\n"), ("a.jsonl", '{"text": "头痛"}\n')],
+)
+def test_another_encoding_must_be_named(read, name, content, encoding):
+    assert all("--encoding" in message for message in summary(read(name, content.encode(encoding))))
+    assert [each.text for each in read(name, content.encode(encoding), encoding)] == ["头痛"]
+
+
+def test_a_table_without_a_text_column_says_so(read):
+    assert summary(read("a.csv", "编号,内容\n1,头痛\n")) == [
+        "a.csv has no header row with the columns id and text"
+    ]
+
+
+def test_a_folder_is_read_in_order_and_says_what_it_skips(tmp_path, caplog):
+    for name in ("b.txt", "a/c.TXT", "scan.pdf", ".git/d.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_files([tmp_path]) == [tmp_path / "a/c.TXT", tmp_path / "b.txt"]
+    assert "skipping 1 files" in caplog.text
+    with pytest.raises(MnerError, match="does not exist"):
+        find_files([tmp_path, tmp_path / "absent"])
