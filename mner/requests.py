@@ -50,7 +50,7 @@ class Request:
 
     def refusal(self) -> Result | None:
         error = _record_error(self.record) or _options_error(self.options)
-        return error and Result(str(self.record.id)[:MAX_ID_CHARACTERS], error=error)
+        return Result(str(self.record.id)[:MAX_ID_CHARACTERS], error=error) if error else None
 
     def failure(self, code: ErrorCode, message: str) -> Result:
         return Result(self.record.id, error=RecordError(code, message))

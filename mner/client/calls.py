@@ -3,6 +3,7 @@
 import contextlib
 from collections import deque
 from collections.abc import Iterator
+from typing import Any
 
 import grpc
 
@@ -32,9 +33,9 @@ def translated_errors(target: str) -> Iterator[None]:
         yield
     except grpc.RpcError as error:
         details = error.details() or ""
-        for key, code in error.trailing_metadata() or ():  # type: ignore[misc]
-            if key == wire.ERROR_CODE_METADATA:
-                raise AnnotationError(code, details) from None
+        metadata: Any = error.trailing_metadata() or ()  # pairs, which the stubs do not know
+        if code := dict(list(metadata)).get(wire.ERROR_CODE_METADATA):
+            raise AnnotationError(code, details) from None
         if error.code() == grpc.StatusCode.UNAVAILABLE:
             raise ServerError(f"cannot reach an mner server at {target}: {details}") from error
         raise ServerError(f"{target} answered {error.code().name}: {details}") from error

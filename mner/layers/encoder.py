@@ -61,7 +61,7 @@ class Encoder(nn.Module):
         """`[pieces]` to `[pieces, width]`."""
         embedded = self.pieces(piece_ids) + self.positions(positions_of(offsets))
         filler = filler_rows(embedded)  # added once here, to spare each product a copy
-        hidden = nn.functional.pad(self.norm(embedded).to(dtype), (0, 0, 0, filler))
+        hidden: Tensor = nn.functional.pad(self.norm(embedded).to(dtype), (0, 0, 0, filler))
         hidden = self.widen(self.dropout(hidden))
         lengths = [*offsets.diff().tolist(), filler]
         for index in self.settings.passes:

@@ -1,6 +1,7 @@
 """The one linear layer that every model trains and serves through."""
 
 import platform
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -24,8 +25,7 @@ class Linear(nn.Linear):
         if _suits_onednn(input):
             if self._packed is not None:
                 return _product(input, self._packed, self.bias)
-            output: Tensor = _OneDnnLinear.apply(input, self.weight, self.bias)
-            return output
+            return _differentiable_product(input, self.weight, self.bias)
         bias = None if self.bias is None else self.bias.to(input.dtype)
         return nn.functional.linear(input, self.weight.to(input.dtype), bias)
 
@@ -74,3 +74,6 @@ class _OneDnnLinear(torch.autograd.Function):
             _product(rows.T, grad.T).T if wants_weight else None,
             grad.sum(dim=0) if wants_bias else None,
         )
+
+
+_differentiable_product: Callable[[Tensor, Tensor, Tensor | None], Tensor] = _OneDnnLinear.apply

@@ -148,7 +148,10 @@ def _save(ctx: Any, inputs: tuple[Tensor, ...], output: tuple[Tensor, Tensor]) -
 
 
 def _backward(ctx: Any, totals_grad: Tensor, _: None) -> tuple[Tensor | None, ...]:
-    emissions_grad, per_sequence = crf_backward(*(*ctx.saved_tensors, totals_grad.float(), True))
+    emissions, transitions, offsets, arrivals = ctx.saved_tensors
+    emissions_grad, per_sequence = crf_backward(
+        emissions, transitions, offsets, arrivals, totals_grad.float(), True
+    )
     return emissions_grad, per_sequence.sum(dim=0), None
 
 

@@ -5,7 +5,6 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import torch
 from torch import Tensor
-from torch.utils.dlpack import to_dlpack
 
 import mner.ops.backend  # noqa: F401 - applies MNER_ISA before any kernel runs
 from mner import _native
@@ -30,7 +29,7 @@ def native_op(allocate: Callable[Arguments, Outputs]) -> Callable[Arguments, Out
         inputs = [argument for argument in arguments if not isinstance(argument, bool)]
         tensors = [*inputs, *(outputs if isinstance(outputs, tuple) else [outputs])]
         capsules = [
-            None if tensor is None else to_dlpack(tensor.contiguous()) for tensor in tensors
+            None if tensor is None else torch.to_dlpack(tensor.contiguous()) for tensor in tensors
         ]
         kernel(*capsules, _native.Launch(torch.get_num_threads()))
         return outputs

@@ -34,7 +34,7 @@ def pretrain(data: Path, output: Path) -> None:
     teacher = Teacher()
     texts = [tokenize(text)[0].forms for text in pretraining_texts(data)]
     teacher_ids = _vocabulary(teacher, texts)
-    pieces = [teacher.speller.tokenizer.id_to_token(piece_id) for piece_id in teacher_ids]
+    pieces = [str(teacher.speller.tokenizer.id_to_token(piece_id)) for piece_id in teacher_ids]
     tokenizer = BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)})
     speller = Speller(tokenizer.backend_tokenizer, tokenizer.unk_token_id)
     passages = [passage for forms in texts for passage in _passages(forms, speller)]

@@ -38,7 +38,8 @@ def _salvaged_id(data: bytes) -> str:
 
 def _field(data: bytes, number: int) -> bytes:
     """To `Empty` every field is unknown, and unknown fields are not checked for UTF-8."""
-    for field in UnknownFieldSet(Empty.FromString(data)):
+    fields = UnknownFieldSet(Empty.FromString(data))
+    for field in (fields[index] for index in range(len(fields))):
         if field.field_number == number and isinstance(field.data, bytes):
             return field.data
     return b""

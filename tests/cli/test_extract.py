@@ -54,7 +54,8 @@ def test_standard_input_in_an_ascii_locale(address, piped, record_id):
 
 
 def test_refused_records_keep_their_place_and_set_the_exit_status(address):
-    piped = '{"id": "a", "text": "咳嗽"}\nnonsense\n{"id": "\\ud800", "text": ""}\n{"id": "b", "text": ""}'
+    a, surrogate, b = (json.dumps({"id": name, "text": "咳嗽"}) for name in "a\ud800b")
+    piped = f"{a}\nnonsense\n{surrogate}\n{b}"
     done = mner("extract", "-", "--server", address, input=piped, status=3)
     answers = [(row["id"], "error" in row) for row in rows(done)]
     assert answers == [("a", False), ("stdin:2", True), ("\ud800", True), ("b", False)]
