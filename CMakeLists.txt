@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(mner LANGUAGES CXX)
 
+set(MNER_CUDA AUTO CACHE STRING "CUDA kernels: AUTO (if nvcc is found), ON, OFF or EMULATED")
 option(MNER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(MNER_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -15,7 +16,7 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(OpenMP COMPONENTS CXX)
 
 include_directories(csrc)
-add_compile_options(-Wall -Wextra)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
 if(MNER_SANITIZE)
   add_compile_options(-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -57,4 +58,30 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
 endif()
 if(NOT OpenMP_CXX_FOUND)
   message(WARNING "OpenMP was not found, so mner's kernels will run on one thread")
+endif()
+
+set(cuda_sources
+  csrc/crf/cuda/chain.cu
+  csrc/cuda/runtime.cu
+  csrc/inter_attention/cuda/attention.cu
+  csrc/sru/cuda/recurrence.cu)
+
+string(TOUPPER "${MNER_CUDA}" MNER_CUDA)
+if(MNER_CUDA STREQUAL "AUTO")
+  include(CheckLanguage)
+  check_language(CUDA)
+  set(MNER_CUDA "${CMAKE_CUDA_COMPILER}")
+endif()
+if(MNER_CUDA STREQUAL "EMULATED")
+  include(tests/ops/emulator/emulator.cmake)
+elseif(MNER_CUDA)
+  enable_language(CUDA)
+  set_target_properties(_native PROPERTIES
+    CUDA_STANDARD 17
+    CUDA_ARCHITECTURES "80-real;90"  # machine code for both, and PTX for later GPUs
+    CUDA_RUNTIME_LIBRARY Static)  # so that the module still loads where there is no driver
+endif()
+if(MNER_CUDA)
+  target_sources(_native PRIVATE ${cuda_sources})
+  target_compile_definitions(_native PRIVATE MNER_CUDA)
 endif()

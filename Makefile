@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-NATIVE_SOURCES := $(shell find csrc -type f)
+NATIVE_SOURCES := $(shell find csrc tests/ops/emulator -name "*.h" -o -name "*.cpp" -o -name "*.cu*")
 PACKAGE := pyproject.toml constraints.txt setup.py CMakeLists.txt $(NATIVE_SOURCES)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 CONFIGURE := $(BIN)/cmake -G Ninja -DMNER_WERROR=ON -DPython_EXECUTABLE=$(BIN)/python \
 	-Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
 
-.PHONY: demo test lint format sanitize stubs zh-clinical
+.PHONY: demo test lint format sanitize stubs zh-clinical benchmark gpu gpu-wheels
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
@@ -28,14 +28,27 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix
 	@$(BIN)/clang-format -i $(NATIVE_SOURCES)
 
-# The kernel tests under ASan and UBSan, with GCC on Linux. Python itself is not instrumented, so
-# the runtime is preloaded, with libstdc++ for its exception hook.
+# The kernel tests under ASan and UBSan, with the CUDA sources emulated. Needs GCC on Linux.
+# Python is not instrumented, so the runtime is preloaded, with libstdc++ for its exception hook.
 sanitize: .venv/installed-dev
-	$(CONFIGURE) -B build/sanitize -DMNER_SANITIZE=ON
+	$(CONFIGURE) -B build/sanitize -DMNER_SANITIZE=ON -DMNER_CUDA=EMULATED
 	$(BIN)/cmake --build build/sanitize
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-		ASAN_OPTIONS=detect_leaks=0 MNER_TEST_NATIVE=build/sanitize \
+		ASAN_OPTIONS=detect_leaks=0 MNER_TEST_NATIVE=build/sanitize MNER_TEST_CUDA=emulated \
 		$(BIN)/pytest --quiet --capture=sys tests/ops
+
+benchmark: .venv/installed-dev
+	$(BIN)/python benchmarks/kernels.py
+
+# The whole GPU job, offline, with the machine's own Python and torch. See docs/kernels.md.
+gpu:
+	PYTHON=$(PYTHON) benchmarks/gpu.sh
+
+# What `make gpu` needs beyond a usual CUDA image. Run it where there is a network.
+gpu-wheels:
+	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --python-version 3.12 \
+		--platform manylinux2014_x86_64 --platform manylinux_2_28_x86_64 --dest build/wheels \
+		opencc pyahocorasick pytorch-crf
 
 STUBS ?= .
 stubs:
@@ -60,5 +73,5 @@ zh-clinical: .venv/installed
 	@touch $@
 
 .venv/installed-dev: $(PACKAGE) | .venv/pyvenv.cfg
-	$(INSTALL) ".[dev]"
+	$(INSTALL) ".[dev,benchmark]"
 	@touch $@ .venv/installed

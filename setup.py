@@ -19,6 +19,7 @@ class CMakeBuild(build_ext):
             f"-DCMAKE_LIBRARY_OUTPUT_DIRECTORY={destination}",
             f"-DPython_EXECUTABLE={sys.executable}",
             f"-Dpybind11_DIR={pybind11.get_cmake_dir()}",
+            f"-DMNER_CUDA={os.environ.get('MNER_CUDA') or 'AUTO'}",
             *shlex.split(os.environ.get("CMAKE_ARGS", "")),
         ]
         # --fresh: a cache from an earlier build names tools in a build environment that is gone.

@@ -13,6 +13,7 @@ from mner.layers.crf import ScoredSpan
 from mner.models.catalogue import DEFAULT_MODEL, fingerprint, locate
 from mner.models.storage import load_model
 from mner.models.tagger import Tagger
+from mner.ops.devices import choose_device
 from mner.records import Entity, ErrorCode, ModelInfo, Options, Record, Result
 from mner.requests import Request, requests_of
 from mner.text.offsets import recount
@@ -34,12 +35,18 @@ class Extractor:
 
     @classmethod
     def load(
-        cls, name_or_dir: str | os.PathLike[str] | None = None, *others: str | os.PathLike[str]
+        cls,
+        name_or_dir: str | os.PathLike[str] | None = None,
+        *others: str | os.PathLike[str],
+        device: str = "auto",
     ) -> Self:
-        """Loads bundled models by name or saved ones by folder. The first is the default."""
+        """Loads bundled models by name or saved ones by folder. The first is the default.
+
+        `device` is `cpu`, `cuda`, or `auto` for a GPU if there is one that mner can use.
+        """
         models = []
         for folder in map(locate, [name_or_dir or DEFAULT_MODEL, *others]):
-            tagger = load_model(folder)
+            tagger = load_model(folder).to(choose_device(device))
             tagger.prepare_for_serving()
             models.append((ModelInfo(folder.name, tagger.labels, fingerprint(folder)), tagger))
         return cls(models)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 import mner
 
@@ -11,7 +11,14 @@ import mner
 if native_folder := os.environ.get("MNER_TEST_NATIVE"):
     mner.__path__.insert(0, native_folder)
 
-settings.register_profile("mner", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile(
+    "mner",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 settings.load_profile("mner")
 
 

@@ -98,11 +98,11 @@ def test_a_bad_line_costs_only_itself(read, line):
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("a.txt", "头痛"), ("a.csv", "id,text\n2,头痛\n"), ("a.jsonl", '{"text": "头痛"}\n')],
+    [("a.txt", "咳嗽"), ("a.csv", "id,text\n2,咳嗽\n"), ("a.jsonl", '{"text": "咳嗽"}\n')],
 )
 def test_another_encoding_must_be_named(read, name, content, encoding):
     assert all("--encoding" in message for message in summary(read(name, content.encode(encoding))))
-    assert [each.text for each in read(name, content.encode(encoding), encoding)] == ["头痛"]
+    assert [each.text for each in read(name, content.encode(encoding), encoding)] == ["咳嗽"]
 
 
 def test_a_table_without_a_text_column_says_so(read):

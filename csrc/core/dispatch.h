@@ -15,8 +15,22 @@ void select_isa(const std::string& name);
 std::string selected_isa_name();
 Isa selected_isa();
 
+#ifdef MNER_CUDA
+constexpr bool kHasCuda = true;
+#else
+constexpr bool kHasCuda = false;
+#endif
+
 template <typename Problem>
 void dispatch(const Problem& problem, const Launch& launch) {
+  if (launch.device != kCpu) {
+#ifdef MNER_CUDA
+    use_cuda_device(launch.device);
+    return run_on_cuda(problem, launch.stream);
+#else
+    throw std::invalid_argument("this build of mner has no CUDA kernels");
+#endif
+  }
   if (launch.threads < 1) throw std::invalid_argument("threads must be at least 1");
 #ifdef MNER_X86
   if (selected_isa() == Isa::avx512) return run_on_cpu<Isa::avx512>(problem, launch.threads);

@@ -19,7 +19,7 @@ struct DLTensor {
   uint64_t byte_offset;
 };
 
-constexpr int32_t kDLCpu = 1;
+constexpr int32_t kDLCpu = 1, kDLCuda = 2, kDLPinnedCpu = 3;
 constexpr uint8_t kDLInt = 0, kDLFloat = 2, kDLBFloat = 4;
 
 DType dtype_of(const DLTensor& tensor) {
@@ -68,7 +68,21 @@ Tensor::Tensor(const void* dl_tensor) {
   shape_.assign(tensor.shape, tensor.shape + tensor.ndim);
   element_size_ = std::max(tensor.type_bits / 8, 1);
   is_contiguous_ = is_contiguous(tensor);
-  is_on_cpu_ = tensor.device_type == kDLCpu;
+  if (tensor.device_type == kDLCuda) device_ = tensor.device_id;
+  if (tensor.device_type == kDLCpu || tensor.device_type == kDLPinnedCpu) {
+    device_ = kCpu;
+    host_data_ = data_;
+  }
+}
+
+void Tensor::set_host_original(const Tensor& original) {
+  original.check_device(kCpu);
+  host_data_ = original.checked("the CPU copy of indices", dtype_, shape_);
+}
+
+void Tensor::check_device(int device) const {
+  if (device_ != device)
+    throw std::invalid_argument("all tensors must be on one CPU or CUDA device");
 }
 
 bool Tensor::is_empty() const { return std::count(shape_.begin(), shape_.end(), 0) > 0; }
@@ -93,7 +107,6 @@ void* Tensor::checked(const char* name, DType dtype, const Shape& shape) const {
   if (shape_ != shape) {
     throw std::invalid_argument(must(name, "have shape " + describe(shape), describe(shape_)));
   }
-  if (!is_on_cpu_) throw std::invalid_argument(std::string(name) + " must be on the CPU");
   if (!is_contiguous_ || reinterpret_cast<uintptr_t>(data_) % element_size_ != 0) {
     throw std::invalid_argument(std::string(name) + " must be contiguous and aligned");
   }
@@ -108,14 +121,21 @@ int64_t* Tensor::integers(const char* name, const Shape& shape) const {
   return static_cast<int64_t*>(checked(name, DType::kInt64, shape));
 }
 
+const int64_t* Tensor::host_integers(const char* name, const Shape& shape) const {
+  if (integers(name, shape) && !host_data_ && !is_empty()) {
+    throw std::invalid_argument(std::string(name) + " must be on the CPU, even for a CUDA kernel");
+  }
+  return static_cast<const int64_t*>(host_data_);
+}
+
 Packing check_packing(const char* name, const Tensor& offsets, int64_t rows) {
   const int64_t count = offsets.shape(name, 1)[0];
-  const int64_t* values = offsets.integers(name, {count});
+  const int64_t* values = offsets.host_integers(name, {count});
   if (count == 0 || values[0] != 0 || values[count - 1] != rows ||
       !std::is_sorted(values, values + count)) {
     throw std::out_of_range(std::string(name) + " must rise from 0 to " + std::to_string(rows));
   }
-  Packing packing{values, count - 1, rows, 0};
+  Packing packing{offsets.integers(name, {count}), values, count - 1, rows, 0};
   for (int64_t s = 0; s < packing.sequences; ++s) {
     packing.longest = std::max(packing.longest, values[s + 1] - values[s]);
   }

@@ -1,7 +1,7 @@
 // A borrowed view of a Python tensor, and the checks that stand between it and a kernel.
 #pragma once
 
-#include <initializer_list>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -23,6 +23,11 @@ class Tensor {
   // `dl_tensor` points at a DLPack DLTensor that outlives this view.
   explicit Tensor(const void* dl_tensor);
 
+  // Indices on a GPU come with the CPU tensor that they were copied from. The checks read that one,
+  // and so never wait for the device.
+  void set_host_original(const Tensor& original);
+  void check_device(int device) const;
+
   // An optional output that the caller does not want has no elements.
   bool is_empty() const;
   const Shape& shape(const char* name, size_t rank) const;
@@ -33,6 +38,7 @@ class Tensor {
   void* checked(const char* name, DType dtype, const Shape& shape) const;
   float* floats(const char* name, const Shape& shape) const;
   int64_t* integers(const char* name, const Shape& shape) const;
+  const int64_t* host_integers(const char* name, const Shape& shape) const;
 
  private:
   void* data_ = nullptr;
@@ -40,7 +46,8 @@ class Tensor {
   Shape shape_;
   size_t element_size_ = 1;
   bool is_contiguous_ = true;
-  bool is_on_cpu_ = true;
+  std::optional<int> device_;  // empty for a kind that has no kernels
+  const void* host_data_ = nullptr;
 };
 
 // Checks that `offsets` rise from 0 to `rows`.

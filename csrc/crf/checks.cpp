@@ -20,7 +20,7 @@ Inputs check_inputs(const Tensor& emissions, const Tensor& transitions, const Te
 }
 
 void check_span(const Span& span, const Inputs& in) {
-  const int64_t* offsets = in.packing.offsets;
+  const int64_t* offsets = in.packing.host_offsets;
   if (span.begin < 0 || span.begin >= span.end || span.end > in.packing.rows ||
       span.end > *std::upper_bound(offsets, offsets + in.packing.sequences, span.begin)) {
     throw std::out_of_range("a span must cover one or more rows of one sequence");
@@ -33,9 +33,11 @@ void check_span(const Span& span, const Inputs& in) {
 }  // namespace
 
 void viterbi(const Tensor& emissions, const Tensor& transitions, const Tensor& offsets,
-             const Tensor& path, const Launch& launch) {
+             const Tensor& path, const Tensor& workspace, const Launch& launch) {
   const Inputs in = check_inputs(emissions, transitions, offsets);
-  dispatch(Viterbi{in, path.integers("path", {in.packing.rows})}, launch);
+  dispatch(Viterbi{in, path.integers("path", {in.packing.rows}),
+                   workspace.floats("workspace", {in.packing.rows, in.tags})},
+           launch);
 }
 
 void forward(const Tensor& emissions, const Tensor& transitions, const Tensor& offsets,
@@ -69,7 +71,8 @@ void span_probabilities(const Tensor& emissions, const Tensor& transitions, cons
   const Shape table{in.packing.rows, in.tags};
   const int64_t count = spans.shape("spans", 2)[0];
   const auto* rows = reinterpret_cast<const Span*>(spans.integers("spans", {count, 4}));
-  std::for_each(rows, rows + count, [&](const Span& span) { check_span(span, in); });
+  const auto* on_host = reinterpret_cast<const Span*>(spans.host_integers("spans", {count, 4}));
+  std::for_each(on_host, on_host + count, [&](const Span& span) { check_span(span, in); });
   dispatch(SpanProbabilities{in, arrivals.floats("arrivals", table),
                              marginals.floats("marginals", table), rows, count,
                              probabilities.floats("probabilities", {count})},

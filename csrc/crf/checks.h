@@ -5,7 +5,7 @@
 namespace mner::crf {
 
 void viterbi(const Tensor& emissions, const Tensor& transitions, const Tensor& offsets,
-             const Tensor& path, const Launch& launch);
+             const Tensor& path, const Tensor& workspace, const Launch& launch);
 
 void forward(const Tensor& emissions, const Tensor& transitions, const Tensor& offsets,
              const Tensor& log_partition, const Tensor& arrivals, const Launch& launch);

@@ -18,7 +18,8 @@ struct Inputs {
 };
 
 struct Viterbi : Inputs {
-  int64_t* path;  // [rows]
+  int64_t* path;     // [rows]
+  float* workspace;  // [rows, tags]; only CUDA touches it
 };
 
 struct Forward : Inputs {

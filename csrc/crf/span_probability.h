@@ -3,25 +3,13 @@
 
 #include <math.h>
 
+#include "core/portable.h"
 #include "crf/problem.h"
 
 namespace mner::crf {
 
-static inline bool starts_a_sequence(const Packing& packing, int64_t row) {
-  int64_t low = 0, high = packing.sequences;
-  while (low < high) {
-    const int64_t middle = (low + high) / 2;
-    if (packing.offsets[middle] < row) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return packing.offsets[low] == row;
-}
-
 // The log weight of a tag, on the scale that the next row's arrivals use.
-static inline float log_weight(const SpanProbabilities& problem, int64_t row, int64_t tag) {
+MNER_PORTABLE float log_weight(const SpanProbabilities& problem, int64_t row, int64_t tag) {
   const float* arrivals = problem.arrivals + row * problem.tags;
   const float* emissions = problem.emissions + row * problem.tags;
   float best = -INFINITY;
@@ -33,18 +21,19 @@ static inline float log_weight(const SpanProbabilities& problem, int64_t row, in
 }
 
 // P(`from` at `row` | `to` at the next row), given the log weight of `from`.
-static inline float chance_before(const SpanProbabilities& problem, int64_t row, float weight,
+MNER_PORTABLE float chance_before(const SpanProbabilities& problem, int64_t row, float weight,
                                   int64_t from, int64_t to) {
   return expf(weight + problem.transitions[from * problem.tags + to] -
               problem.arrivals[(row + 1) * problem.tags + to]);
 }
 
 // Walks the posterior chain backwards, from whatever follows the span to its first tag.
-static inline float span_probability(const SpanProbabilities& problem, const Span& span) {
+MNER_PORTABLE float span_probability(const SpanProbabilities& problem, const Span& span) {
   const int64_t last_row = span.end - 1;
   const int64_t last_tag = last_row == span.begin ? span.first : span.inside;
   float probability = problem.marginals[last_row * problem.tags + last_tag];
-  if (probability > 0 && !starts_a_sequence(problem.packing, span.end)) {
+  const int64_t sequence_end = problem.packing.offsets[sequence_of(problem.packing, last_row) + 1];
+  if (probability > 0 && span.end < sequence_end) {
     const float weight = log_weight(problem, last_row, last_tag);
     probability = 0;
     for (int64_t next = 0; next < problem.tags; ++next) {

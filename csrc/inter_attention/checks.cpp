@@ -13,15 +13,15 @@ Shape table_shape(const Inputs& in) {
   return {in.heads, in.max_length, in.width, 2 * in.reach + 1};
 }
 
-void check_words(const Inputs& in) {
+void check_words(const Inputs& in, const int64_t* starts, const int64_t* lengths) {
   if (in.words.sequences != in.tokens.sequences) {
     throw std::invalid_argument("offsets and word_offsets must have the same length");
   }
   for (int64_t s = 0; s < in.words.sequences; ++s) {
-    const int64_t tokens = in.tokens.offsets[s + 1] - in.tokens.offsets[s];
+    const int64_t tokens = in.tokens.host_offsets[s + 1] - in.tokens.host_offsets[s];
     int64_t earliest = 0;
-    for (int64_t word = in.words.offsets[s]; word < in.words.offsets[s + 1]; ++word) {
-      const int64_t start = in.word_starts[word], length = in.word_lengths[word];
+    for (int64_t word = in.words.host_offsets[s]; word < in.words.host_offsets[s + 1]; ++word) {
+      const int64_t start = starts[word], length = lengths[word];
       if (length < 1 || length > in.max_length) {
         throw std::out_of_range("word_lengths must be from 1 to the table's " +
                                 std::to_string(in.max_length) + ", not " + std::to_string(length));
@@ -59,7 +59,8 @@ Inputs check_inputs(const Tensor& queries, const Tensor& keys, const Tensor& val
   in.table = table.floats("table", table_shape(in));
   in.word_starts = word_starts.integers("word_starts", {words});
   in.word_lengths = word_lengths.integers("word_lengths", {words});
-  check_words(in);
+  check_words(in, word_starts.host_integers("word_starts", {words}),
+              word_lengths.host_integers("word_lengths", {words}));
   return in;
 }
 
@@ -79,7 +80,7 @@ void backward(const Tensor& queries, const Tensor& keys, const Tensor& values,
               const Tensor& word_offsets, const Tensor& word_starts, const Tensor& word_lengths,
               const Tensor& output_grad, const Tensor& queries_grad, const Tensor& keys_grad,
               const Tensor& values_grad, const Tensor& key_bias_grad, const Tensor& table_grad,
-              const Launch& launch) {
+              const Tensor& workspace, const Launch& launch) {
   const Inputs in = check_inputs(queries, keys, values, key_bias, table, offsets, word_offsets,
                                  word_starts, word_lengths);
   dispatch(Backward{in, output_grad.checked("output_grad", in.dtype, token_shape(in)),
@@ -87,7 +88,8 @@ void backward(const Tensor& queries, const Tensor& keys, const Tensor& values,
                     keys_grad.checked("keys_grad", in.dtype, word_shape(in)),
                     values_grad.checked("values_grad", in.dtype, word_shape(in)),
                     key_bias_grad.floats("key_bias_grad", bias_shape(in)),
-                    table_grad.floats("table_grad", table_shape(in))},
+                    table_grad.floats("table_grad", table_shape(in)),
+                    workspace.floats("workspace", {in.heads, 2, in.tokens.rows})},
            launch);
 }
 

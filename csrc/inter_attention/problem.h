@@ -34,6 +34,7 @@ struct Backward : Inputs {
   void* values_grad;
   float* key_bias_grad;
   float* table_grad;
+  float* workspace;  // [heads, 2, tokens]; only CUDA touches it
 };
 
 }  // namespace mner::inter_attention

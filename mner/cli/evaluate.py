@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from mner.cli.options import AsJson, Encoding
+from mner.cli.options import AsJson, Device, DeviceName, Encoding
 from mner.cli.progress import progress
 from mner.corpus.documents import Document
 from mner.corpus.json_lines import read_corpus
@@ -28,14 +28,16 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
     encoding: Encoding = "utf-8",
+    device: Device = DeviceName.AUTO,
 ) -> None:
     """Score a model against annotations: strict span precision, recall and F1."""
     folder, documents = locate(model), read_corpus(data, encoding)
 
     from mner.models.storage import load_model
+    from mner.ops.devices import choose_device
     from mner.training import metrics
 
-    tagger = load_model(folder)
+    tagger = load_model(folder).to(choose_device(device))
     tagger.prepare_for_serving()
     chosen = [label.strip() for label in labels.split(",")] if labels else []
     if unknown := [label for label in chosen if label not in tagger.labels]:

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import mner
-from mner.cli.options import Encoding
+from mner.cli.options import Device, DeviceName, Encoding
 from mner.cli.progress import progress
 from mner.errors import MnerError
 from mner.export.json_lines import to_json_line
@@ -56,6 +56,7 @@ def extract(
         Path | None, typer.Option(help="Write here instead of to standard output.")
     ] = None,
     encoding: Encoding = "utf-8",
+    device: Device = DeviceName.AUTO,
 ) -> None:
     """Find the entities in records. Exits with 3 if some records were refused."""
     codec_for(encoding)
@@ -70,6 +71,8 @@ def extract(
     on_terminal = not output and sys.stdout.isatty()
     render = _RENDERERS[output_format or (Format.TABLE if on_terminal else Format.JSONL)]
     records = read_records(files, encoding)
+    if server and device != DeviceName.AUTO:
+        raise MnerError("with --server, it is `mner serve --device` that chooses the device")
     if server:
         with mner.Client(server) as client:
             names = [info.name for info in client.list_models()]
@@ -77,7 +80,7 @@ def extract(
                 raise MnerError(f"{server} has no model {model}; it has {', '.join(names)}")
             _write(client.annotate_stream(records, Options(model=model or "")), render, output)
     else:
-        _write(mner.Extractor.load(model).annotate_stream(records), render, output)
+        _write(mner.Extractor.load(model, device=device).annotate_stream(records), render, output)
 
 
 def _write(results: Iterable[Result], render: Callable[[Result], str], output: Path | None) -> None:

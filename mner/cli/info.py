@@ -13,11 +13,14 @@ from mner.models.catalogue import bundled_names
 def info(as_json: AsJson = False) -> None:
     """Show versions, the kernels in use and the bundled models."""
     from mner.ops.backend import cpu_backend, cpu_backends
+    from mner.ops.devices import cuda_obstacle
 
+    obstacle = cuda_obstacle()
     facts = {
         "version": mner.__version__,
-        "backend": cpu_backend(),
-        "backends": cpu_backends(),
+        "backend": cpu_backend() if obstacle else "cuda",
+        "backends": cpu_backends() if obstacle else ["cuda", *cpu_backends()],
+        "cuda": obstacle or "ready",
         "cpus": os.cpu_count(),
         "models": bundled_names(),
         "python": platform.python_version(),

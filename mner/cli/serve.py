@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import mner
+from mner.cli.options import Device, DeviceName
 from mner.errors import MnerError
 
 
@@ -17,6 +18,7 @@ def serve(
         list[str] | None,
         typer.Option("--model", metavar="NAME|DIR", help="May repeat. The first is the default."),
     ] = None,
+    device: Device = DeviceName.AUTO,
     insecure: Annotated[
         bool,
         typer.Option("--insecure", help="Listen beyond loopback, unencrypted and open to anyone."),
@@ -30,7 +32,7 @@ def serve(
             f"on {host}, records would cross the network unencrypted and anyone could connect; "
             "add --insecure if a proxy or the network protects them"
         )
-    extractor = mner.Extractor.load(*models or [])
+    extractor = mner.Extractor.load(*models or [], device=device)
     names = ", ".join(info.name for info in extractor.list_models())
 
     def announce(address: str) -> None:

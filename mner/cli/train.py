@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mner.cli.options import Encoding
+from mner.cli.options import Device, DeviceName, Encoding
 from mner.cli.progress import progress
 from mner.corpus.json_lines import read_corpus
 from mner.errors import MnerError
@@ -42,6 +42,7 @@ def train(
         int, typer.Option(min=0, max=2**32 - 1, help="Repeats a run on the same machine.")
     ] = TrainingSettings.seed,
     encoding: Encoding = "utf-8",
+    device: Device = DeviceName.AUTO,
 ) -> None:
     """Train a model on your own annotations."""
     train_documents, dev_documents = (
@@ -57,11 +58,12 @@ def train(
     output.mkdir(parents=True, exist_ok=True)
 
     from mner.models.storage import save_model
+    from mner.ops.devices import choose_device
     from mner.training.card import model_card
     from mner.training.recipes import assemble, default_ingredients, suited_to
     from mner.training.trainer import Epoch, Trainer
 
-    model = assemble(default_ingredients(encoder), train_documents, seed)
+    model = assemble(default_ingredients(encoder), train_documents, seed).to(choose_device(device))
     settings = suited_to(
         model.encoder, TrainingSettings(epochs=epochs, patience=patience, seed=seed)
     )

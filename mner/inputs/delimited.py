@@ -23,6 +23,8 @@ csv.field_size_limit(2**31 - 1)
 class Header(NamedTuple):
     delimiter: str
     columns: list[str]
+    # A space follows each delimiter, as in `id, text`. Otherwise spaces belong to the text.
+    is_spaced: bool
 
 
 def as_header(line: str) -> Header | None:
@@ -30,13 +32,13 @@ def as_header(line: str) -> Header | None:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
         columns = [cell.strip().lower() for cell in cells]
         if "text" in columns:
-            return Header(delimiter, columns)
+            return Header(delimiter, columns, line.count(f"{delimiter} ") >= len(cells) - 1 > 0)
     return None
 
 
 def read_delimited(source: Source) -> Iterator[Record]:
     header_line, header = _find_header(source)
-    for number, raw, cells in _rows(source.lines, header.delimiter, header_line + 1):
+    for number, raw, cells in _rows(source.lines, header, header_line + 1):
         if damaged := source.undecodable(number, raw):
             yield damaged
         elif cells is None:
@@ -74,7 +76,7 @@ def _record(source: Source, header: Header, number: int, cells: list[str]) -> Re
 
 
 def _rows(
-    lines: Iterator[str], delimiter: str, number: int
+    lines: Iterator[str], header: Header, number: int
 ) -> Iterator[tuple[int, str, list[str] | None]]:
     """Each row's line number, raw text and cells, which are `None` if its quotes are wrong.
 
@@ -90,8 +92,14 @@ def _rows(
 
     while True:
         taken.clear()
+        reader = csv.reader(
+            iter(next_line, None),
+            delimiter=header.delimiter,
+            skipinitialspace=header.is_spaced,
+            strict=True,
+        )
         try:
-            cells = next(csv.reader(iter(next_line, None), delimiter=delimiter, strict=True))
+            cells = next(reader)
         except StopIteration:
             return
         except csv.Error:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from mner.corpus.documents import Span
 from mner.ops.crf import crf_loss, span_probabilities, viterbi
+from mner.ops.native import upload
 
 OUTSIDE = 0
 
@@ -40,7 +41,7 @@ class SpanCRF(nn.Module):
         return self.scores.where(self.legal, -torch.inf)
 
     def loss(self, emissions: Tensor, offsets: Tensor, allowed: Tensor) -> Tensor:
-        return crf_loss(emissions, self.transitions, offsets, allowed)
+        return crf_loss(emissions, self.transitions, offsets, upload(allowed, emissions.device))
 
     def allowed_tags(
         self, length: int, spans: Sequence[Span], uncertain: Iterable[Span] = ()
@@ -60,7 +61,7 @@ class SpanCRF(nn.Module):
     def decode(self, emissions: Tensor, offsets: Tensor) -> list[list[ScoredSpan]]:
         """Each sequence's best spans, scored by the exact probability of the whole span."""
         transitions = self.transitions
-        tags = viterbi(emissions, transitions, offsets).numpy()
+        tags = viterbi(emissions, transitions, offsets).cpu().numpy()
         starts = np.flatnonzero(tags % 2 == 1)
         stops = np.append(np.flatnonzero((tags % 2 == 1) | (tags == OUTSIDE)), len(tags))
         ends = stops[np.searchsorted(stops, starts, side="right")]

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from mner.layers.linear import LayerNorm, Linear, filler_rows
 from mner.layers.packing import positions_of
+from mner.ops.native import upload
 
 _tanh_gelu = functools.partial(nn.functional.gelu, approximate="tanh")
 
@@ -59,7 +60,9 @@ class Encoder(nn.Module):
 
     def forward(self, piece_ids: Tensor, offsets: Tensor, dtype: torch.dtype) -> Tensor:
         """`[pieces]` to `[pieces, width]`."""
-        embedded = self.pieces(piece_ids) + self.positions(positions_of(offsets))
+        embedded = self.pieces(piece_ids) + self.positions(
+            upload(positions_of(offsets), piece_ids.device)
+        )
         filler = filler_rows(embedded)  # added once here, to spare each product a copy
         hidden: Tensor = nn.functional.pad(self.norm(embedded).to(dtype), (0, 0, 0, filler))
         hidden = self.widen(self.dropout(hidden))

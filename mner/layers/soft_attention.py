@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from mner.layers.linear import Linear
 from mner.layers.packing import owners_of
+from mner.ops.native import upload
 
 
 class SoftAttention(nn.Module):
@@ -16,7 +17,7 @@ class SoftAttention(nn.Module):
         self.context = nn.Parameter(torch.zeros(width))
 
     def forward(self, hidden: Tensor, offsets: Tensor) -> Tensor:
-        lengths = offsets.diff()[owners_of(offsets)]
+        lengths = upload(offsets.diff()[owners_of(offsets)], hidden.device)
         gain = 1 + lengths * self.weights(hidden, offsets)
         return hidden * gain[:, None].to(hidden.dtype)
 

@@ -17,6 +17,7 @@ from mner.layers.soft_attention import SoftAttention
 from mner.layers.sru import BiSRU
 from mner.models.tagger import Tagger
 from mner.ops.inter_attention import Words
+from mner.ops.native import upload
 from mner.text.lexicon import Lexicon
 from mner.text.pieces import Speller
 from mner.text.tokens import Gap, Tokens
@@ -89,14 +90,17 @@ class AbsHdl(Tagger):
         spelt = [self.speller.spell(window.forms) for window in windows]
         opening, closing = self.speller.opening_id, self.speller.closing_id
         rows = [[opening, *itertools.chain(*spellings), closing] for spellings in spelt]
-        pieces = self.encoder(_joined(rows), offsets_of(map(len, rows)), self.precision)
+        pieces = self.encoder(
+            upload(_joined(rows), self.device), offsets_of(map(len, rows)), self.precision
+        )
 
         owners = owners_of(offsets_of(len(row) - _SPECIAL_PIECES for row in rows))
         inner = torch.arange(len(owners)) + _SPECIAL_PIECES * owners + 1
         counts = _joined([list(map(len, spellings)) for spellings in spelt])
-        tokens = nn.functional.embedding_bag(inner, pieces, counts.cumsum(0) - counts, mode="mean")
-        gaps: Tensor = self.gaps(_joined([window.gaps for window in windows]))
-        return tokens + gaps.to(tokens.dtype)
+        inner, firsts = upload(inner, self.device), upload(counts.cumsum(0) - counts, self.device)
+        tokens = nn.functional.embedding_bag(inner, pieces.float(), firsts, mode="mean")
+        gaps: Tensor = self.gaps(upload(_joined([window.gaps for window in windows]), self.device))
+        return (tokens + gaps).to(self.precision)
 
     def _match(self, windows: Sequence[Tokens]) -> tuple[Tensor, Words]:
         matches = [self.lexicon.match(window) for window in windows]
@@ -105,7 +109,8 @@ class AbsHdl(Tagger):
             _joined([found.heads for found in matches]),
             _joined([found.lengths for found in matches]),
         )
-        return self.dropout(self.word_vectors(_joined([found.ids for found in matches]))), words
+        ids = upload(_joined([found.ids for found in matches]), self.device)
+        return self.dropout(self.word_vectors(ids)), words
 
 
 class Biasru(nn.Module):

@@ -34,6 +34,10 @@ class Tagger(nn.Module, abc.ABC):
     def labels(self) -> tuple[str, ...]:
         return self.crf.labels
 
+    @property
+    def device(self) -> torch.device:
+        return self.crf.scores.device
+
     @abc.abstractmethod
     def piece_counts(self, tokens: Tokens) -> list[int]:
         """How much of a window each token takes."""

@@ -1,4 +1,4 @@
-"""Which instruction set the kernels use. Needs no torch."""
+"""Which instruction set the kernels use."""
 
 import os
 

@@ -17,7 +17,7 @@ from mner.ops.native import as_float32, fresh_like, native_op, sequence_count
 
 def viterbi(emissions: Tensor, transitions: Tensor, offsets: Tensor) -> Tensor:
     """Each row's tag on its sequence's best path. Ties go to the lowest tag, last row first."""
-    return crf_viterbi(*_scores(emissions.detach(), transitions.detach()), offsets)
+    return crf_viterbi(*_scores(emissions.detach(), transitions.detach()), offsets)[0]
 
 
 def crf_loss(emissions: Tensor, transitions: Tensor, offsets: Tensor, allowed: Tensor) -> Tensor:
@@ -107,8 +107,9 @@ def _scores(emissions: Tensor, transitions: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @native_op
-def crf_viterbi(emissions: Tensor, transitions: Tensor, offsets: Tensor) -> Tensor:
-    return emissions.new_empty(emissions.shape[:1], dtype=torch.int64)
+def crf_viterbi(emissions: Tensor, transitions: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+    workspace = fresh_like(emissions)
+    return emissions.new_empty(emissions.shape[:1], dtype=torch.int64), workspace
 
 
 @native_op

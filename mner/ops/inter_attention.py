@@ -120,13 +120,15 @@ def inter_attention_backward(
     word_starts: Tensor,
     word_lengths: Tensor,
     output_grad: Tensor,
-) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]:
+    workspace = queries.new_empty(*queries.shape[1:2], 2, *queries.shape[:1], dtype=torch.float32)
     return (
         fresh_like(queries),
         fresh_like(keys),
         fresh_like(values),
         fresh_like(key_bias),
         fresh_like(table),
+        workspace,
     )
 
 
@@ -135,7 +137,8 @@ def _save(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
 
 
 def _backward(ctx: Any, output_grad: Tensor) -> tuple[Tensor | None, ...]:
-    return *inter_attention_backward(*(*ctx.saved_tensors, output_grad)), None, None, None, None
+    *grads, _ = inter_attention_backward(*(*ctx.saved_tensors, output_grad))
+    return *grads, None, None, None, None
 
 
 torch.library.register_autograd("mner::inter_attention_forward", _backward, setup_context=_save)

@@ -1,6 +1,6 @@
 """Registers the kernels in `mner._native` as torch custom ops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar, cast
 
 import torch
@@ -27,17 +27,42 @@ def native_op(allocate: Callable[Arguments, Outputs]) -> Callable[Arguments, Out
     def run(*arguments: Any) -> Outputs:
         outputs = cast(Callable[..., Outputs], allocate)(*arguments)
         inputs = [argument for argument in arguments if not isinstance(argument, bool)]
-        tensors = [*inputs, *(outputs if isinstance(outputs, tuple) else [outputs])]
-        capsules = [
-            None if tensor is None else torch.to_dlpack(tensor.contiguous()) for tensor in tensors
-        ]
-        kernel(*capsules, _native.Launch(torch.get_num_threads()))
+        launch(kernel, inputs, outputs if isinstance(outputs, tuple) else [outputs])
         return outputs
 
     _LIBRARY.define(name + torch.library.infer_schema(allocate, mutates_args=()))
     _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
     torch.library.register_fake(f"mner::{name}", allocate, lib=_LIBRARY)
     return cast(Callable[Arguments, Outputs], getattr(torch.ops.mner, name).default)
+
+
+def launch(
+    kernel: Callable[..., None], inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]
+) -> None:
+    """Runs where the outputs are. On a GPU it only queues work, on torch's current stream."""
+    device = outputs[0].device
+    capsules = [_capsule(tensor, device) for tensor in (*inputs, *outputs)]
+    if device.type != "cuda":
+        kernel(*capsules, _native.Launch(threads=torch.get_num_threads()))
+        return
+    with torch.cuda.device(device):
+        stream = torch.cuda.current_stream().cuda_stream
+        kernel(*capsules, _native.Launch(device=device.index, stream=stream))
+
+
+def _capsule(tensor: Tensor | None, device: torch.device) -> object:
+    if tensor is None:
+        return None
+    tensor = tensor.contiguous()
+    if tensor.dtype == torch.int64 and tensor.is_cpu and device.type == "cuda":
+        return torch.to_dlpack(upload(tensor, device)), torch.to_dlpack(tensor)
+    return torch.to_dlpack(tensor)
+
+
+def upload(tensor: Tensor, device: torch.device) -> Tensor:
+    """Copies from the CPU without waiting for a GPU, as a copy from pageable memory might."""
+    pinned = tensor.pin_memory() if device.type == "cuda" else tensor
+    return pinned.to(device, non_blocking=True)
 
 
 def fresh_like(tensor: Tensor, dtype: torch.dtype | None = None) -> Tensor:

@@ -16,6 +16,7 @@ from mner.corpus.documents import Document
 from mner.errors import MnerError
 from mner.layers.packing import offsets_of
 from mner.models.abs_hdl import AbsHdl
+from mner.ops.devices import fastest_precision
 from mner.training.augmentation import Augmenter
 from mner.training.examples import Example, Misfit, passages, to_example
 from mner.training.metrics import Report, evaluate
@@ -38,11 +39,6 @@ class Epoch:
     def __str__(self) -> str:
         mark = " (best)" if self.is_best else ""
         return f"epoch {self.number}: loss {self.loss:.4f}, dev F1 {self.dev.micro.f1:.2%}{mark}"
-
-
-def fastest_precision() -> torch.dtype:
-    """Without hardware for it, bfloat16 is several times slower than float32."""
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
 class Trainer:
@@ -87,7 +83,7 @@ class Trainer:
 
     def _train_epoch(self, number: int, on_progress: Callable[[float], None]) -> float:
         self._model.train()
-        self._model.precision = fastest_precision()
+        self._model.precision = fastest_precision(self._model.device)
         batches = self._batches()
         losses = []
         for index, batch in enumerate(batches):

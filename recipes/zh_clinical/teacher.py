@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer
 
+from mner.ops.devices import fastest_precision
 from mner.text.pieces import Speller
 
 NAME = "google-bert/bert-base-chinese"
@@ -16,7 +17,8 @@ LAYERS = 9
 
 
 def mixed_precision() -> torch.autocast:
-    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
+    is_faster = fastest_precision(torch.device("cpu")) == torch.bfloat16
+    return torch.autocast("cpu", torch.bfloat16, enabled=is_faster)
 
 
 class Teacher:

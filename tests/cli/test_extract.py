@@ -93,6 +93,12 @@ def test_a_mistake_is_one_line(tmp_path, arguments, cause):
     assert (tmp_path / "a.txt").read_text() == "kept"
 
 
+def test_asking_for_a_gpu_that_is_not_there_is_one_line():
+    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    (line,) = mner("extract", RECORDS, "--device", "cuda", env=hidden, status=1).stderr.splitlines()
+    assert line.startswith("mner: cannot use the device cuda: ")
+
+
 def test_listening_beyond_loopback_takes_a_flag():
     assert "--insecure" in mner("serve", "--host", "0.0.0.0", status=1, timeout=120).stderr
 
@@ -105,13 +111,13 @@ def imported_by(*arguments):
 
 
 def test_heavy_packages_are_imported_only_where_they_are_needed(address):
-    assert not {"torch", "grpc"} & (imported_by("--help") | imported_by("info"))
+    assert not {"torch", "grpc"} & imported_by("--help")
     assert {"torch", "grpc"} & imported_by("extract", RECORDS, "--server", address) == {"grpc"}
     assert {"torch", "grpc", "transformers"} & imported_by("extract", RECORDS) == {"torch"}
 
 
 def test_info_names_the_backend():
-    baseline = os.environ | {"MNER_ISA": "baseline"}
+    baseline = os.environ | {"MNER_ISA": "baseline", "CUDA_VISIBLE_DEVICES": ""}
     assert json.loads(mner("info", "--json", env=baseline).stdout)["backend"] == "baseline"
 
 

@@ -107,7 +107,9 @@ def test_a_message_names_the_argument_and_both_shapes():
 )
 def test_the_module_checks_outputs_too(path, threads, error):
     with pytest.raises(ValueError, match=error):
-        _native.crf_viterbi(*map(to_dlpack, (*CHAIN, path)), _native.Launch(threads))
+        _native.crf_viterbi(
+            *map(to_dlpack, (*CHAIN, path, torch.empty(5, 3))), _native.Launch(threads)
+        )
 
 
 @pytest.mark.parametrize(("wanted", "shown"), [("baseline", "baseline"), ("sse9", "not 'sse9'")])

@@ -31,7 +31,7 @@ def test_each_sequence_has_its_own_dropout_mask(backend, dtype):
 
 
 @given(st.lists(st.integers(0, 6), max_size=4), st.integers(1, 40))
-def test_any_packing_matches_the_reference(lengths, width):
+def test_any_packing_matches_the_reference(backend, lengths, width):
     tensors, offsets = problem(lengths, width)
     assert_near(bisru(*tensors, offsets), bisru_reference(*tensors, offsets))
 

@@ -36,7 +36,7 @@ def fit(train=TRAIN, dev=DEV, **settings):
 
 @pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
 def test_a_model_learns_from_nothing_and_every_stage_takes_part(monkeypatch, precision):
-    monkeypatch.setattr(trainer, "fastest_precision", lambda: precision)
+    monkeypatch.setattr(trainer, "fastest_precision", lambda device: precision)
     model, best, _, before = fit(epochs=8, weight_decay=0)
     assert best.dev.micro.f1 > 0.9
     assert [name for name in before if torch.equal(before[name], model.get_parameter(name))] == []

@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Builds the CUDA kernels, tests them, checks them with compute-sanitizer and times them.
+# It installs nothing outside build/gpu. Each step's log goes to $OUT, or else to build/gpu/logs.
+set -uo pipefail
+cd "$(dirname "$0")/.."
+python=$(command -v "${PYTHON:-python3}")
+work=$PWD/build/gpu
+logs=${OUT:-$work/logs}
+failed=()
+mkdir -p "$logs"
+export PYTHONPATH=$work/site PYTHONUNBUFFERED=1
+
+# The time limits add up to less than ten minutes.
+step() {
+  local name=$1 seconds=$2
+  shift 2
+  echo "== $name"
+  timeout "$seconds" "$@" 2>&1 | tee "$logs/$name.log" || { failed+=("$name"); return 1; }
+}
+
+wheels=(build/wheels/*.whl)
+if [[ -e ${wheels[0]} ]]; then
+  step wheels 15 "$python" -m pip install --quiet --no-index --no-deps --upgrade \
+    --target "$work/site" "${wheels[@]}" || exit
+fi
+step build 120 env MNER_CUDA=ON "$python" setup.py --quiet build_ext --inplace \
+  --build-temp "$work/temp" --build-lib "$work/lib" || exit
+# Without this the tests below would skip, and pass, on a machine whose GPU cannot be used.
+step self-check 30 "$python" -c \
+  "from mner.ops.devices import choose_device; print(choose_device('cuda'))" || exit
+
+pytest=("$python" -m pytest --quiet -p no:cacheprovider)
+step parity 90 "${pytest[@]}" tests/ops tests/models/test_devices.py -k "cuda or gpu or stream"
+step benchmark 170 "$python" benchmarks/kernels.py --device cuda --seconds 0.15
+if command -v compute-sanitizer >/dev/null; then
+  for tool in memcheck racecheck synccheck; do
+    step "$tool" 55 compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=mner \
+      "${pytest[@]}" tests/ops -k "cuda and match and not any_packing and fp32"
+  done
+fi
+
+if ((${#failed[@]})); then
+  echo "Failed: ${failed[*]}"
+  exit 1
+fi
+echo "Every step passed."

@@ -1,0 +1,84 @@
+import pytest
+import torch
+
+from mner import MnerError
+from mner.ops import devices, native
+from mner.ops.crf import crf_loss
+from tests.ops.conftest import HAS_GPU, launch_on_cpu
+
+KERNELS = [
+    "sru_forward",
+    "sru_backward",
+    "inter_attention_forward",
+    "inter_attention_backward",
+    "crf_viterbi",
+    "crf_forward",
+    "crf_backward",
+    "crf_span_probabilities",
+]
+# Still the CPU to torch, but the self-check takes it for another device.
+SUSPECT = torch.device("cpu", 0)
+
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU and a CUDA build")
+
+
+def on_the_suspect(monkeypatch, launcher):
+    probe = devices._probe
+
+    def routed(device, dtype):
+        monkeypatch.setattr(native, "launch", launcher if device is SUSPECT else launch_on_cpu)
+        return probe(device, dtype)
+
+    monkeypatch.setattr(devices, "_probe", routed)
+
+
+def test_the_self_check_runs_every_kernel_and_passes_right_ones(backend, monkeypatch):
+    launcher, ran = native.launch, set()
+
+    def noting(kernel, inputs, outputs):
+        ran.add(kernel.__name__)
+        launcher(kernel, inputs, outputs)
+
+    on_the_suspect(monkeypatch, noting)
+    devices.check_against_cpu(SUSPECT)
+    assert ran == set(KERNELS)
+
+
+@pytest.mark.parametrize("broken", KERNELS)
+def test_the_self_check_catches_any_wrong_kernel(monkeypatch, broken):
+    def wrong(kernel, inputs, outputs):
+        launch_on_cpu(kernel, inputs, outputs)
+        if kernel.__name__ == broken:
+            outputs[0].copy_(outputs[0] * 0.9)
+
+    on_the_suspect(monkeypatch, wrong)
+    with pytest.raises(MnerError, match="disagrees with the CPU"):
+        devices.check_against_cpu(SUSPECT)
+
+
+def test_an_unknown_device_is_refused():
+    with pytest.raises(MnerError, match="auto, cpu or cuda"):
+        devices.choose_device("gpu")
+
+
+@needs_gpu
+def test_a_gpu_is_chosen_and_passes_its_check():
+    assert devices.choose_device("auto").type == "cuda"
+
+
+@needs_gpu
+def test_ops_queue_on_the_callers_stream_and_never_wait():
+    emissions, transitions = torch.randn(9, 5), torch.randn(7, 5)
+    offsets, allowed = torch.tensor([0, 4, 9]), torch.eye(5, dtype=torch.bool)[torch.arange(9) % 5]
+    expected = crf_loss(emissions, transitions, offsets, allowed)
+    source, transitions, allowed = emissions.cuda(), transitions.cuda(), allowed.cuda()
+    late, stream = torch.zeros_like(source), torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        for _ in range(2):  # the first round loads the kernels and fills the allocators
+            torch.cuda.synchronize()
+            late.zero_()
+            torch.cuda._sleep(10**9)
+            actual = crf_loss(late.copy_(source), transitions, offsets, allowed)
+        assert not stream.query()
+    stream.synchronize()
+    torch.testing.assert_close(actual.cpu(), expected, atol=1e-4, rtol=1e-4)
