@@ -13,7 +13,9 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${MNER_WERROR})
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
-find_package(OpenMP COMPONENTS CXX)
+if(NOT APPLE)  # there, a second OpenMP runtime beside torch's own aborts the process
+  find_package(OpenMP COMPONENTS CXX)
+endif()
 
 include_directories(csrc)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
@@ -57,7 +59,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   add_cpu_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
 endif()
 if(NOT OpenMP_CXX_FOUND)
-  message(WARNING "OpenMP was not found, so mner's kernels will run on one thread")
+  message(WARNING "Without OpenMP, mner's kernels will run on one thread")
 endif()
 
 set(cuda_sources
@@ -70,12 +72,21 @@ string(TOUPPER "${MNER_CUDA}" MNER_CUDA)
 if(MNER_CUDA STREQUAL "AUTO")
   include(CheckLanguage)
   check_language(CUDA)
-  set(MNER_CUDA "${CMAKE_CUDA_COMPILER}")
+  set(MNER_CUDA OFF)
+  if(CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+    if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+      set(MNER_CUDA ON)
+    else()
+      message(WARNING "nvcc is older than CUDA 12, so mner is built for the CPU only")
+    endif()
+  endif()
 endif()
 if(MNER_CUDA STREQUAL "EMULATED")
   include(tests/ops/emulator/emulator.cmake)
 elseif(MNER_CUDA)
   enable_language(CUDA)
+  target_compile_options(_native PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--threads=0>)
   set_target_properties(_native PROPERTIES
     CUDA_STANDARD 17
     CUDA_ARCHITECTURES "80-real;90"  # machine code for both, and PTX for later GPUs

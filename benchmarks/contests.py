@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 import torchcrf
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
+from torch.nn.utils.rnn import pack_padded_sequence, pad_sequence
 
 from benchmarks import torch_attention
 from benchmarks.measure import Work
@@ -87,19 +87,27 @@ def sru_recurrence(batch: Batch) -> Contest | None:
 
 def sru_train(batch: Batch) -> Contest:
     layer = BiSRU(2 * WIDTH, WIDTH).to(batch.device)
-    lstm = nn.LSTM(2 * WIDTH, WIDTH, bidirectional=True).to(batch.device, batch.dtype)
+    # torch packs an LSTM's weights for cuDNN in float16 but not bfloat16, so that is the fair peer.
+    is_half = batch.device.type == "cuda" and batch.dtype == torch.bfloat16
+    peer_dtype = torch.float16 if is_half else batch.dtype
+    lstm = nn.LSTM(2 * WIDTH, WIDTH, bidirectional=True).to(batch.device, peer_dtype)
     rows, offsets = batch.noise(batch.rows, 2 * WIDTH).requires_grad_(), offsets_of(batch.lengths)
-    # Padded even when ragged: a PackedSequence would take the LSTM off oneDNN.
-    padded = batch.padded(rows).requires_grad_()
     ours = _with_backward(lambda: layer(rows, offsets), [rows, *layer.parameters()])
-    peer = _with_backward(lambda: lstm(padded)[0], [padded, *lstm.parameters()])
+    padded = batch.padded(rows).to(peer_dtype).requires_grad_()
+    peers = [_with_backward(lambda: lstm(padded)[0], [padded, *lstm.parameters()])]
+    if batch.is_ragged:
+        packed = pack_padded_sequence(padded.detach(), list(batch.lengths), enforce_sorted=False)
+        leaves = [packed.data.requires_grad_(), *lstm.parameters()]
+        peers.append(_with_backward(lambda: lstm(packed)[0].data, leaves))
     flops = 3 * 2 * batch.rows * layer.project.weight.numel()
-    return Contest(ours, [peer], flops, bytes_moved=4 * rows.nbytes, is_matrix_work=True)
+    return Contest(ours, peers, flops, bytes_moved=4 * rows.nbytes, is_matrix_work=True)
 
 
 def attention(batch: Batch, backward: bool = False) -> Contest | None:
     if batch.is_ragged:
         return None  # the torch forms take one length
+    if backward and batch.lengths[0] > 1024:
+        return None  # their gradients would take gigabytes
     sequences, steps = len(batch.lengths), batch.lengths[0]
     count = min(128, steps // 2)
     starts = torch.randint(steps - LONGEST_WORD + 1, (sequences, count)).sort().values
@@ -146,7 +154,13 @@ def crf_decode(batch: Batch) -> Contest:
     theirs = torch.tensor([tag for path in peer() for tag in path])
     # Not all: on long sequences the peer's growing scores round near-ties the other way.
     assert (ours().cpu() == theirs).float().mean() > 0.99
-    return Contest(ours, [peer], flops=2 * batch.rows * TAGS**2, bytes_moved=emissions.nbytes)
+    # The peer gives Python lists, so ours pays for them too.
+    return Contest(
+        lambda: ours().tolist(),
+        [peer],
+        flops=2 * batch.rows * TAGS**2,
+        bytes_moved=emissions.nbytes,
+    )
 
 
 def crf_train(batch: Batch) -> Contest:

@@ -26,10 +26,11 @@ CONTESTS: dict[str, Callable[[Batch], Contest | None]] = {
     "sru_recurrence_vs_sru": contests.sru_recurrence,
     "sru_train_vs_lstm": contests.sru_train,
     "inter_attention_vs_torch": contests.attention,
-    "inter_attention_train_vs_torch": functools.partial(contests.attention, backward=True),
     "viterbi_vs_torchcrf": contests.crf_decode,
     "crf_loss_vs_torchcrf": contests.crf_train,
 }
+HEADLINE_KEYS = list(CONTESTS)
+CONTESTS["inter_attention_train_vs_torch"] = functools.partial(contests.attention, backward=True)
 STANDARD = "32 × 256"
 SHAPES = {
     STANDARD: [256] * 32,
@@ -97,10 +98,13 @@ def main() -> None:
     # The sru package builds its kernel with the ninja that is installed beside this Python.
     os.environ["PATH"] += os.pathsep + str(Path(sys.executable).parent)
 
+    # cuDNN uses TF32 by default, so our products must too.
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True
     device = choose_device(options.device)
     dtypes = list(dict.fromkeys([torch.float32, fastest_precision(device)]))
     shapes = options.shape or ([STANDARD] if options.json else list(SHAPES))
-    results = outcomes(options.key or list(CONTESTS), shapes, dtypes, device, options.seconds)
+    keys = options.key or (HEADLINE_KEYS if options.json else list(CONTESTS))
+    results = outcomes(keys, shapes, dtypes, device, options.seconds)
     if options.json:
         ratios: dict[str, float] = {}
         for outcome in results:

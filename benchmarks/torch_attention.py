@@ -16,15 +16,18 @@ RelativeScores = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 def by_matrix_product(queries: Tensor, table: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
     """Scores every start and length that a word could have, then picks those that words do have."""
-    _, _, steps, width = queries.shape
+    _, heads, steps, width = queries.shape
     longest = table.shape[1]
     wanted = ((steps - 1 - starts) * longest + lengths - 1).expand(steps, -1, -1)
-    scores = []
-    for head_queries, head_table in zip(queries.unbind(1), table, strict=True):
-        rows = head_table.permute(2, 0, 1).reshape(-1, width)
-        visible = rows.unfold(0, steps * longest, longest)  # a view: [steps, width, candidates]
-        scores.append(torch.bmm(head_queries.transpose(0, 1), visible).gather(2, wanted))
-    return torch.stack(scores).permute(2, 0, 1, 3)
+    rows = table.permute(0, 3, 1, 2).reshape(heads, -1, width)
+    visible = rows.unfold(1, steps * longest, longest)  # a view: [heads, steps, width, candidates]
+    by_head = queries.permute(1, 2, 0, 3)
+    if queries.is_cuda:  # launches cost more there than cache misses do
+        scores = (by_head @ visible).gather(3, wanted.expand(heads, -1, -1, -1))
+    else:
+        pairs = zip(by_head, visible, strict=True)
+        scores = torch.stack([torch.bmm(*pair).gather(2, wanted) for pair in pairs])
+    return scores.permute(2, 0, 1, 3)
 
 
 def by_gathering(queries: Tensor, table: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
@@ -61,7 +64,7 @@ def attend(
             [rows[0, :, None].expand(sequences, -1, -1, -1), per_sequence(rows[1:])], 2
         )
 
-    table, (u, v) = table.to(queries.dtype), biases.to(queries.dtype)
+    table, (u, v) = table.to(queries.dtype), biases.to(queries.dtype).unbind()
     position_queries = per_sequence(queries + v)
     null_scores = position_queries @ table[:, 0, :, table.shape[3] // 2, None]
     scores = torch.cat([null_scores, relative_scores(position_queries, table, starts, lengths)], 3)

@@ -11,6 +11,8 @@
 #endif
 
 #define MNER_INLINE inline __attribute__((always_inline))
+// For hot loops, which then get the registers to themselves and a name in profiles.
+#define MNER_NOINLINE __attribute__((noinline))
 
 namespace mner::MNER_ISA {
 

@@ -1,15 +1,20 @@
 """ALBERT and BERT on packed rows. Serving with this needs no `transformers`, and no padding."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mner.layers.linear import LayerNorm, Linear, filler_rows
 from mner.layers.packing import positions_of
 from mner.ops.native import upload
+
+# All but cuDNN's, which builds a plan for each new length.
+_ATTENTION_BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 _tanh_gelu = functools.partial(nn.functional.gelu, approximate="tanh")
 
@@ -64,11 +69,12 @@ class Encoder(nn.Module):
             upload(positions_of(offsets), piece_ids.device)
         )
         filler = filler_rows(embedded)  # added once here, to spare each product a copy
-        hidden: Tensor = nn.functional.pad(self.norm(embedded).to(dtype), (0, 0, 0, filler))
-        hidden = self.widen(self.dropout(hidden))
+        padded = nn.functional.pad(self.norm(embedded).to(dtype), (0, 0, 0, filler))
+        hidden: Tensor = self.widen(self.dropout(padded))
         lengths = [*offsets.diff().tolist(), filler]
-        for index in self.settings.passes:
-            hidden = self.layers[index](hidden, lengths)
+        with sdpa_kernel(_ATTENTION_BACKENDS) if hidden.is_cuda else contextlib.nullcontext():
+            for index in self.settings.passes:
+                hidden = self.layers[index](hidden, lengths)
         return hidden[: len(piece_ids)]
 
 

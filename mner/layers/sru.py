@@ -3,8 +3,14 @@
 import torch
 from torch import Tensor, nn
 
+from mner.batching import in_batches
 from mner.layers.linear import Linear
+from mner.layers.packing import offsets_of
 from mner.ops.sru import bisru
+
+# On a CPU a large batch goes a few sequences at a time, so that their projections stay in cache
+# between the product and the recurrence, and the allocator reuses their memory.
+_CACHED_PROJECTIONS = 3 << 20
 
 
 class BiSRU(nn.Module):
@@ -26,6 +32,14 @@ class BiSRU(nn.Module):
         nn.init.uniform_(self.gates[:, :2], -0.5, 0.5)
 
     def forward(self, rows: Tensor, offsets: Tensor) -> Tensor:
+        budget = _CACHED_PROJECTIONS // self.project.out_features
+        if not rows.is_cpu or len(rows) <= budget:
+            return self._run(rows, offsets)
+        groups = list(in_batches(offsets.diff().tolist(), size=int, budget=budget))
+        parts = rows.split([sum(lengths) for lengths in groups])
+        return torch.cat(list(map(self._run, parts, map(offsets_of, groups))))
+
+    def _run(self, rows: Tensor, offsets: Tensor) -> Tensor:
         mask = None
         if self.training and self.dropout:
             ones = self.gates.new_ones(len(offsets) - 1, 2, self.width)

@@ -7,9 +7,7 @@ from torch import Tensor
 
 from mner import _native
 from mner.errors import MnerError
-from mner.ops.crf import crf_loss, span_probabilities, viterbi
-from mner.ops.inter_attention import Words, inter_attention
-from mner.ops.sru import bisru
+from mner.ops.probes import probes
 
 _OLDEST_CAPABILITY = (8, 0)
 # Of a result's largest value.
@@ -49,9 +47,9 @@ def check_against_cpu(device: torch.device) -> None:
     """A wrong kernel must be an error here, not a wrong diagnosis later."""
     remedy = "use --device cpu, and please report it"
     for dtype, tolerance in _TOLERANCES.items():
-        expected = _probe(torch.device("cpu"), dtype)
+        expected = _results(torch.device("cpu"), dtype)
         try:
-            actual = _probe(device, dtype)
+            actual = _results(device, dtype)
         except RuntimeError as error:
             cause = str(error).partition("\n")[0]
             raise MnerError(f"the {device.type} kernels cannot run ({cause}); {remedy}") from error
@@ -61,38 +59,9 @@ def check_against_cpu(device: torch.device) -> None:
                     raise MnerError(f"{op} on {device.type} disagrees with the CPU; {remedy}")
 
 
-@torch.inference_mode(False)
-@torch.enable_grad()
-def _probe(device: torch.device, dtype: torch.dtype) -> dict[str, list[Tensor]]:
-    """Every op's values and gradients on one small ragged batch."""
-    generator = torch.Generator().manual_seed(0)
-
-    def noise(*shape: int) -> Tensor:
-        return torch.randn(shape, generator=generator).to(device, dtype).requires_grad_()
-
-    def with_grads(output: Tensor, inputs: tuple[Tensor, ...]) -> list[Tensor]:
-        grads = torch.autograd.grad(output, inputs, noise(*output.shape).to(output.dtype))
-        return [tensor.detach().float().cpu() for tensor in (output, *grads)]
-
-    rows, tags, offsets = 80, 15, torch.tensor([0, 70, 71, 80])
-    recurrence = (noise(rows, 2, 3, 40), noise(rows, 2, 40), noise(2, 4, 40))
-    words = Words(
-        torch.tensor([0, 3, 3, 4]), torch.tensor([0, 5, 62, 2]), torch.tensor([2, 1, 3, 2])
-    )
-    attention = (
-        noise(rows, 2, 8),
-        noise(5, 2, 8),
-        noise(5, 2, 8),
-        noise(2, 3, 8, 13),
-        noise(2, 2, 8),
-    )
-    chain = (noise(rows, tags), noise(tags + 2, tags))
-    allowed = (torch.arange(rows * tags).view(rows, tags) % 4 == 0).to(device)
-    spans = torch.tensor([[0, 1, 1, 2], [68, 70, 3, 4], [72, 74, 5, 6]])
-    return {
-        "the SRU": with_grads(bisru(*recurrence, offsets), recurrence),
-        "inter-attention": with_grads(inter_attention(*attention, offsets, words), attention),
-        "the CRF loss": with_grads(crf_loss(*chain, offsets, allowed), chain),
-        "Viterbi": [torch.eye(tags)[viterbi(*chain, offsets).cpu()]],
-        "span scoring": [span_probabilities(*chain, offsets, spans).log().cpu()],
-    }
+def _results(device: torch.device, dtype: torch.dtype) -> dict[str, list[Tensor]]:
+    with torch.inference_mode(False), torch.enable_grad():
+        return {
+            name: [result.detach().float().cpu() for result in probe()]
+            for name, probe in probes(device, dtype).items()
+        }

@@ -5,6 +5,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import torch
 from torch import Tensor
+from torch.utils.dlpack import to_dlpack  # type: ignore[attr-defined]
 
 import mner.ops.backend  # noqa: F401 - applies MNER_ISA before any kernel runs
 from mner import _native
@@ -55,14 +56,15 @@ def _capsule(tensor: Tensor | None, device: torch.device) -> object:
         return None
     tensor = tensor.contiguous()
     if tensor.dtype == torch.int64 and tensor.is_cpu and device.type == "cuda":
-        return torch.to_dlpack(upload(tensor, device)), torch.to_dlpack(tensor)
-    return torch.to_dlpack(tensor)
+        return to_dlpack(upload(tensor, device)), to_dlpack(tensor)
+    return to_dlpack(tensor)
 
 
 def upload(tensor: Tensor, device: torch.device) -> Tensor:
     """Copies from the CPU without waiting for a GPU, as a copy from pageable memory might."""
-    pinned = tensor.pin_memory() if device.type == "cuda" else tensor
-    return pinned.to(device, non_blocking=True)
+    if device.type == "cuda":  # always a copy: the caller may change `tensor` before it is read
+        tensor = torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=True).copy_(tensor)
+    return tensor.to(device, non_blocking=True)
 
 
 def fresh_like(tensor: Tensor, dtype: torch.dtype | None = None) -> Tensor:

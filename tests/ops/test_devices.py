@@ -3,7 +3,7 @@ import torch
 
 from mner import MnerError
 from mner.ops import devices, native
-from mner.ops.crf import crf_loss
+from mner.ops.probes import probes
 from tests.ops.conftest import HAS_GPU, launch_on_cpu
 
 KERNELS = [
@@ -23,13 +23,13 @@ needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU and a CUDA build
 
 
 def on_the_suspect(monkeypatch, launcher):
-    probe = devices._probe
+    probe = devices._results
 
     def routed(device, dtype):
         monkeypatch.setattr(native, "launch", launcher if device is SUSPECT else launch_on_cpu)
         return probe(device, dtype)
 
-    monkeypatch.setattr(devices, "_probe", routed)
+    monkeypatch.setattr(devices, "_results", routed)
 
 
 def test_the_self_check_runs_every_kernel_and_passes_right_ones(backend, monkeypatch):
@@ -67,18 +67,16 @@ def test_a_gpu_is_chosen_and_passes_its_check():
 
 
 @needs_gpu
-def test_ops_queue_on_the_callers_stream_and_never_wait():
-    emissions, transitions = torch.randn(9, 5), torch.randn(7, 5)
-    offsets, allowed = torch.tensor([0, 4, 9]), torch.eye(5, dtype=torch.bool)[torch.arange(9) % 5]
-    expected = crf_loss(emissions, transitions, offsets, allowed)
-    source, transitions, allowed = emissions.cuda(), transitions.cuda(), allowed.cuda()
-    late, stream = torch.zeros_like(source), torch.cuda.Stream()
+@pytest.mark.parametrize("name", probes(torch.device("cpu"), torch.float32))
+def test_ops_queue_on_the_callers_stream_and_never_wait(name):
+    """Indices are copied behind a long sleep, so a kernel on another stream would miss them."""
+    probe, stream = probes(torch.device("cuda"), torch.float32)[name], torch.cuda.Stream()
+    expected = probe()
     with torch.cuda.stream(stream):
-        for _ in range(2):  # the first round loads the kernels and fills the allocators
+        for _ in range(3):  # the first rounds fill the allocators, which may wait
             torch.cuda.synchronize()
-            late.zero_()
-            torch.cuda._sleep(10**9)
-            actual = crf_loss(late.copy_(source), transitions, offsets, allowed)
+            torch.cuda._sleep(2 * 10**8)
+            actual = probe()
         assert not stream.query()
     stream.synchronize()
-    torch.testing.assert_close(actual.cpu(), expected, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(actual, expected, atol=1e-4, rtol=1e-4)

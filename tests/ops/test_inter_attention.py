@@ -50,7 +50,7 @@ def test_values_and_gradients_match_the_reference(
     st.integers(1, 20),
     st.integers(0, 80),
 )
-def test_any_packing_and_band_match_the_reference(sequences, width, reach):
+def test_any_packing_and_band_match_the_reference(backend, sequences, width, reach):
     arguments = problem(*zip(*sequences, strict=True), 2, width, reach)
     assert_parity(inter_attention, inter_attention_reference, *arguments)
 

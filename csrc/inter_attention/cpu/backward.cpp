@@ -68,7 +68,7 @@ class BackwardPass : Tile<T> {
   }
 
   // grads[word] += sum over tokens of factors[word][token] * rows[token]. Here lanes are channels.
-  void add_to_words(const float* factors, const float* rows, float* grads) const {
+  MNER_NOINLINE void add_to_words(const float* factors, const float* rows, float* grads) const {
     for (int64_t first = 0; first < word_count_; first += kBlock) {
       for (int64_t channel = 0; channel < pitch_; channel += kLanes) {
         Vector sums[kBlock][2] = {};
@@ -87,9 +87,10 @@ class BackwardPass : Tile<T> {
     }
   }
 
-  void add_to_table_and_biases() {
+  MNER_NOINLINE void add_to_table_and_biases() {
     const int64_t width = problem_.width, table_pitch = this->table_pitch_;
     const float* queries = this->query_columns_;
+    float* table_grad = table_grad_;  // a member would be read again after every store
     for (int64_t w = 0; w < word_count_; ++w) {
       Vector grads[kTileVectors], total{};
       for (int v = 0; v < kTileVectors; ++v) {
@@ -97,12 +98,13 @@ class BackwardPass : Tile<T> {
         total += grads[v];
       }
       bias_grad_[words_[w].row] += sum_of(total);
-      float* entries = table_grad_ + words_[w].table;
+      const TableRun run(words_[w].table);
       for (int64_t channel = 0; channel < width; ++channel) {
+        TileValues products;
         for (int v = 0; v < kTileVectors; ++v) {
-          accumulate(entries + channel * table_pitch + v * kLanes,
-                     grads[v] * load(queries + channel * kTile + v * kLanes));
+          products[v] = grads[v] * load(queries + channel * kTile + v * kLanes);
         }
+        run.add(table_grad + channel * table_pitch, products);
       }
     }
   }

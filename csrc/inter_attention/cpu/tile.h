@@ -7,6 +7,7 @@
 #include "cpu/elementary.h"
 #include "cpu/tasks.h"
 #include "cpu/transpose.h"
+#include "cpu/unaligned.h"
 #include "inter_attention/problem.h"
 
 namespace mner::MNER_ISA {
@@ -15,6 +16,9 @@ constexpr int kTileVectors = 2;
 constexpr int kTile = kTileVectors * kLanes;
 // Words or channels handled at once: with the tile, enough accumulators to keep the FMA units busy.
 constexpr int kBlock = 4;
+
+using TableRun = UnalignedRun<kTileVectors>;
+using TileValues = Vector[kTileVectors];
 
 template <typename T>
 class Tile {
@@ -31,7 +35,8 @@ class Tile {
       : in_(in),
         pitch_(round_up(in.width, kLanes)),
         distances_(2 * in.reach + 1),
-        table_pitch_(distances_ + 2 * kTile),
+        // An odd number of vectors, so that rows spread over the sets of the cache.
+        table_pitch_((divide_up(distances_ + 2 * kTile + kLanes, kLanes) | 1) * kLanes),
         table_size_((in.max_length + 1) * pitch_ * table_pitch_),
         most_words_(round_up(1 + in.words.longest, kBlock)),
         table_(arena.take(table_size_)),
@@ -97,19 +102,24 @@ class Tile {
     }
   }
 
-  void read_rows(const void* tensor, int64_t first, int64_t count, float* rows) const {
+  MNER_NOINLINE void read_rows(const void* tensor, int64_t first, int64_t count,
+                               float* rows) const {
     for (int64_t row = 0; row < count; ++row) {
       const T* from = static_cast<const T*>(tensor) + at(first + row);
       for (int64_t c = 0; c < pitch_; c += kLanes) {
+        // Hardware does not follow a head's long strides, and these rows are wanted next.
+        __builtin_prefetch(from + c + count * in_.heads * in_.width, 0, 2);
         store(rows + row * pitch_ + c, load(from + c, in_.width - c));
       }
     }
   }
 
-  void write_rows(const float* rows, void* tensor, int64_t first, int64_t count) const {
+  MNER_NOINLINE void write_rows(const float* rows, void* tensor, int64_t first,
+                                int64_t count) const {
     for (int64_t row = 0; row < count; ++row) {
       T* to = static_cast<T*>(tensor) + at(first + row);
       for (int64_t c = 0; c < pitch_; c += kLanes) {
+        __builtin_prefetch(to + c + count * in_.heads * in_.width, 1, 2);
         store(to + c, load(rows + row * pitch_ + c), in_.width - c);
       }
     }
@@ -131,16 +141,17 @@ class Tile {
 
   // products[word][token] = columns[:, token] . (rows[word] + the table's entry, if wanted)
   template <bool with_table>
-  void project(const float* columns, const float* rows, float* products) const {
+  MNER_NOINLINE void project(const float* columns, const float* rows, float* products) const {
     for (int64_t first = 0; first < word_count_; first += kBlock) {
       const Word* words = words_ + first;
-      Vector sums[kBlock][kTileVectors] = {};
+      TableRun runs[kBlock];
+      for (int w = 0; w < kBlock; ++w) runs[w] = TableRun(words[w].table);
+      TileValues sums[kBlock] = {};
       for (int64_t channel = 0; channel < in_.width; ++channel) {
+#pragma GCC unroll 4
         for (int w = 0; w < kBlock; ++w) {
-          for (int v = 0; v < kTileVectors; ++v) {
-            sums[w][v] += load(columns + channel * kTile + v * kLanes) *
-                          operand<with_table>(rows, words[w], channel, v);
-          }
+          add_products<with_table>(columns + channel * kTile, rows + words[w].row * pitch_, runs[w],
+                                   channel, sums[w]);
         }
       }
       store_block(sums, products + first * kTile);
@@ -149,15 +160,15 @@ class Tile {
 
   // mixed_[channel][token] = sum over words of weights[word][token] * (rows[word] + table)[channel]
   template <bool with_table>
-  void mix(const float* weights, const float* rows) {
+  MNER_NOINLINE void mix(const float* weights, const float* rows) {
     for (int64_t channel = 0; channel < pitch_; channel += kBlock) {
-      Vector sums[kBlock][kTileVectors] = {};
+      TileValues sums[kBlock] = {};
       for (int64_t w = 0; w < word_count_; ++w) {
+        const TableRun run(words_[w].table);
+#pragma GCC unroll 4
         for (int c = 0; c < kBlock; ++c) {
-          for (int v = 0; v < kTileVectors; ++v) {
-            sums[c][v] += load(weights + w * kTile + v * kLanes) *
-                          operand<with_table>(rows, words_[w], channel + c, v);
-          }
+          add_products<with_table>(weights + w * kTile, rows + words_[w].row * pitch_, run,
+                                   channel + c, sums[c]);
         }
       }
       store_block(sums, mixed_ + channel * kTile);
@@ -177,14 +188,20 @@ class Tile {
   float* const mixed_;          // [pitch, kTile]
 
  private:
+  // sums[token] += factors[token] * (word[channel] + the table's entry, if wanted)
   template <bool with_table>
-  MNER_INLINE Vector operand(const float* rows, const Word& word, int64_t channel, int v) const {
-    const Vector shared = broadcast(rows[word.row * pitch_ + channel]);
-    if constexpr (!with_table) return shared;
-    return shared + load(table_ + word.table + channel * table_pitch_ + v * kLanes);
+  MNER_INLINE void add_products(const float* factors, const float* word, const TableRun& run,
+                                int64_t channel, TileValues& sums) const {
+    TileValues relation;
+    if constexpr (with_table) run.read(table_ + channel * table_pitch_, relation);
+    for (int v = 0; v < kTileVectors; ++v) {
+      Vector operand = broadcast(word[channel]);
+      if constexpr (with_table) operand += relation[v];
+      sums[v] += load(factors + v * kLanes) * operand;
+    }
   }
 
-  static MNER_INLINE void store_block(const Vector (&block)[kBlock][kTileVectors], float* to) {
+  static MNER_INLINE void store_block(const TileValues (&block)[kBlock], float* to) {
     for (int row = 0; row < kBlock; ++row) {
       for (int v = 0; v < kTileVectors; ++v) store(to + row * kTile + v * kLanes, block[row][v]);
     }
@@ -202,7 +219,7 @@ class Tile {
     while (word_count_ % kBlock) words_[word_count_++] = {0, table_row(0, 0), 0, -kInfinity};
   }
 
-  void softmax() {
+  MNER_NOINLINE void softmax() {
     const float reach = in_.reach;
     for (int v = 0; v < kTileVectors; ++v) {
       float* column = weights_ + v * kLanes;

@@ -11,6 +11,9 @@ using namespace sru;
 
 constexpr int64_t kWidestBlock = 256;
 constexpr int64_t kNarrowBlock = 64;
+// In steps. A sweep jumps between short runs, half of them downwards, which hardware does not
+// follow.
+constexpr int64_t kLookAhead = 2;
 
 // Some channels of one direction of one sequence.
 struct Block {
@@ -60,6 +63,12 @@ struct Cell {
   Vector candidate, forget, reset, state;
 };
 
+template <typename T>
+MNER_INLINE void prefetch_step(const T* projections, const T* skip, int64_t width) {
+  for (int p = 0; p < kProjections; ++p) __builtin_prefetch(projections + p * width);
+  __builtin_prefetch(skip);
+}
+
 // Calls `body(channel, count)` for each vector. Whole ones get a constant count, so no branches.
 template <typename Body>
 MNER_INLINE void for_each_vector(int64_t channels, Body body) {
@@ -77,9 +86,13 @@ void run_block(const Forward& problem, const Block& block) {
         static_cast<const T*>(problem.projections) + block.at(step, kProjections);
     const T* skips = static_cast<const T*>(problem.skip) + block.at(step);
     T* outputs = static_cast<T*>(problem.output) + block.at(step);
+    const int64_t ahead = step + kLookAhead < block.steps ? kLookAhead * block.stride * width : 0;
     float* saved = problem.states ? problem.states + block.at(step) : nullptr;
     for_each_vector(block.channels, [&](int64_t c, int64_t count) __attribute__((always_inline)) {
       const int64_t v = c / kLanes;
+      prefetch_step(projections + ahead * kProjections + c, skips + ahead + c, width);
+      __builtin_prefetch(outputs + ahead + c, 1);
+      if (saved) __builtin_prefetch(saved + ahead + c, 1);
       const Cell cell(projections + c, width, count, block.parameters[v], states[v]);
       const Vector skip = load(skips + c, count);
       states[v] = cell.state;
@@ -100,10 +113,15 @@ void run_block(const Backward& problem, const Block& block) {
     const T* skips = static_cast<const T*>(problem.skip) + narrow;
     const T* output_grads = static_cast<const T*>(problem.output_grad) + narrow;
     const float* earlier = step > 0 ? problem.states + block.at(step - 1) : nullptr;
+    const int64_t ahead = step > kLookAhead ? -kLookAhead * block.stride * width : 0;
     T* projection_grads = static_cast<T*>(problem.projections_grad) + wide;
     T* skip_grads = static_cast<T*>(problem.skip_grad) + narrow;
     for_each_vector(block.channels, [&](int64_t c, int64_t count) __attribute__((always_inline)) {
       const int64_t v = c / kLanes;
+      prefetch_step(projections + ahead * kProjections + c, skips + ahead + c, width);
+      prefetch_step(projection_grads + ahead * kProjections + c, skip_grads + ahead + c, width);
+      __builtin_prefetch(output_grads + ahead + c);
+      if (earlier) __builtin_prefetch(earlier + ahead + c);
       const Vector* parameters = block.parameters[v];
       const Vector previous = earlier ? load(earlier + c, count) : Vector{};
       const Cell cell(projections + c, width, count, parameters, previous);
