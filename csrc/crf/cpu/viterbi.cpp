@@ -5,6 +5,9 @@
 namespace mner::MNER_ISA {
 namespace {
 
+// Finding a row's best holds up the next step, and scores cannot grow much in a few steps.
+constexpr int64_t kStepsPerLowering = 8;
+
 class Decoder : Chain {
  public:
   Decoder(const crf::Viterbi& problem, Arena& arena)
@@ -22,10 +25,15 @@ class Decoder : Chain {
       return scores(edge(crf::kStart), tag) + scores(emissions(begin), tag);
     });
     for (int64_t step = 1; step < steps; ++step) {
-      fill_lowered(best_ + step * pitch_, [&](int64_t tag) {
-        return best_arrival(best_ + (step - 1) * pitch_, tag) +
-               scores(emissions(begin + step), tag);
-      });
+      float* row = best_ + step * pitch_;
+      const auto score = [&](int64_t tag) {
+        return best_arrival(row - pitch_, tag) + scores(emissions(begin + step), tag);
+      };
+      if (step % kStepsPerLowering == 0) {
+        fill_lowered(row, score);
+      } else {
+        for (int64_t tag = 0; tag < pitch_; tag += kLanes) store(row + tag, score(tag));
+      }
     }
     const float* onward = edge(crf::kEnd);
     for (int64_t step = steps - 1; step >= 0; --step) {
