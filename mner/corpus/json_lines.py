@@ -1,6 +1,7 @@
 """Reads annotated JSON Lines, in mner's own shape or ChineseBLUE's."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -54,18 +55,25 @@ def _parse(line: str, origin: str) -> Document:
 
 def _own_span(entity: Any, origin: str) -> tuple[Span, str | None]:
     match entity:
-        case {"start": int(start), "end": int(end), "label": str(label)}:
+        case {"start": start, "end": end, "label": str(label)}:
             quote = entity.get("text")
-            return Span(start, end, label), quote if isinstance(quote, str) else None
-    raise MnerError(f'{origin}: an entity needs whole numbers "start" and "end", and a "label"')
+            span = Span(_offset(start, origin), _offset(end, origin), label)
+            return span, quote if isinstance(quote, str) else None
+    raise MnerError(f'{origin}: an entity needs "start", "end" and a string "label"')
 
 
 def _chinese_blue_span(mention: Any, origin: str) -> tuple[Span, str | None]:
     match mention:
-        case {"mention": str(quote), "offset": offset, "label": str(label)} | {
-            "mention": str(quote),
-            "offset": offset,
-            "type": str(label),
-        } if str(offset).isdecimal():
-            return Span(int(offset), int(offset) + len(quote), label), quote
+        case {"mention": str(quote), "offset": offset} if isinstance(
+            label := mention.get("label", mention.get("type")), str
+        ):
+            start = _offset(offset, origin)
+            return Span(start, start + len(quote), label), quote
     raise MnerError(f'{origin}: a mention needs "mention", "offset" and "label" or "type"')
+
+
+def _offset(value: object, origin: str) -> int:
+    """ChineseBLUE writes `"3"`, and pandas `3.0`."""
+    if digits := re.fullmatch(r"(\d{1,9})(\.0)?", str(value)):
+        return int(digits[1])
+    raise MnerError(f"{origin}: offsets must be whole numbers from 0")

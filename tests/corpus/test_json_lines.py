@@ -7,6 +7,7 @@ from mner.corpus.documents import Document, Span
 from mner.corpus.json_lines import read_corpus
 
 OWN = {"text": "诊断肺炎", "entities": [{"start": 2, "end": 4, "label": "disease"}]}
+PANDAS = {"text": "诊断肺炎", "entities": [{"start": 2.0, "end": 4.0, "label": "disease"}]}
 CEHRNER = {
     "text": "诊断肺炎",
     "mention_data": [{"mention": "肺炎", "offset": "2", "label": "disease"}],
@@ -22,7 +23,7 @@ def file(tmp_path):
     return tmp_path / "corpus.jsonl"
 
 
-@pytest.mark.parametrize("row", [OWN, CEHRNER, CMEDQANER])
+@pytest.mark.parametrize("row", [OWN, PANDAS, CEHRNER, CMEDQANER])
 def test_each_shape_as_windows_saves_it(file, row):
     file.write_bytes(f"\ufeff\r\n{json.dumps(row, ensure_ascii=False)}\r\n\r\n".encode())
     assert read_corpus(file) == [Document("诊断肺炎", (Span(2, 4, "disease"),), origin=f"{file}:2")]
@@ -40,7 +41,7 @@ def test_a_span_that_quotes_other_text_is_kept_and_marked(file):
         ('{"text": "机密"', "not valid JSON"),
         ('{"text": "机密"}', "expected an object"),
         ('["机密"]', "expected an object"),
-        ('{"text": "机密", "entities": [{"start": "0", "end": 1, "label": "a"}]}', "whole numbers"),
+        ('{"text": "机密", "entities": [{"start": 0.5, "end": 1, "label": "a"}]}', "whole numbers"),
         ('{"text": "机密", "entities": [{"start": 1, "end": 3, "label": "a"}]}', r"\[1, 3\)"),
         ('{"text": "机密", "mention_data": [{"mention": "机", "offset": "x"}]}', "a mention needs"),
     ],
