@@ -1,16 +1,94 @@
 """What goes into mner and what comes out. Needs neither torch nor gRPC."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mner.errors import AnnotationError
 
 
+class Certainty(enum.StrEnum):
+    PRESENT = "present"
+    ABSENT = "absent"
+    POSSIBLE = "possible"
+    HYPOTHETICAL = "hypothetical"
+
+
+class Experiencer(enum.StrEnum):
+    PATIENT = "patient"
+    OTHER = "other"
+
+
+class Temporality(enum.StrEnum):
+    CURRENT = "current"
+    PAST = "past"
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Assertion:
+    """What the text says of a mention, and the words that say so."""
+
+    certainty: Certainty = Certainty.PRESENT
+    experiencer: Experiencer = Experiencer.PATIENT
+    temporality: Temporality = Temporality.CURRENT
+    cues: tuple[Cue, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    """A quantity has `value` and perhaps a `comparator`, or `low` and `high`. Units are UCUM."""
+
+    kind: str
+    start: int
+    end: int
+    text: str
+    value: float | None = None
+    comparator: str | None = None
+    low: float | None = None
+    high: float | None = None
+    unit: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    system: str
+    code: str
+    display: str
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    """With the default offset unit, `text == record.text[start:end]`.
+
+    The field of a stage that did not run is `None`. Text under no known heading has section `""`.
+    """
+
+    start: int
+    end: int
+    text: str
+    label: str
+    score: float = 1.0
+    section: str | None = None
+    assertion: Assertion | None = None
+    attributes: tuple[Attribute, ...] | None = None
+    codes: tuple[Code, ...] | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
+    """If `entities` is given, even empty, those go through the stages and no model runs."""
+
     id: str
     text: str
     patient_id: str = ""
+    entities: Sequence[Entity] | None = None
 
 
 class OffsetUnit(enum.StrEnum):
@@ -24,17 +102,10 @@ class Options:
     model: str = ""
     offset_unit: OffsetUnit = OffsetUnit.CODE_POINT
     min_score: float = 0.0
-
-
-@dataclass(frozen=True, slots=True)
-class Entity:
-    """With the default offset unit, `text == record.text[start:end]`."""
-
-    start: int
-    end: int
-    text: str
-    label: str
-    score: float
+    skip_sections: bool = False
+    skip_assertion: bool = False
+    skip_attributes: bool = False
+    skip_codes: bool = False
 
 
 class ErrorCode(enum.StrEnum):
@@ -60,6 +131,7 @@ class Result:
     model: str = ""
     entities: tuple[Entity, ...] = ()
     error: RecordError | None = None
+    model_version: str = ""
 
     def raise_for_error(self) -> None:
         if self.error:
