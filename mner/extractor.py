@@ -39,6 +39,9 @@ class Extractor:
         name_or_dir: str | os.PathLike[str] | None = None,
         *others: str | os.PathLike[str],
         device: str = "auto",
+        terms: str | os.PathLike[str] | None = None,
+        cues: str | os.PathLike[str] | None = None,
+        encoding: str = "utf-8",
     ) -> Self:
         """Loads bundled models by name or saved ones by folder. The first is the default.
 
@@ -95,8 +98,9 @@ class Extractor:
             message = f"the model failed with {type(error).__name__}"
             _log.error("%s\n%s", message, "".join(traceback.format_tb(error.__traceback__)))
             return [requests[0].failure(ErrorCode.INTERNAL, message)]
+        version = next(info.version for info in self._infos if info.name == name)
         return [
-            Result(request.record.id, name, _entities(request, spans))
+            Result(request.record.id, name, _entities(request, spans), model_version=version)
             for request, spans in zip(requests, found, strict=True)
         ]
 

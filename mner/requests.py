@@ -1,15 +1,20 @@
 """A record with its options, and the checks that it passes before any model or wire sees it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 
-from mner.records import ErrorCode, OffsetUnit, Options, Record, RecordError, Result
+from mner.records import Entity, ErrorCode, OffsetUnit, Options, Record, RecordError, Result
 
 MAX_RECORD_CHARACTERS = 1_000_000
 MAX_ID_CHARACTERS = 1_000
+# Of the caller's own entities. Together these keep a request within one message.
+MAX_ENTITIES = 100_000
+MAX_LABEL_CHARACTERS = 100
+MAX_ENTITY_UNITS = 4 * MAX_RECORD_CHARACTERS
 
-# What a record costs beside its text, so that even empty ones fill a batch or a queue.
+# What a record or an entity costs beside its text, so that even empty ones fill a queue.
 _OVERHEAD_CHARACTERS = 16
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -45,8 +50,9 @@ class Request:
     @property
     def cost(self) -> int:
         """In characters, which bound tokens and are known without reading the text."""
-        text = self.record.text
-        return _OVERHEAD_CHARACTERS + (len(text) if isinstance(text, str) else 0)
+        text, entities = self.record.text, self.record.entities
+        parts = 1 + (len(entities) if isinstance(entities, Sequence) else 0)
+        return _OVERHEAD_CHARACTERS * parts + (len(text) if isinstance(text, str) else 0)
 
     def refusal(self) -> Result | None:
         error = _record_error(self.record) or _options_error(self.options)
@@ -83,6 +89,44 @@ def _record_error(record: Record) -> RecordError | None:
         else:
             continue
         return RecordError(ErrorCode.INVALID_RECORD, problem)
+    return None if record.entities is None else _entities_error(record.entities)
+
+
+def _entities_error(entities: Sequence[Entity]) -> RecordError | None:
+    """Whether they fit the text depends on the offset unit, and is the extractor's to check."""
+    if not isinstance(entities, Sequence):
+        problem = f"the entities must be a list, not {type(entities).__name__}"
+        return RecordError(ErrorCode.INVALID_RECORD, problem)
+    if len(entities) > MAX_ENTITIES:
+        problem = f"the record has {len(entities):,} entities and the limit is {MAX_ENTITIES:,}"
+        return RecordError(ErrorCode.RECORD_TOO_LARGE, f"{problem}; split the record")
+    for index, entity in enumerate(entities):
+        if fault := _entity_fault(entity):
+            return RecordError(ErrorCode.INVALID_RECORD, f"entities[{index}] {fault}")
+    if (units := sum(entity.end - entity.start for entity in entities)) > MAX_ENTITY_UNITS:
+        problem = f"the entities' lengths add up to {units:,} and the limit is {MAX_ENTITY_UNITS:,}"
+        return RecordError(ErrorCode.RECORD_TOO_LARGE, f"{problem}; split the record")
+    return None
+
+
+def _entity_fault(entity: Entity) -> str | None:
+    if not isinstance(entity, Entity):
+        return f"must be an mner.Entity, not {type(entity).__name__}"
+    start, end = entity.start, entity.end
+    if not all(isinstance(edge, Integral) and not isinstance(edge, bool) for edge in (start, end)):
+        return "must have whole numbers for start and end"
+    if not 0 <= start < end <= MAX_ENTITY_UNITS:
+        return f"is [{start}, {end}), which is no span of the text"
+    if not isinstance(entity.score, Real) or not 0 <= entity.score <= 1:
+        return "must have a score from 0 to 1"
+    if any(
+        not isinstance(each, str) or has_surrogate(each) for each in (entity.text, entity.label)
+    ):
+        return "must have valid Unicode strings for text and label"
+    if len(entity.text) > end - start:
+        return f"has a text that is longer than [{start}, {end})"
+    if len(entity.label) > MAX_LABEL_CHARACTERS:
+        return f"has a label of over {MAX_LABEL_CHARACTERS} characters"
     return None
 
 

@@ -47,6 +47,86 @@ OFFSET_UNIT_UTF8: OffsetUnit.ValueType  # 3
 """UTF-8 bytes, as Go and Rust index strings."""
 Global___OffsetUnit: _TypeAlias = OffsetUnit  # noqa: Y015
 
+class _Certainty:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _CertaintyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Certainty.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CERTAINTY_UNSPECIFIED: _Certainty.ValueType  # 0
+    """Never sent."""
+    CERTAINTY_PRESENT: _Certainty.ValueType  # 1
+    """Stated as a fact."""
+    CERTAINTY_ABSENT: _Certainty.ValueType  # 2
+    """Denied, not found or ruled out."""
+    CERTAINTY_POSSIBLE: _Certainty.ValueType  # 3
+    """Suspected, or not yet ruled out."""
+    CERTAINTY_HYPOTHETICAL: _Certainty.ValueType  # 4
+    """A condition, a risk or something to prevent."""
+
+class Certainty(_Certainty, metaclass=_CertaintyEnumTypeWrapper):
+    """Whether a mention holds."""
+
+CERTAINTY_UNSPECIFIED: Certainty.ValueType  # 0
+"""Never sent."""
+CERTAINTY_PRESENT: Certainty.ValueType  # 1
+"""Stated as a fact."""
+CERTAINTY_ABSENT: Certainty.ValueType  # 2
+"""Denied, not found or ruled out."""
+CERTAINTY_POSSIBLE: Certainty.ValueType  # 3
+"""Suspected, or not yet ruled out."""
+CERTAINTY_HYPOTHETICAL: Certainty.ValueType  # 4
+"""A condition, a risk or something to prevent."""
+Global___Certainty: _TypeAlias = Certainty  # noqa: Y015
+
+class _Experiencer:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ExperiencerEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Experiencer.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EXPERIENCER_UNSPECIFIED: _Experiencer.ValueType  # 0
+    """Never sent."""
+    EXPERIENCER_PATIENT: _Experiencer.ValueType  # 1
+    """The patient."""
+    EXPERIENCER_OTHER: _Experiencer.ValueType  # 2
+    """A relative, or anyone else."""
+
+class Experiencer(_Experiencer, metaclass=_ExperiencerEnumTypeWrapper):
+    """Whom a mention is about."""
+
+EXPERIENCER_UNSPECIFIED: Experiencer.ValueType  # 0
+"""Never sent."""
+EXPERIENCER_PATIENT: Experiencer.ValueType  # 1
+"""The patient."""
+EXPERIENCER_OTHER: Experiencer.ValueType  # 2
+"""A relative, or anyone else."""
+Global___Experiencer: _TypeAlias = Experiencer  # noqa: Y015
+
+class _Temporality:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _TemporalityEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Temporality.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TEMPORALITY_UNSPECIFIED: _Temporality.ValueType  # 0
+    """Never sent."""
+    TEMPORALITY_CURRENT: _Temporality.ValueType  # 1
+    """In this episode of care."""
+    TEMPORALITY_PAST: _Temporality.ValueType  # 2
+    """Told as history. A chronic disease may still hold."""
+
+class Temporality(_Temporality, metaclass=_TemporalityEnumTypeWrapper):
+    """When a mention holds."""
+
+TEMPORALITY_UNSPECIFIED: Temporality.ValueType  # 0
+"""Never sent."""
+TEMPORALITY_CURRENT: Temporality.ValueType  # 1
+"""In this episode of care."""
+TEMPORALITY_PAST: Temporality.ValueType  # 2
+"""Told as history. A chronic disease may still hold."""
+Global___Temporality: _TypeAlias = Temporality  # noqa: Y015
+
 class _ErrorCode:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -56,9 +136,11 @@ class _ErrorCodeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorCode.V
     ERROR_CODE_UNSPECIFIED: _ErrorCode.ValueType  # 0
     """Never sent."""
     ERROR_CODE_INVALID_RECORD: _ErrorCode.ValueType  # 1
-    """The record is not valid Unicode, its id is too long, or the request cannot be read."""
+    """The record is not valid Unicode, its id is too long, one of its own entities does not fit its
+    text, or the request cannot be read.
+    """
     ERROR_CODE_RECORD_TOO_LARGE: _ErrorCode.ValueType  # 2
-    """The text is longer than Limits.max_record_characters."""
+    """The text is longer than Limits.max_record_characters, or the record has too many entities."""
     ERROR_CODE_INVALID_OPTIONS: _ErrorCode.ValueType  # 3
     """An option is out of its range."""
     ERROR_CODE_UNKNOWN_MODEL: _ErrorCode.ValueType  # 4
@@ -66,7 +148,7 @@ class _ErrorCodeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorCode.V
     ERROR_CODE_RESULT_TOO_LARGE: _ErrorCode.ValueType  # 5
     """The result is larger than Options.max_response_bytes."""
     ERROR_CODE_INTERNAL: _ErrorCode.ValueType  # 6
-    """The model failed on this record."""
+    """The model or a stage failed on this record."""
 
 class ErrorCode(_ErrorCode, metaclass=_ErrorCodeEnumTypeWrapper):
     """The kinds of RecordError."""
@@ -74,9 +156,11 @@ class ErrorCode(_ErrorCode, metaclass=_ErrorCodeEnumTypeWrapper):
 ERROR_CODE_UNSPECIFIED: ErrorCode.ValueType  # 0
 """Never sent."""
 ERROR_CODE_INVALID_RECORD: ErrorCode.ValueType  # 1
-"""The record is not valid Unicode, its id is too long, or the request cannot be read."""
+"""The record is not valid Unicode, its id is too long, one of its own entities does not fit its
+text, or the request cannot be read.
+"""
 ERROR_CODE_RECORD_TOO_LARGE: ErrorCode.ValueType  # 2
-"""The text is longer than Limits.max_record_characters."""
+"""The text is longer than Limits.max_record_characters, or the record has too many entities."""
 ERROR_CODE_INVALID_OPTIONS: ErrorCode.ValueType  # 3
 """An option is out of its range."""
 ERROR_CODE_UNKNOWN_MODEL: ErrorCode.ValueType  # 4
@@ -84,7 +168,7 @@ ERROR_CODE_UNKNOWN_MODEL: ErrorCode.ValueType  # 4
 ERROR_CODE_RESULT_TOO_LARGE: ErrorCode.ValueType  # 5
 """The result is larger than Options.max_response_bytes."""
 ERROR_CODE_INTERNAL: ErrorCode.ValueType  # 6
-"""The model failed on this record."""
+"""The model or a stage failed on this record."""
 Global___ErrorCode: _TypeAlias = ErrorCode  # noqa: Y015
 
 @_typing.final
@@ -96,22 +180,35 @@ class Record(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     PATIENT_ID_FIELD_NUMBER: _builtins.int
+    ENTITIES_FIELD_NUMBER: _builtins.int
+    SKIP_MODEL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The caller's name for the record, which its answer repeats. It need not be unique."""
     text: _builtins.str
     """The text, exactly as offsets should count it."""
     patient_id: _builtins.str
     """Whose record it is. Finding entities does not depend on it."""
+    skip_model: _builtins.bool
+    """Runs no model even if entities is empty."""
+    @_builtins.property
+    def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entity]:
+        """The caller's own mentions. If there are any, they go through the stages and no model runs.
+        Only start, end, text, label and score are read, with offsets in Options.offset_unit.
+        An empty text is filled in, and a score of zero counts as 1.
+        """
+
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         text: _builtins.str = ...,
         patient_id: _builtins.str = ...,
+        entities: _abc.Iterable[Global___Entity] | None = ...,
+        skip_model: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "patient_id", b"patient_id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entities", b"entities", "id", b"id", "patient_id", b"patient_id", "skip_model", b"skip_model", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -127,6 +224,10 @@ class Options(_message.Message):
     OFFSET_UNIT_FIELD_NUMBER: _builtins.int
     MIN_SCORE_FIELD_NUMBER: _builtins.int
     MAX_RESPONSE_BYTES_FIELD_NUMBER: _builtins.int
+    SKIP_SECTIONS_FIELD_NUMBER: _builtins.int
+    SKIP_ASSERTION_FIELD_NUMBER: _builtins.int
+    SKIP_ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    SKIP_CODES_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A name from ListModels. Empty lets the server choose."""
     offset_unit: Global___OffsetUnit.ValueType
@@ -137,6 +238,14 @@ class Options(_message.Message):
     """The largest response that the caller's channel accepts. Zero means gRPC's default of 4 MiB.
     A larger result becomes the record's error, since sending it would end the stream.
     """
+    skip_sections: _builtins.bool
+    """Leaves Entity.section unset. Headings still inform the assertion."""
+    skip_assertion: _builtins.bool
+    """Leaves Entity.assertion unset."""
+    skip_attributes: _builtins.bool
+    """Leaves Entity.attributes empty."""
+    skip_codes: _builtins.bool
+    """Leaves Entity.codes empty, as it is on a server that has no term table."""
     def __init__(
         self,
         *,
@@ -144,10 +253,14 @@ class Options(_message.Message):
         offset_unit: Global___OffsetUnit.ValueType = ...,
         min_score: _builtins.float = ...,
         max_response_bytes: _builtins.int = ...,
+        skip_sections: _builtins.bool = ...,
+        skip_assertion: _builtins.bool = ...,
+        skip_attributes: _builtins.bool = ...,
+        skip_codes: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_response_bytes", b"max_response_bytes", "min_score", b"min_score", "model", b"model", "offset_unit", b"offset_unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_response_bytes", b"max_response_bytes", "min_score", b"min_score", "model", b"model", "offset_unit", b"offset_unit", "skip_assertion", b"skip_assertion", "skip_attributes", b"skip_attributes", "skip_codes", b"skip_codes", "skip_sections", b"skip_sections"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -155,7 +268,7 @@ Global___Options: _TypeAlias = Options  # noqa: Y015
 
 @_typing.final
 class Entity(_message.Message):
-    """A mention of something medical. It may be negated or about someone else."""
+    """A mention of something medical. Its assertion says whether it holds, and of whom."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -164,6 +277,12 @@ class Entity(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     LABEL_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
+    SECTION_FIELD_NUMBER: _builtins.int
+    ASSERTION_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    CODES_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_SOUGHT_FIELD_NUMBER: _builtins.int
+    CODES_SOUGHT_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """The offset of its first character in the record as sent."""
     end: _builtins.int
@@ -174,6 +293,27 @@ class Entity(_message.Message):
     """One of the model's labels."""
     score: _builtins.float
     """The model's probability for exactly this span and label."""
+    section: _builtins.str
+    """The heading that it stands under: chief_complaint, present_illness, past_history,
+    social_history, family_history, examination, results, diagnosis, course or plan.
+    Empty under no known heading, and unset if the stage is off.
+    """
+    attributes_sought: _builtins.bool
+    """The attributes stage ran, so an empty list means that it found none."""
+    codes_sought: _builtins.bool
+    """The codes stage ran, so an empty list means that it found none."""
+    @_builtins.property
+    def assertion(self) -> Global___Assertion:
+        """Unset if the stage is off, which does not mean "present"."""
+
+    @_builtins.property
+    def attributes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attribute]:
+        """In order of their starts."""
+
+    @_builtins.property
+    def codes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Code]:
+        """Candidates from the server's term table, best first."""
+
     def __init__(
         self,
         *,
@@ -182,14 +322,183 @@ class Entity(_message.Message):
         text: _builtins.str = ...,
         label: _builtins.str = ...,
         score: _builtins.float = ...,
+        section: _builtins.str | None = ...,
+        assertion: Global___Assertion | None = ...,
+        attributes: _abc.Iterable[Global___Attribute] | None = ...,
+        codes: _abc.Iterable[Global___Code] | None = ...,
+        attributes_sought: _builtins.bool = ...,
+        codes_sought: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_section", b"_section", "assertion", b"assertion", "section", b"section"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_section", b"_section", "assertion", b"assertion", "attributes", b"attributes", "attributes_sought", b"attributes_sought", "codes", b"codes", "codes_sought", b"codes_sought", "end", b"end", "label", b"label", "score", b"score", "section", b"section", "start", b"start", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__section: _TypeAlias = _typing.Literal["section"]  # noqa: Y015
+    _WhichOneofArgType__section: _TypeAlias = _typing.Literal["_section", b"_section"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__section) -> _WhichOneofReturnType__section | None: ...
+
+Global___Entity: _TypeAlias = Entity  # noqa: Y015
+
+@_typing.final
+class Assertion(_message.Message):
+    """What the text says of a mention."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CERTAINTY_FIELD_NUMBER: _builtins.int
+    EXPERIENCER_FIELD_NUMBER: _builtins.int
+    TEMPORALITY_FIELD_NUMBER: _builtins.int
+    CUES_FIELD_NUMBER: _builtins.int
+    certainty: Global___Certainty.ValueType
+    """Whether it holds."""
+    experiencer: Global___Experiencer.ValueType
+    """Of whom."""
+    temporality: Global___Temporality.ValueType
+    """When."""
+    @_builtins.property
+    def cues(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cue]:
+        """The words or headings that say so, in order. None if it is plainly stated."""
+
+    def __init__(
+        self,
+        *,
+        certainty: Global___Certainty.ValueType = ...,
+        experiencer: Global___Experiencer.ValueType = ...,
+        temporality: Global___Temporality.ValueType = ...,
+        cues: _abc.Iterable[Global___Cue] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "label", b"label", "score", b"score", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["certainty", b"certainty", "cues", b"cues", "experiencer", b"experiencer", "temporality", b"temporality"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Entity: _TypeAlias = Entity  # noqa: Y015
+Global___Assertion: _TypeAlias = Assertion  # noqa: Y015
+
+@_typing.final
+class Cue(_message.Message):
+    """The place of words that bear on an assertion, in the request's offset unit."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """The offset of the first character."""
+    end: _builtins.int
+    """The offset just past the last."""
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cue: _TypeAlias = Cue  # noqa: Y015
+
+@_typing.final
+class Attribute(_message.Message):
+    """A detail of a mention. A quantity has a value, or low and high."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    COMPARATOR_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    """dose, frequency, route, duration or value. More kinds may come."""
+    start: _builtins.int
+    """The offset of its first character, in the request's offset unit."""
+    end: _builtins.int
+    """The offset just past its last character."""
+    text: _builtins.str
+    """The record's text from start to end, unchanged."""
+    value: _builtins.float
+    """The number, if there is just one."""
+    comparator: _builtins.str
+    """<, <=, > or >=, if the value is a bound. Otherwise empty."""
+    low: _builtins.float
+    """The lower end of a range."""
+    high: _builtins.float
+    """The upper end of a range."""
+    unit: _builtins.str
+    """In UCUM. Empty if the text gives none."""
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str = ...,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+        text: _builtins.str = ...,
+        value: _builtins.float | None = ...,
+        comparator: _builtins.str = ...,
+        low: _builtins.float | None = ...,
+        high: _builtins.float | None = ...,
+        unit: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "_value", b"_value", "high", b"high", "low", b"low", "value", b"value"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "_value", b"_value", "comparator", b"comparator", "end", b"end", "high", b"high", "kind", b"kind", "low", b"low", "start", b"start", "text", b"text", "unit", b"unit", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
+    _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
+    _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
+    _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
+    _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
+    _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__value) -> _WhichOneofReturnType__value | None: ...
+
+Global___Attribute: _TypeAlias = Attribute  # noqa: Y015
+
+@_typing.final
+class Code(_message.Message):
+    """An entry of a term table."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    CODE_FIELD_NUMBER: _builtins.int
+    DISPLAY_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    system: _builtins.str
+    """The table's coding system."""
+    code: _builtins.str
+    """The entry's code."""
+    display: _builtins.str
+    """The entry's name."""
+    score: _builtins.float
+    """1 for an exact match, and less for a near one."""
+    def __init__(
+        self,
+        *,
+        system: _builtins.str = ...,
+        code: _builtins.str = ...,
+        display: _builtins.str = ...,
+        score: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "display", b"display", "score", b"score", "system", b"system"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Code: _TypeAlias = Code  # noqa: Y015
 
 @_typing.final
 class Result(_message.Message):
@@ -199,8 +508,11 @@ class Result(_message.Message):
 
     MODEL_FIELD_NUMBER: _builtins.int
     ENTITIES_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The model that answered."""
+    """The model that answered. Empty if the caller gave the entities."""
+    model_version: _builtins.str
+    """That model's Model.version."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entity]:
         """In order of their starts. They are not promised to be disjoint."""
@@ -210,10 +522,11 @@ class Result(_message.Message):
         *,
         model: _builtins.str = ...,
         entities: _abc.Iterable[Global___Entity] | None = ...,
+        model_version: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entities", b"entities", "model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entities", b"entities", "model", b"model", "model_version", b"model_version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -399,11 +712,13 @@ class ListModelsResponse(_message.Message):
     """The version of mner that is serving."""
     @_builtins.property
     def models(self) -> _containers.RepeatedCompositeFieldContainer[Global___Model]:
-        """The loaded models. The first answers records that name none."""
+        """The loaded models. The first answers records that name none, except that zh-clinical and
+        en-clinical, if both are loaded, share those records by language.
+        """
 
     @_builtins.property
     def limits(self) -> Global___Limits:
-        """What one request may hold."""
+        """What a request and the server may hold."""
 
     def __init__(
         self,
@@ -454,29 +769,37 @@ Global___Model: _TypeAlias = Model  # noqa: Y015
 
 @_typing.final
 class Limits(_message.Message):
-    """What one request may hold."""
+    """What a request and the server may hold."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     MAX_RECORD_CHARACTERS_FIELD_NUMBER: _builtins.int
     MAX_ID_CHARACTERS_FIELD_NUMBER: _builtins.int
     MAX_REQUEST_BYTES_FIELD_NUMBER: _builtins.int
+    MAX_STREAMS_FIELD_NUMBER: _builtins.int
+    MAX_QUEUED_CHARACTERS_FIELD_NUMBER: _builtins.int
     max_record_characters: _builtins.int
     """In code points. A longer text is that record's error."""
     max_id_characters: _builtins.int
     """In code points. A longer id is that record's error."""
     max_request_bytes: _builtins.int
     """gRPC itself ends a call whose request is larger than this."""
+    max_streams: _builtins.int
+    """Streams open at once, over all callers. One more is refused."""
+    max_queued_characters: _builtins.int
+    """Text waiting for the model, over all calls. Past it streams wait and unary calls are refused."""
     def __init__(
         self,
         *,
         max_record_characters: _builtins.int = ...,
         max_id_characters: _builtins.int = ...,
         max_request_bytes: _builtins.int = ...,
+        max_streams: _builtins.int = ...,
+        max_queued_characters: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_id_characters", b"max_id_characters", "max_record_characters", b"max_record_characters", "max_request_bytes", b"max_request_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_id_characters", b"max_id_characters", "max_queued_characters", b"max_queued_characters", "max_record_characters", b"max_record_characters", "max_request_bytes", b"max_request_bytes", "max_streams", b"max_streams"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

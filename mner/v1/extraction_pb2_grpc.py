@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ExtractionServiceStub:
-    """Finds medical entities in hospital records.
+    """Finds medical entities in hospital records, and what the records say of them.
     """
 
     def __init__(self, channel):
@@ -53,7 +53,7 @@ class ExtractionServiceStub:
 
 
 class ExtractionServiceServicer:
-    """Finds medical entities in hospital records.
+    """Finds medical entities in hospital records, and what the records say of them.
     """
 
     def Annotate(self, request, context):
@@ -108,7 +108,7 @@ def add_ExtractionServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ExtractionService:
-    """Finds medical entities in hospital records.
+    """Finds medical entities in hospital records, and what the records say of them.
     """
 
     @staticmethod

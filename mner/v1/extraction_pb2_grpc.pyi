@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ExtractionServiceStub:
-    """Finds medical entities in hospital records."""
+    """Finds medical entities in hospital records, and what the records say of them."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -48,7 +48,7 @@ class ExtractionServiceStub:
 
 @_typing.type_check_only
 class ExtractionServiceAsyncStub(ExtractionServiceStub):
-    """Finds medical entities in hospital records."""
+    """Finds medical entities in hospital records, and what the records say of them."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Annotate: _aio.UnaryUnaryMultiCallable[_extraction_pb2.AnnotateRequest, _extraction_pb2.AnnotateResponse]  # type: ignore[assignment]
@@ -65,7 +65,7 @@ class ExtractionServiceAsyncStub(ExtractionServiceStub):
     """Describes the loaded models and the server's limits."""
 
 class ExtractionServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Finds medical entities in hospital records."""
+    """Finds medical entities in hospital records, and what the records say of them."""
 
     @_abc_1.abstractmethod
     def Annotate(

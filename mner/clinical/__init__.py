@@ -1,0 +1,1 @@
+"""From mentions to facts: sections, assertion, attributes and codes, as functions of text."""
