@@ -1,7 +1,7 @@
 """An annotated document, whatever format it came in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -26,8 +26,22 @@ class Document:
     misplaced: frozenset[Span] = frozenset()
     # File and line, for messages.
     origin: str = ""
+    # Entities in several fragments, each fragment in order. They are not in `spans`.
+    discontinuous: tuple[tuple[Span, ...], ...] = ()
+    # Those of `spans` whose tags break their scheme, as does an `I-` that follows `O`.
+    mistagged: frozenset[Span] = frozenset()
+    # File and line of each span or first fragment, in formats that give it a line of its own.
+    origins: Mapping[Span, str] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def entities(self) -> list[tuple[Span, ...]]:
+        """All the gold, each entity as its fragments."""
+        return [*((span,) for span in self.spans), *self.discontinuous]
 
     def relabelled(self, names: Mapping[str, str]) -> "Document":
+        if not names:
+            return self
+
         def renamed(span: Span) -> Span:
             return replace(span, label=names.get(span.label, span.label))
 
@@ -36,4 +50,7 @@ class Document:
             spans=tuple(map(renamed, self.spans)),
             uncertain=tuple(map(renamed, self.uncertain)),
             misplaced=frozenset(map(renamed, self.misplaced)),
+            discontinuous=tuple(tuple(map(renamed, each)) for each in self.discontinuous),
+            mistagged=frozenset(map(renamed, self.mistagged)),
+            origins={renamed(span): origin for span, origin in self.origins.items()},
         )

@@ -43,7 +43,7 @@ def test_a_span_that_quotes_other_text_is_kept_and_marked(file):
         ('["机密"]', "expected an object"),
         ('{"text": "机密", "entities": [{"start": 0.5, "end": 1, "label": "a"}]}', "whole numbers"),
         ('{"text": "机密", "entities": [{"start": 1, "end": 3, "label": "a"}]}', r"\[1, 3\)"),
-        ('{"text": "机密", "mention_data": [{"mention": "机", "offset": "x"}]}', "a mention needs"),
+        ('{"text": "机密", "mention_data": [{"mention": "机", "offset": "x"}]}', "an entity needs"),
     ],
 )
 def test_a_malformed_line_is_located_and_not_quoted(file, line, cause):

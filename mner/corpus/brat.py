@@ -1,0 +1,44 @@
+"""Reads brat's standoff format: a `.txt` file, and its annotations in an `.ann` file beside it."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from mner.corpus.documents import Document
+from mner.corpus.standoff import Mention, annotated
+from mner.errors import MnerError
+from mner.files import read_lines
+
+_RANGE = r"\d{1,9} +\d{1,9}"
+_ENTITY = re.compile(rf"T\S*\s+([^\t]+?)[ \t]+({_RANGE}(?: *; *{_RANGE})*)(?:\s(.*))?")
+# Relations, events, attributes, normalisations, notes and equivalences.
+_NO_ENTITY = re.compile(r"([REAMN]\d\S*|#\S*|\*)(\s|$)")
+
+
+def read_brat(text_path: Path, annotations_path: Path, encoding: str) -> Document:
+    mentions = list(_mentions(annotations_path, encoding))
+    text = "".join(read_lines(text_path, encoding))
+    # Tools disagree on whether offsets count a carriage return or a byte order mark,
+    # and Git changes line ends. The quotes tell which text the annotator saw.
+    readings = [text, text.replace("\r\n", "\n")]
+    if text_path.read_bytes().startswith(codecs.BOM_UTF8):
+        readings += [f"\ufeff{reading}" for reading in readings]
+    if len(set(readings)) > 1:
+        text = max(readings, key=lambda reading: sum(each.matches(reading) for each in mentions))
+    return annotated(text, mentions, str(annotations_path))
+
+
+def _mentions(path: Path, encoding: str) -> Iterator[Mention]:
+    for number, raw in enumerate(read_lines(path, encoding), start=1):
+        line = raw.strip()
+        if entity := _ENTITY.fullmatch(line):
+            label, ranges, quote = entity.groups()
+            bounds = [int(bound) for bound in ranges.replace(";", " ").split()]
+            pairs = list(zip(bounds[::2], bounds[1::2], strict=True))
+            yield Mention(pairs, label, quote, f"{path}:{number}")
+        elif line and not _NO_ENTITY.match(line):
+            raise MnerError(
+                f"{path}:{number}: not a brat annotation; an entity is T1, a tab, "
+                "its label, start and end, a tab and its text"
+            )

@@ -1,0 +1,70 @@
+"""Reads a corpus from a file or a folder, telling the format from what is there."""
+
+import logging
+from pathlib import Path
+
+from mner.corpus.brat import read_brat
+from mner.corpus.columns import is_row, read_columns
+from mner.corpus.documents import Document
+from mner.corpus.json_shapes import read_json
+from mner.corpus.pubtator import PASSAGE, read_pubtator
+from mner.errors import MnerError
+from mner.files import read_lines
+
+_log = logging.getLogger(__name__)
+
+# A folder also holds licences and notes, so only there does a name matter.
+_SUFFIXES = frozenset(
+    ".txt .tsv .conll .iob .bio .bioes .bmes .pubtator .json .jsonl .ndjson".split()  # noqa: SIM905
+)
+_BRAT_PARTNERS = {".txt": ".ann", ".ann": ".txt"}
+
+
+def read_corpus(path: Path, encoding: str = "utf-8") -> list[Document]:
+    documents = _read_folder(path, encoding) if path.is_dir() else _read_file(path, encoding)
+    if not documents:
+        raise MnerError(f"{path} holds no documents")
+    return documents
+
+
+def _read_folder(folder: Path, encoding: str) -> list[Document]:
+    files = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not path.is_dir()
+    ]
+    if chosen := [path for path in files if path.suffix.lower() == ".ann"]:
+        used = {*chosen, *map(_brat_partner, chosen)}
+        skipped = [path for path in files if path not in used and path.suffix != ".conf"]
+        reason = "with no .ann"
+    else:
+        chosen = [path for path in files if path.suffix.lower() in _SUFFIXES]
+        skipped = [path for path in files if path.suffix.lower() not in _SUFFIXES]
+        reason = "not named like a corpus"
+    if skipped:
+        _log.warning("skipping files %s: %d, such as %s", reason, len(skipped), skipped[0])
+    return [document for path in chosen for document in _read_file(path, encoding)]
+
+
+def _brat_partner(path: Path) -> Path | None:
+    if suffix := _BRAT_PARTNERS.get(path.suffix.lower()):
+        names = (path.with_suffix(suffix), path.with_suffix(suffix.upper()))
+        return next(filter(Path.is_file, names), None)
+    return None
+
+
+def _read_file(path: Path, encoding: str) -> list[Document]:
+    is_annotations = path.suffix.lower() == ".ann"
+    if partner := _brat_partner(path):
+        text, annotations = (partner, path) if is_annotations else (path, partner)
+        return [read_brat(text, annotations, encoding)]
+    lines = list(read_lines(path, encoding))
+    if is_annotations:
+        raise MnerError(f"{path} has no {path.stem}.txt beside it, which brat keeps the text in")
+    first = next((line.strip() for line in lines if line.strip()), "")
+    if PASSAGE.match(first):
+        return read_pubtator(path, lines)
+    if first.startswith(("{", "[")) and ('":' in first or not is_row(first)):
+        return read_json(path, "".join(lines))
+    return read_columns(path, lines)
