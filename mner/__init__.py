@@ -6,26 +6,40 @@ The names below and the stubs in `mner.v1` are the public interface. Other modul
 import importlib
 from typing import TYPE_CHECKING
 
+from mner.credentials import Tls
 from mner.errors import AnnotationError, MnerError, ServerError
 from mner.records import (
+    Assertion,
+    Attribute,
+    Certainty,
+    Code,
+    Cue,
     Entity,
     ErrorCode,
+    Experiencer,
     ModelInfo,
     OffsetUnit,
     Options,
     Record,
     RecordError,
     Result,
+    Temporality,
 )
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AnnotationError",
+    "Assertion",
     "AsyncClient",
+    "Attribute",
+    "Certainty",
     "Client",
+    "Code",
+    "Cue",
     "Entity",
     "ErrorCode",
+    "Experiencer",
     "Extractor",
     "MnerError",
     "ModelInfo",
@@ -35,6 +49,8 @@ __all__ = [
     "RecordError",
     "Result",
     "ServerError",
+    "Temporality",
+    "Tls",
 ]
 
 # Imported on first use, so that a client needs no torch and the kernels need no gRPC.

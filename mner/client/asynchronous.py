@@ -1,24 +1,52 @@
 """The client for asyncio."""
 
-from collections.abc import AsyncIterable, AsyncIterator, Iterable
-from typing import Self
+import asyncio
+import contextlib
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+)
+from concurrent.futures import Future
+from typing import Self, TypeVar
 
 import grpc
 
 from mner import wire
-from mner.client.calls import CHANNEL_OPTIONS, Ledger, translated_errors, unary_request
+from mner.client.endpoint import CHANNEL_OPTIONS, call_metadata, channel_credentials
+from mner.client.ledger import Ledger
+from mner.client.outages import GREETING_SECONDS, RECONNECT_SECONDS, Contact, Outage, is_break
+from mner.client.unary import unary_request
+from mner.credentials import Tls
 from mner.records import ModelInfo, Options, Record, Result
 from mner.requests import Request, requests_of
 from mner.v1 import extraction_pb2 as pb
 from mner.v1.extraction_pb2_grpc import ExtractionServiceStub
 
+Response = TypeVar("Response")
+
 
 class AsyncClient:
     """`Client` for asyncio. Make it inside the event loop that will use it."""
 
-    def __init__(self, target: str) -> None:
-        self._target = target
-        self._channel = grpc.aio.insecure_channel(target, CHANNEL_OPTIONS)
+    def __init__(
+        self,
+        target: str,
+        *,
+        tls: Tls | None = None,
+        token: str | None = None,
+        reconnect_seconds: float = RECONNECT_SECONDS,
+    ) -> None:
+        self._contact = Contact(target, reconnect_seconds)
+        self._metadata = call_metadata(target, tls, token)
+        options = list(CHANNEL_OPTIONS.items())
+        if tls:
+            self._channel = grpc.aio.secure_channel(target, channel_credentials(tls), options)
+        else:
+            self._channel = grpc.aio.insecure_channel(target, options)
         self._stub = ExtractionServiceStub(self._channel)
 
     async def __aenter__(self) -> Self:
@@ -28,55 +56,98 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
+        self._contact.closed = True
         await self._channel.close()
 
     async def list_models(self) -> list[ModelInfo]:
-        with translated_errors(self._target):
-            response = await self._stub.ListModels(pb.ListModelsRequest())
+        response = await self._persist(self._greet, Outage(self._contact))
         return list(map(wire.decode_model, response.models))
 
     async def annotate(
         self, text_or_record: str | Record, options: Options | None = None
     ) -> Result:
         """Raises `AnnotationError` where a stream would yield an error."""
-        with translated_errors(self._target):
-            response = await self._stub.Annotate(unary_request(text_or_record, options))
-        return wire.decode_result(response)
+        request = unary_request(text_or_record, options)
+
+        async def call() -> pb.AnnotateResponse:
+            if not self._contact.reached:
+                await self._greet()
+            return await self._stub.Annotate(request, metadata=self._metadata)
+
+        return wire.decode_result(await self._persist(call, Outage(self._contact)))
 
     async def annotate_stream(
         self,
         records: Iterable[str | Record] | AsyncIterable[str | Record],
         options: Options | None = None,
     ) -> AsyncIterator[Result]:
-        """One result for each record, in order.
+        """One result for each record, in order. A plain iterable is read on another thread.
 
         If `records` raises, those before that are answered, and then the exception is raised here.
         """
-        ledger = Ledger()
+        outage = Outage(self._contact)
+        with contextlib.closing(Ledger()) as ledger, contextlib.ExitStack() as on_exit:
+            if isinstance(records, AsyncIterable):
+                on_exit.callback(asyncio.create_task(_read(records, options, ledger)).cancel)
+            else:
+                ledger.read_on_a_thread(requests_of(records, options))
+            while not ledger.is_settled:
+                await self._persist(self._greet, outage)
+                try:
+                    async with contextlib.aclosing(self._exchange(ledger)) as responses:
+                        async for response in responses:
+                            outage.end()
+                            yield ledger.settle(response)
+                    break
+                except grpc.RpcError as error:
+                    if ledger.is_empty:
+                        outage.end()
+                    ledger.rewind(is_break(error))
+                    await asyncio.sleep(outage.pause_after(error))
+            ledger.check_ending()
 
-        async def messages() -> AsyncIterator[pb.AnnotateStreamRequest]:
-            with ledger.reading_source():
-                async for request in _requests(records, options):
-                    yield ledger.send(request)
+    async def _greet(self) -> pb.ListModelsResponse:
+        response = await self._stub.ListModels(
+            pb.ListModelsRequest(), metadata=self._metadata, timeout=GREETING_SECONDS
+        )
+        self._contact.reached = True
+        return response
 
-        call = self._stub.AnnotateStream(messages())
-        try:
-            with translated_errors(self._target):
+    async def _persist(self, call: Callable[[], Awaitable[Response]], outage: Outage) -> Response:
+        while True:
+            try:
+                with self._contact.while_open():
+                    return await call()
+            except grpc.RpcError as error:
+                await asyncio.sleep(outage.pause_after(error))
+
+    async def _exchange(self, ledger: Ledger) -> AsyncGenerator[pb.AnnotateStreamResponse, None]:
+        async def messages(number: int) -> AsyncIterator[pb.AnnotateStreamRequest]:
+            while True:
+                await _wait(ledger.turn(number))
+                if (message := ledger.take(number)) is None:
+                    return
+                yield message
+
+        with self._contact.while_open():
+            call = self._stub.AnnotateStream(messages(ledger.call_number), metadata=self._metadata)
+            try:
                 async for response in call:
-                    yield ledger.receive(response)
-        finally:
-            call.cancel()
-        ledger.close()
+                    yield response
+            finally:
+                call.cancel()
 
 
-async def _requests(
-    records: Iterable[str | Record] | AsyncIterable[str | Record], options: Options | None
-) -> AsyncIterator[Request]:
-    if isinstance(records, AsyncIterable):
+async def _read(
+    records: AsyncIterable[str | Record], options: Options | None, ledger: Ledger
+) -> None:
+    with ledger.reading_source():
         position = 0
         async for item in records:
-            yield Request.of(item, options, position)
+            await _wait(ledger.add(Request.of(item, options, position)))
             position += 1
-    else:
-        for request in requests_of(records, options):
-            yield request
+
+
+async def _wait(future: Future[None]) -> None:
+    if not future.done():
+        await asyncio.wrap_future(future)

@@ -50,7 +50,8 @@ def test_one_record(annotator):
     result = annotator.annotate(
         Record("r1", "𠀀😷😷咳嗽3天"), Options(offset_unit=OffsetUnit.UTF16)
     )
-    assert result == mner.Result("r1", "dictionary", (mner.Entity(6, 8, "咳嗽", "symptom", 1.0),))
+    assert (result.id, result.model, result.model_version) == ("r1", "dictionary", "1")
+    assert [(each.start, each.end, each.text) for each in result.entities] == [(6, 8, "咳嗽")]
 
 
 def test_a_stream_keeps_its_order(annotator):

@@ -1,0 +1,67 @@
+"""Reads certificates and tokens, for the server and the clients. No message holds a secret."""
+
+import os
+import re
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+from mner.errors import MnerError
+from mner.files import open_text
+
+TOKEN_VARIABLE = "MNER_TOKEN"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tls:
+    """Paths of PEM files. `cert` and `key` are this end's own, which a client needs for mutual TLS.
+
+    `ca` signed the other end's certificate. Without it, a client trusts the public authorities.
+    """
+
+    ca: str | os.PathLike[str] | None = None
+    cert: str | os.PathLike[str] | None = None
+    key: str | os.PathLike[str] | None = None
+
+
+def read_pem(tls: Tls) -> tuple[bytes | None, bytes | None, bytes | None]:
+    """The authority, key and certificate. OpenSSL checks them first: gRPC would name no cause."""
+    if bool(tls.cert) != bool(tls.key):
+        raise MnerError("a TLS certificate and its key go together; name both")
+    ca, key, cert = (_read(path) if path else None for path in (tls.ca, tls.key, tls.cert))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if tls.ca:
+            context.load_verify_locations(tls.ca)
+    except ssl.SSLError:
+        raise MnerError(f"{tls.ca} holds no PEM certificate") from None
+    try:
+        if tls.cert:
+            context.load_cert_chain(tls.cert, tls.key, password="")  # or it would prompt for one
+    except ssl.SSLError:
+        raise MnerError(
+            f"{tls.cert} and {tls.key} are not a PEM certificate and its own unencrypted key"
+        ) from None
+    return ca, key, cert
+
+
+def find_token(file: Path | None) -> str | None:
+    """From the file if one is named, else from the environment."""
+    if file is None:
+        return os.environ.get(TOKEN_VARIABLE)
+    with open_text(file, errors="replace") as text:
+        return text.read()
+
+
+def authorization(token: str) -> str:
+    """The header's value. An empty token is refused, lest a missing secret leave a server open."""
+    if not re.fullmatch(r"[!-~]+", token.strip()):
+        raise MnerError("the token must be one word of ASCII, as from `openssl rand -hex 32`")
+    return f"Bearer {token.strip()}"
+
+
+def _read(path: str | os.PathLike[str]) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise MnerError(f"cannot read {path}: {error.strerror}") from None
