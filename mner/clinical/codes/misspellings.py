@@ -1,0 +1,43 @@
+"""Mends slips of the keyboard in long Latin words."""
+
+import string
+from collections.abc import Iterator, Set
+
+_SHORTEST_WORD = 7
+_LONGEST_WORD = 30
+# Beginnings tell micro from macro, ileum from ilium and perineal from peroneal.
+_FIXED_LETTERS = 4
+_VOWELS = "aeiouy"
+
+
+def corrected(spelling: str, vocabulary: Set[str]) -> str:
+    return " ".join(_corrected_word(word, vocabulary) for word in spelling.split())
+
+
+def _corrected_word(word: str, vocabulary: Set[str]) -> str:
+    is_eligible = _SHORTEST_WORD <= len(word) <= _LONGEST_WORD and word.isascii() and word.isalpha()
+    if not is_eligible or word in vocabulary:
+        return word
+    known = {edit for edit in _edits(word) if edit in vocabulary}
+    return known.pop() if len(known) == 1 else word
+
+
+def _edits(word: str) -> Iterator[str]:
+    """No consonant is replaced: that is what parts dysphagia from dysphasia.
+
+    Endings stay too, since they part lactose from lactase.
+    """
+    for index in range(1, len(word)):
+        head, letter, tail = word[:index], word[index], word[index + 1 :]
+        yield head + letter + letter + tail
+        if letter == head[-1]:
+            yield head + tail
+        if len(tail) < 2:
+            continue
+        yield head + tail[0] + letter + tail[1:]
+        if index < _FIXED_LETTERS:
+            continue
+        yield head + tail
+        yield from (head + missed + letter + tail for missed in string.ascii_lowercase)
+        if letter in _VOWELS and tail not in ("se", "ne"):
+            yield from (head + vowel + tail for vowel in _VOWELS)

@@ -1,0 +1,88 @@
+"""Finds the codes for a mention.
+
+Similar names are often different things, as 甲状腺 and 甲状旁腺 or dysphagia and dysphasia are. So
+nothing here measures likeness: a mention may differ from a name only in ways known to be harmless.
+"""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Self
+
+from mner.clinical.codes import wording
+from mner.clinical.codes.misspellings import corrected
+from mner.clinical.codes.table import Term, read_terms
+from mner.records import Code
+
+MAX_CANDIDATES = 10
+MAX_MENTION_CHARACTERS = 300
+_REMEMBERED_MENTIONS = 1 << 16
+
+_EXACT = 1.0
+_REWORDED = 0.95
+_MISSPELT = 0.85
+# What remains of the score for each detail of the mention that the name lacks.
+_BROADER = 0.9
+
+
+class Terms:
+    """A term table, ready for look-ups from any number of threads."""
+
+    def __init__(self, terms: Iterable[Term]) -> None:
+        self._displays: dict[tuple[str, str], str] = {}
+        self._by_spelling: dict[str, list[Term]] = {}
+        self._by_meaning: dict[str, list[Term]] = {}
+        self._vocabulary: set[str] = set()
+        # The sort is stable: a code's own name outranks a synonym, and then the table's order holds.
+        for term in sorted(terms, key=lambda term: term.is_synonym):
+            self._add(term)
+        self._remembered = functools.lru_cache(_REMEMBERED_MENTIONS)(self._search)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], encoding: str = "utf-8") -> Self:
+        return cls(read_terms(Path(path), encoding))
+
+    def candidates(self, mention_text: str, label: str) -> tuple[Code, ...]:
+        """The codes of the closest name, or none."""
+        if len(mention_text) > MAX_MENTION_CHARACTERS:
+            return ()
+        return self._remembered(mention_text, label)
+
+    def _add(self, term: Term) -> None:
+        self._displays.setdefault((term.system, term.code), term.name)
+        spelling = wording.spelling(term.name)
+        self._by_spelling.setdefault(spelling, []).append(term)
+        self._vocabulary.update(spelling.split())
+        for alias in [spelling, *map(wording.spelling, wording.aliases(term.name))]:
+            self._by_meaning.setdefault(wording.meaning(alias), []).append(term)
+
+    def _search(self, mention: str, label: str) -> tuple[Code, ...]:
+        label = label.lower()
+        if not (spelling := wording.spelling(mention)):
+            return ()
+        for terms, score in self._matches(spelling, label):
+            keys = dict.fromkeys(
+                (term.system, term.code) for term in terms if term.label in ("", label)
+            )
+            if keys:
+                return tuple(
+                    Code(*key, self._displays[key], round(score, 2))
+                    for key in list(keys)[:MAX_CANDIDATES]
+                )
+        return ()
+
+    def _matches(self, spelling: str, label: str) -> Iterator[tuple[Iterable[Term], float]]:
+        """Closest first, and lazily."""
+        yield self._by_spelling.get(spelling, ()), _EXACT
+        yield from self._inexact_matches(spelling, label, _REWORDED)
+        if (correction := corrected(spelling, self._vocabulary)) != spelling:
+            yield from self._inexact_matches(correction, label, _MISSPELT)
+
+    def _inexact_matches(
+        self, spelling: str, label: str, score: float
+    ) -> Iterator[tuple[Iterable[Term], float]]:
+        for dropped, broader in wording.broadenings(spelling):
+            for form in wording.forms(broader, label):
+                if meaning := wording.meaning(form):
+                    yield self._by_meaning.get(meaning, ()), score * _BROADER**dropped
