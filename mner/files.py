@@ -24,6 +24,11 @@ def undecodable(place: object, encoding: str) -> str:
     return f"{place} is not {encoding} text; name its encoding, as in --encoding gb18030"
 
 
+def _byte_order_mark(codec: str) -> bytes:
+    """Empty if the codec has none, or drops it by itself."""
+    return b"" if "".encode(codec) else "\ufeff".encode(codec, errors="ignore")
+
+
 @contextlib.contextmanager
 def open_text(path: Path, encoding: str = "utf-8", errors: str = "strict") -> Iterator[TextIO]:
     """Drops a byte order mark. Line ends stay as they are, because offsets count them."""
@@ -33,6 +38,9 @@ def open_text(path: Path, encoding: str = "utf-8", errors: str = "strict") -> It
         with open(
             source, encoding=codec_for(encoding), errors=errors, newline="", closefd=not piped
         ) as file:
+            mark = _byte_order_mark(file.encoding)
+            if mark and file.buffer.peek().startswith(mark):
+                file.buffer.read(len(mark))
             yield file
     except UnicodeError:
         raise MnerError(undecodable(path, encoding)) from None

@@ -1,13 +1,14 @@
 import csv
 import io
 import json
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mner import ErrorCode, MnerError, Record
+from mner import Entity, ErrorCode, MnerError, Record
 from mner.inputs.delimited import read_delimited
 from mner.inputs.paths import find_files, read_records
 from mner.inputs.source import Source
@@ -20,9 +21,9 @@ CLEAN = [Record("1", "咳嗽,发热"), Record("2", "头痛")]
 def read(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def read(name, content, encoding="utf-8"):
+    def read(name, content, encoding="utf-8", **options):
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_records(find_files([Path(name)]), encoding))
+        return list(read_records(find_files([Path(name)]), encoding, **options))
 
     return read
 
@@ -72,6 +73,7 @@ def test_a_text_file_over_the_limit_is_refused_and_not_cut(read):
         ('9,"机密', "not closed"),
         ('9,"机"密', "text follows its quote"),
         ("9,机密,其余", "more cells"),
+        ("机密,其余,再有", "more cells"),
         ("机密", "too few cells"),
         ("9,\udcff机密", "--encoding"),
     ],
@@ -119,3 +121,78 @@ def test_a_folder_is_read_in_order_and_says_what_it_skips(tmp_path, caplog):
     assert "skipping 1 files" in caplog.text
     with pytest.raises(MnerError, match="does not exist"):
         find_files([tmp_path, tmp_path / "absent"])
+
+
+def test_a_linked_folder_is_read_and_a_loop_only_once(tmp_path, caplog):
+    for name in ("notes/a.txt", "elsewhere/b.txt"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    notes = tmp_path / "notes"
+    (notes / "link").symlink_to(tmp_path / "elsewhere")
+    (notes / "loop").symlink_to(notes)
+    assert find_files([notes]) == [notes / "a.txt", notes / "link/b.txt"]
+    assert "loop: skipping" in caplog.text
+
+
+def test_a_pipe_with_a_path_is_told_by_its_first_line():
+    reading, writing = os.pipe()
+    os.write(writing, "id,text\n2,头痛\n".encode())
+    os.close(writing)
+    assert list(read_records([Path(f"/dev/fd/{reading}")], "utf-8")) == CLEAN[1:]
+    os.close(reading)
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        '9,"开头\n机密,其余\n他说"好"了"',
+        '9,"他说"好"\n机密\n\n机密,其余\n机密,完"',
+        '9,"start\nsecret,more\n2 secret doses,more',
+        '9,"start\n7,row\nsecret,more\n"end',
+    ],
+)
+def test_the_rest_of_a_wrongly_quoted_cell_becomes_no_record(read, broken):
+    records = read("a.csv", f'id,text\n1,"咳嗽,发热"\n{broken}\n2,头痛\n')
+    assert [records[0], records[-1]] == CLEAN
+    assert not [each for each in records if "机密" in repr(each) or "secret" in repr(each)]
+
+
+def test_ids_that_look_like_text_survive_wrong_quotes_if_the_others_do_too(read):
+    records = read("a.csv", 'id,text\n张 三,"咳嗽\n李 四,头痛\n')
+    assert records[1:] == [Record("李 四", "头痛")]
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_a_byte_order_mark_is_dropped_in_any_encoding(read, encoding):
+    for mark in ("\ufeff", ""):
+        assert read("a.txt", f"{mark}咳嗽".encode(encoding), encoding) == [Record("a.txt", "咳嗽")]
+
+
+def test_ids_as_pandas_writes_them(read):
+    rows = '{"id": 3.0, "patient_id": 7.0, "text": ""}\n{"id": 4, "patient_id": NaN, "text": ""}'
+    assert read("a.jsonl", rows) == [Record("3", "", "7"), Record("4", "")]
+
+
+@pytest.mark.parametrize("value", ["1.5", "true", "1.1010519491231002e17"])
+def test_a_bad_patient_id_is_named_and_the_id_kept(read, value):
+    (bad,) = read("a.jsonl", f'{{"id": "r", "patient_id": {value}, "text": ""}}')
+    assert bad.id == "r"
+    assert '"patient_id" must be' in bad.error.message
+
+
+def test_entities_are_read_only_on_request(read):
+    row = '{"id": "r", "text": "头痛", "entities": [{"start": 0, "end": 2.0, "label": "x"}]}'
+    assert read("a.jsonl", row) == [Record("r", "头痛")]
+    assert read("a.jsonl", row, own_entities=True)[0].entities == [Entity(0, 2, "", "x")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.jsonl", '{"text": "头痛"}', 'no list of "entities"'),
+        ("a.jsonl", '{"text": "头痛", "entities": [[0, 2]]}', "entities[0] needs"),
+        ("a.txt", "头痛", "needs JSON Lines"),
+    ],
+)
+def test_a_record_without_the_requested_entities_is_refused(read, name, content, cause):
+    assert cause in read(name, content, own_entities=True)[0].error.message

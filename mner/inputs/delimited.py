@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,11 +11,13 @@ from mner.errors import MnerError
 from mner.files import undecodable
 from mner.inputs.source import Source
 from mner.records import Record
-from mner.requests import has_surrogate
+from mner.requests import UnreadableRecord, has_surrogate
 
 _DELIMITERS = ",\t;|"
 # Lines in which to look for the header, past titles and empty rows.
 _HEADER_WITHIN = 50
+# What tells a piece of text from an id: a space, a character beyond ASCII, or having no digit.
+_PROSE_TRAITS = [re.compile(trait) for trait in (r"\s", r"[^\0-\x7f]", r"^\D+$")]
 
 # An oversized record must be read whole, to be refused as one record.
 csv.field_size_limit(2**31 - 1)
@@ -25,6 +28,18 @@ class Header(NamedTuple):
     columns: list[str]
     # A space follows each delimiter, as in `id, text`. Otherwise spaces belong to the text.
     is_spaced: bool
+
+    def fields(self, cells: list[str]) -> dict[str, str]:
+        named = {name: cell for name, cell in zip(self.columns, cells, strict=False) if name}
+        return named | {name: named[name].strip() for name in ("id", "patient_id") if name in named}
+
+
+class _Row(NamedTuple):
+    line: int
+    raw: str
+    # `None` if its quotes are wrong.
+    cells: list[str] | None
+    was_swallowed: bool
 
 
 def as_header(line: str) -> Header | None:
@@ -37,16 +52,32 @@ def as_header(line: str) -> Header | None:
 
 
 def read_delimited(source: Source) -> Iterator[Record]:
+    """After wrong quotes, a line may be a row or more of the broken cell. Its id tells which."""
     header_line, header = _find_header(source)
-    for number, raw, cells in _rows(source.lines, header, header_line + 1):
-        if damaged := source.undecodable(number, raw):
+    id_traits: set[re.Pattern[str]] = set()
+    in_doubt = False
+    for row in _rows(source.lines, header, header_line + 1):
+        # Even a broken row shows what an id is like, in the cells before its quote.
+        cells = row.cells or row.raw.partition('"')[0].split(header.delimiter)
+        record_id = header.fields(cells).get("id", "")
+        traits = {trait for trait in _PROSE_TRAITS if trait.search(record_id)}
+        is_fragment = (in_doubt or row.was_swallowed) and not traits <= id_traits
+        if damaged := source.undecodable(row.line, row.raw):
             yield damaged
-        elif cells is None:
+        elif is_fragment:
+            yield source.unreadable(row.line, "seems to be part of the wrongly quoted cell above")
+        elif row.cells is None:
+            id_traits |= traits
+            in_doubt = True
             yield source.unreadable(
-                number, "a quoted cell is not closed, or text follows its quote"
+                row.line, "a quoted cell is not closed, or text follows its quote"
             )
         elif any(cell.strip() for cell in cells):
-            yield _record(source, header, number, cells)
+            record = _record(source, header, row.line, cells)
+            if not isinstance(record, UnreadableRecord):
+                id_traits |= traits
+                in_doubt = False
+            yield record
 
 
 def _find_header(source: Source) -> tuple[int, Header]:
@@ -63,25 +94,19 @@ def _find_header(source: Source) -> tuple[int, Header]:
 
 
 def _record(source: Source, header: Header, number: int, cells: list[str]) -> Record:
-    fields = {name: cell for name, cell in zip(header.columns, cells, strict=False) if name}
-    fields |= {name: fields[name].strip() for name in ("id", "patient_id") if name in fields}
+    """A row of the wrong width is named by its line, since any of its cells may be text."""
+    fields = header.fields(cells)
     named = max(index for index, name in enumerate(header.columns) if name) + 1
     if any(cell.strip() for cell in cells[named:]):
         problem = f"more cells than the header names; quote a text that holds {header.delimiter!r}"
-        return source.unreadable(number, problem, fields.get("id", ""))
+        return source.unreadable(number, problem)
     if "text" not in fields:
-        # Its first cell may be the rest of an unquoted text, which must not become an id.
         return source.unreadable(number, "too few cells; quote a text that holds a line break")
     return source.record(number, fields)
 
 
-def _rows(
-    lines: Iterator[str], header: Header, number: int
-) -> Iterator[tuple[int, str, list[str] | None]]:
-    """Each row's line number, raw text and cells, which are `None` if its quotes are wrong.
-
-    A stray quote swallows the lines after it, so those are then read again.
-    """
+def _rows(lines: Iterator[str], header: Header, number: int) -> Iterator[_Row]:
+    """A stray quote swallows the lines after it, so those are then read again."""
     again: deque[str] = deque()
     taken: list[str] = []
 
@@ -92,6 +117,7 @@ def _rows(
 
     while True:
         taken.clear()
+        was_swallowed = bool(again)
         reader = csv.reader(
             iter(next_line, None),
             delimiter=header.delimiter,
@@ -106,5 +132,5 @@ def _rows(
             cells = None
             again.extendleft(reversed(taken[1:]))
             del taken[1:]
-        yield number, "".join(taken), cells
+        yield _Row(number, "".join(taken), cells, was_swallowed)
         number += len(taken)

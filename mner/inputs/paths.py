@@ -9,6 +9,7 @@ from pathlib import Path
 from mner.errors import MnerError
 from mner.files import STANDARD_INPUT, open_text, undecodable
 from mner.inputs.delimited import as_header, read_delimited
+from mner.inputs.folders import visible_files
 from mner.inputs.json_lines import read_json_lines
 from mner.inputs.source import Source
 from mner.records import ErrorCode, Record
@@ -18,6 +19,8 @@ _log = logging.getLogger(__name__)
 
 
 def _read_text(source: Source) -> Iterator[Record]:
+    if source.own_entities:
+        raise MnerError(f"{source.name} is plain text, and --own-entities needs JSON Lines")
     text = ""
     for line in source.lines:
         text += line
@@ -66,12 +69,7 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    visible = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    ]
+    visible = visible_files(folder)
     files = [path for path in visible if path.suffix.lower() in _READERS]
     suffixes = ", ".join(_READERS)
     if not files:
@@ -81,14 +79,21 @@ def _files_in(folder: Path) -> list[Path]:
     return files
 
 
-def read_records(files: Iterable[Path], encoding: str) -> Iterator[Record]:
+def _is_pipe(path: Path) -> bool:
+    """Also `/dev/stdin` and `/dev/fd/3`, whatever they lead to."""
+    return path == STANDARD_INPUT or path.is_fifo() or str(path.parent) in ("/dev", "/dev/fd")
+
+
+def read_records(
+    files: Iterable[Path], encoding: str, *, own_entities: bool = False
+) -> Iterator[Record]:
     for path in files:
-        piped = path == STANDARD_INPUT
-        read = _read_piped if piped else _READERS.get(path.suffix.lower(), _read_text)
+        read = _READERS.get(path.suffix.lower(), _read_piped if _is_pipe(path) else _read_text)
         # A file's name becomes an id, so it must be valid Unicode even where the disk's is not.
-        name = "stdin" if piped else str(path).encode(errors="backslashreplace").decode()
+        name = str(path).encode(errors="backslashreplace").decode()
+        name = "stdin" if path == STANDARD_INPUT else name
         try:
             with open_text(path, encoding, errors="surrogateescape") as file:
-                yield from read(Source(name, encoding, file))
+                yield from read(Source(name, encoding, file, own_entities))
         except MnerError as error:
             yield UnreadableRecord.because(str(error), name)

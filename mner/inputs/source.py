@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from mner.errors import MnerError
 from mner.files import undecodable
+from mner.inputs.fields import entities, identifier
 from mner.records import Record
 from mner.requests import UnreadableRecord, has_surrogate
 
@@ -15,6 +17,7 @@ class Source:
     name: str
     encoding: str
     lines: Iterator[str]
+    own_entities: bool = False
 
     def unreadable(self, line: int, problem: str, record_id: str = "") -> Record:
         place = f"{self.name}:{line}"
@@ -28,10 +31,13 @@ class Source:
 
     def record(self, line: int, fields: Mapping[str, object]) -> Record:
         """A row without an id is named by its file and line."""
-        names = [fields.get("id"), fields.get("patient_id")]
-        if not all(name is None or type(name) in (str, int) for name in names):
-            return self.unreadable(line, "an id must be a string or a whole number")
-        record_id, patient_id = ("" if name is None else str(name) for name in names)
-        if not isinstance(text := fields.get("text"), str):
-            return self.unreadable(line, 'there is no "text", or it is not a string', record_id)
-        return Record(record_id or f"{self.name}:{line}", text, patient_id)
+        record_id = ""
+        try:
+            record_id = identifier(fields, "id")
+            patient_id = identifier(fields, "patient_id")
+            if not isinstance(text := fields.get("text"), str):
+                raise MnerError('there is no "text", or it is not a string')
+            given = entities(fields) if self.own_entities else None
+        except MnerError as error:
+            return self.unreadable(line, str(error), record_id)
+        return Record(record_id or f"{self.name}:{line}", text, patient_id, given)
