@@ -21,7 +21,7 @@ _SYNONYMS = re.compile(
 )
 _SYSTEM = re.compile("(?:code|coding)?system|vocabulary(?:id)?|(?:编码|代码)?(?:体系|系统)")
 _LABEL = re.compile("(?:entity)?label|标签|实体类[型别]")
-_CODE_LIKE = re.compile(r"(?=.*\d)[!-~†×]+")
+_CODE_LIKE = re.compile(r"(?=.*\d)[\w.:/+*†×-]+", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +68,13 @@ def named_columns(row: Sequence[str]) -> Columns | None:
 
 
 def unnamed_columns(row: Sequence[str]) -> Columns | None:
-    """`None` unless exactly one of the first two cells looks like a code."""
+    """`None` unless one of the first two cells looks like a code.
+
+    If both do, the first is the code, unless it could be the number of the row.
+    """
     if len(row) < 2 or not all(row[:2]):
         return None
-    first, second = (bool(_CODE_LIKE.fullmatch(cell)) for cell in row[:2])
-    if first == second:
-        return None
-    return Columns(0, 1) if first else Columns(1, 0)
+    first, second = (_CODE_LIKE.fullmatch(cell) for cell in row[:2])
+    if first:
+        return None if second and row[0].isdigit() else Columns(0, 1)
+    return Columns(1, 0) if second else None

@@ -1,12 +1,15 @@
 """Mends slips of the keyboard in long Latin words."""
 
+import re
 import string
 from collections.abc import Iterator, Set
 
 _SHORTEST_WORD = 7
 _LONGEST_WORD = 30
-# Beginnings tell micro from macro, ileum from ilium and perineal from peroneal.
+# Beginnings tell micro from macro and perineal from peroneal.
 _FIXED_LETTERS = 4
+# Endings tell nitrate from nitrite and gastrotomy from gastrostomy.
+_ENDING = re.compile(r"(?:s?tom(?:y|ies)|e?[aio][dnst]es?|.)$")
 _VOWELS = "aeiouy"
 
 
@@ -23,21 +26,14 @@ def _corrected_word(word: str, vocabulary: Set[str]) -> str:
 
 
 def _edits(word: str) -> Iterator[str]:
-    """No consonant is replaced: that is what parts dysphagia from dysphasia.
-
-    Endings stay too, since they part lactose from lactase.
-    """
-    for index in range(1, len(word)):
+    """No consonant is replaced: that is what parts dysphagia from dysphasia."""
+    for index in range(1, len(_ENDING.sub("", word))):
         head, letter, tail = word[:index], word[index], word[index + 1 :]
         yield head + letter + letter + tail
-        if letter == head[-1]:
-            yield head + tail
-        if len(tail) < 2:
-            continue
         yield head + tail[0] + letter + tail[1:]
-        if index < _FIXED_LETTERS:
-            continue
-        yield head + tail
-        yield from (head + missed + letter + tail for missed in string.ascii_lowercase)
-        if letter in _VOWELS and tail not in ("se", "ne"):
-            yield from (head + vowel + tail for vowel in _VOWELS)
+        if letter == head[-1] or index >= _FIXED_LETTERS:
+            yield head + tail
+        if index >= _FIXED_LETTERS:
+            yield from (head + missed + letter + tail for missed in string.ascii_lowercase)
+            if letter in _VOWELS:
+                yield from (head + vowel + tail for vowel in _VOWELS)

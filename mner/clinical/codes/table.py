@@ -1,9 +1,9 @@
 """Reads a term table as databases and spreadsheets save it."""
 
 import csv
-import itertools
 import logging
 import re
+import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,22 +78,27 @@ def read_terms(path: Path, encoding: str) -> list[Term]:
 
 def _layout(path: Path, lines: Sequence[str]) -> tuple[int, str, Columns]:
     """How many lines stand before the terms, the delimiter, and the columns."""
-    readings = [
-        (index, delimiter, _cells(line, delimiter))
-        for index, line in enumerate(lines[:_HEADER_WITHIN])
-        for delimiter in _DELIMITERS
+    opening = [
+        {delimiter: _cells(line, delimiter) for delimiter in _DELIMITERS}
+        for line in lines[:_HEADER_WITHIN]
     ]
-    for index, delimiter, cells in readings:
-        if columns := named_columns(cells):
-            return index + 1, delimiter, columns
-    # Under headings that we do not know, a third column could be anything.
-    widest_heading = 0
-    for index, line_readings in itertools.groupby(readings, key=lambda reading: reading[0]):
-        rows = {delimiter: cells for _, delimiter, cells in line_readings}
-        for delimiter, cells in rows.items():
-            if widest_heading <= 2 and (columns := unnamed_columns(cells)):
-                return index, delimiter, columns
-        widest_heading = max(widest_heading, *(sum(map(bool, cells)) for cells in rows.values()))
+    for index, readings in enumerate(opening):
+        for delimiter, cells in readings.items():
+            if columns := named_columns(cells):
+                return index + 1, delimiter, columns
+    layouts = [
+        (index, delimiter, columns)
+        for index, readings in enumerate(opening)
+        for delimiter, cells in readings.items()
+        if (columns := unnamed_columns(cells))
+    ]
+    # A title may look like a row, so the rows vote. A tie goes to the later.
+    if layouts:
+        usual = statistics.mode(layout[1:] for layout in reversed(layouts))
+        index, delimiter, columns = next(layout for layout in layouts if layout[1:] == usual)
+        # Under headings that we do not know, a third column could be anything.
+        if not any(any(above[delimiter][2:]) for above in opening[:index]):
+            return index, delimiter, columns
     raise MnerError(
         f"cannot tell the columns of {path}; give it a header row such as code,name,synonyms"
     )

@@ -34,7 +34,7 @@ class Terms:
         self._by_spelling: dict[str, list[Term]] = {}
         self._by_meaning: dict[str, list[Term]] = {}
         self._vocabulary: set[str] = set()
-        # The sort is stable: a code's own name outranks a synonym, and then the table's order holds.
+        # A code's own name outranks a synonym. Otherwise the table's order holds.
         for term in sorted(terms, key=lambda term: term.is_synonym):
             self._add(term)
         self._remembered = functools.lru_cache(_REMEMBERED_MENTIONS)(self._search)

@@ -71,25 +71,22 @@ def meaning(spelling: str) -> str:
 
 
 _BRACKETS = re.compile(r"[\[【](.*?)[\]】]")
+_DISTINCTION = re.compile("|".join(_LISTS["distinctions"]))
 _ABBREVIATED = re.compile(r"(.+?)[(（]([A-Z]{3,})[)）]")
 
 
 def aliases(name: str) -> list[str]:
-    """ICD puts another wording in square brackets, as in 烟酸缺乏[糙皮病]."""
+    """The name without an aside, as in ICD's 烟酸缺乏[糙皮病] or acute kidney injury (AKI)."""
     if match := _ABBREVIATED.fullmatch(name):
         initials = "".join(word[0] for word in spelling(match[1]).split())
         return list(match.groups()) if initials == match[2].lower() else []
-    others = [other for other in _BRACKETS.findall(name) if not _DISTINCTION.search(spelling(other))]
-    if not others:
+    asides = _BRACKETS.findall(name)
+    if not asides or any(_DISTINCTION.search(spelling(aside)) for aside in asides):
         return []
-    return [_BRACKETS.sub(lambda match: "" if match[1] in others else match[0], name)]
+    return [_BRACKETS.sub("", name)]
 
 
-_DISTINCTION = re.compile("|".join(_LISTS["distinctions"]))
-_DETAILS = [
-    re.compile(rf"^(?:{'|'.join(_LISTS['details']['leading'])}) ?(?=..)"),
-    re.compile(rf"(?<=..) ?(?:{'|'.join(_LISTS['details']['trailing'])})$"),
-]
+_DETAILS = [re.compile(pattern) for pattern in _LISTS["details"]]
 
 
 def broadenings(spelling: str) -> Iterator[tuple[int, str]]:
@@ -97,8 +94,8 @@ def broadenings(spelling: str) -> Iterator[tuple[int, str]]:
     level = [spelling]
     for dropped in range(_MOST_DROPPED + 1):
         yield from ((dropped, text) for text in level)
-        shorter = (detail.sub("", text, 1) for text in level for detail in _DETAILS)
-        level = [text for text in dict.fromkeys(shorter) if text not in level]
+        shorter = (detail.sub("", text, 1).strip() for text in level for detail in _DETAILS)
+        level = [text for text in dict.fromkeys(shorter) if text[1:] and text not in level]
 
 
 _WITH_SUFFIX = re.compile(rf"(.*[{_HAN}]{{3}})(?<!疾)[病症]")

@@ -1,0 +1,149 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.codes import read_mentions, timed_load
+from mner.clinical.codes import Terms
+from mner.clinical.codes.table import Term
+from mner.records import Code
+
+
+def score(mention, name, label="disease"):
+    codes = Terms([Term("X1", name)]).candidates(mention, label)
+    return codes[0].score if codes else None
+
+
+def pairs(text):
+    return [tuple(pair.strip().split(" ~ ")) for pair in text.replace("\n", ";").split(";") if pair]
+
+
+SPELLINGS = """
+發熱 ~ 发热; ＣＯＰＤ ~ copd; 糖\u3000尿病 ~ 糖尿病; 2 型糖尿病 ~ 2型糖尿病; Sjogren's ~ Sjögren
+支气管扩张症 ~ 支气管扩张(症); Non-Hodgkin lymphoma ~ non Hodgkin lymphoma
+"""
+WORDINGS = """
+Ⅱ型糖尿病 ~ 2型糖尿病; 二型糖尿病 ~ 2型糖尿病; 糖尿病(2型) ~ II型糖尿病; 胃癌 ~ 胃恶性肿瘤
+慢性阻塞性肺病 ~ 慢性阻塞性肺疾病; 冠状动脉粥样硬化心脏病 ~ 冠状动脉粥样硬化性心脏病
+高血压 ~ 高血压病; 脑梗塞 ~ 脑梗死; 肺部感染 ~ 肺感染; 呼吸衰竭 ~ 呼吸衰竭,不可归类在他处者
+cancer of the breast ~ breast carcinomas; anaemia ~ Anemia, unspecified
+type II diabetes ~ Diabetes mellitus, type 2; renal failure ~ kidney failure
+nonalcoholic steatohepatitis ~ non-alcoholic steatohepatitis
+"""
+CASES_OF = """
+左侧胸腔积液 ~ 胸腔积液; 急性胆囊炎 ~ 胆囊炎; 高血压病3级 极高危 ~ 高血压
+直肠中分化腺癌 ~ 直肠癌; 阿莫西林胶囊 ~ 阿莫西林; severe left hydronephrosis ~ hydronephrosis
+stage II colon cancer ~ colon cancer
+"""
+LOOK_ALIKES = """
+1型糖尿病 ~ 2型糖尿病; Ⅰ型呼吸衰竭 ~ Ⅱ型呼吸衰竭; 一型糖尿病 ~ 2型糖尿病; 糖尿病 ~ 糖尿病[1型]
+左肾结石 ~ 右肾结石; 左侧股骨颈骨折 ~ 双侧股骨颈骨折; 左向右分流 ~ 右向左分流
+急性肾衰竭 ~ 慢性肾衰竭; 亚急性甲状腺炎 ~ 急性甲状腺炎; 胃良性肿瘤 ~ 胃恶性肿瘤; 胃肿瘤 ~ 胃癌
+高钾血症 ~ 低钾血症; 甲状腺功能亢进 ~ 甲状腺功能减退; 甲状腺功能亢进 ~ 甲状旁腺功能亢进
+霍奇金淋巴瘤 ~ 非霍奇金淋巴瘤; 甲型肝炎 ~ 乙型肝炎; 伤寒 ~ 副伤寒; 风湿性关节炎 ~ 类风湿性关节炎
+糖尿 ~ 糖尿病; 心脏 ~ 心脏病; 肺 ~ 肺炎; 性早熟 ~ 早熟; 左氧氟沙星 ~ 氧氟沙星; 胸片 ~ 胸
+慢性肾脏病3期 ~ 慢性肾脏病5期; 上消化道出血 ~ 下消化道出血; 维生素B1 ~ 维生素B12; 胸腺癌 ~ 胸癌
+陈旧性心肌梗死 ~ 心肌梗死; 糖尿病肾病 ~ 糖尿病; HER2+ ~ HER2-; Rh(+) ~ Rh(-)
+0.9%氯化钠 ~ 9%氯化钠; trisomy X ~ trisomy 10; 高血压 ~ 门静脉高血压
+type 1 diabetes ~ type 2 diabetes; factor VII deficiency ~ factor VIII deficiency
+hepatitis A ~ hepatitis B; hepatitis A ~ hepatitis; hypertension ~ hypotension
+hyperthyroidism ~ hypothyroidism; left heart failure ~ right heart failure
+left to right shunt ~ right to left shunt; acute pancreatitis ~ chronic pancreatitis
+Hodgkin lymphoma ~ non-Hodgkin lymphoma; benign neoplasm of colon ~ malignant neoplasm of colon
+pulmonary hypertension ~ hypertension; diabetes insipidus ~ diabetes mellitus
+dysphagia ~ dysphasia; microcytic anemia ~ macrocytic anemia; ureteritis ~ urethritis
+perineal pain ~ peroneal pain; nitrate ~ nitrite; gastrotomy ~ gastrostomy; cystine ~ cysteine
+prednisone ~ prednisolone; symptomatic bacteriuria ~ asymptomatic bacteriuria; AIDS ~ aid
+ulcer with bleeding without perforation ~ ulcer with perforation without bleeding
+"""
+
+
+@pytest.mark.parametrize(("mention", "name"), pairs(SPELLINGS))
+def test_spelling_makes_no_difference(mention, name):
+    assert score(mention, name) == score(name, mention) == 1
+
+
+@pytest.mark.parametrize(("mention", "name"), pairs(WORDINGS))
+def test_another_wording_is_found_both_ways(mention, name):
+    assert score(mention, name) == score(name, mention) == 0.95
+
+
+@pytest.mark.parametrize(("mention", "name"), pairs(CASES_OF))
+def test_a_mention_may_say_more_than_the_name_but_not_less(mention, name):
+    assert 0.6 < score(mention, name) < 0.9
+    assert score(name, mention) is None
+
+
+@pytest.mark.parametrize(
+    ("mention", "name", "expected"),
+    [
+        ("烟酸缺乏", "烟酸缺乏[糙皮病]", 0.95),
+        ("AKI", "acute kidney injury (AKI)", 0.95),
+        ("diabetes melitus", "diabetes mellitus", 0.85),
+        ("pnuemonia", "pneumonia", 0.85),
+        ("hypertenson", "hypertension", 0.85),
+        ("amoxicilin", "amoxicillin", 0.85),
+    ],
+)
+def test_asides_and_slips_are_passed_over(mention, name, expected):
+    assert score(mention, name) == expected
+
+
+@pytest.mark.parametrize(("one", "other"), pairs(LOOK_ALIKES))
+def test_no_code_is_better_than_a_wrong_one(one, other):
+    assert score(one, other) is None
+    assert score(other, one) is None
+
+
+def test_a_body_part_gets_no_disease_code():
+    assert score("甲状腺", "甲状腺疾病", "anatomy") is None
+
+
+def test_a_known_word_is_not_a_misspelling():
+    terms = Terms([Term("1", "hepatic infarction"), Term("2", "rib infraction")])
+    assert terms.candidates("rib infarction", "disease") == ()
+
+
+def test_only_the_closest_name_counts_and_a_synonym_shows_its_codes_name():
+    terms = Terms([Term("1", "胃炎"), Term("2", "慢性胃病"), Term("2", "慢性胃炎")])
+    assert terms.candidates("慢性胃炎", "disease") == (Code("local", "2", "慢性胃病", 1.0),)
+
+
+def test_a_labelled_row_serves_only_its_label():
+    terms = Terms([Term("D1", "葡萄糖", label="drug"), Term("L1", "葡萄糖", label="lab_test")])
+    found = [terms.candidates("葡萄糖", label) for label in ("drug", "lab_test", "disease")]
+    assert [[code.code for code in codes] for codes in found] == [["D1"], ["L1"], []]
+
+
+def test_two_codes_for_one_name_come_in_the_same_order_on_every_run(tmp_path):
+    table = tmp_path / "terms.csv"
+    table.write_text("S1,肺感染,肺炎\nJ18,肺炎\nA01,肺炎\nJ18,肺炎\nZ99,肺炎\n", encoding="utf-8")
+    program = (
+        "import sys; from mner.clinical.codes import Terms;"
+        "print(*(code.code for code in Terms.load(sys.argv[1]).candidates('肺炎', 'disease')))"
+    )
+    for seed in "12":
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        printed = subprocess.check_output([sys.executable, "-c", program, table], env=environment)
+        assert printed.split() == [b"J18", b"A01", b"Z99", b"S1"]
+
+
+@given(st.text(list("肺炎癌左型2Ⅱ ()[]-+性的aeinost\n"), max_size=12), st.text(max_size=12))
+def test_a_name_finds_itself_and_any_text_may_be_asked(name, other):
+    terms = Terms([Term("1", f"胃{name}")])
+    assert terms.candidates(f"胃{name}", "disease")[0].score == 1
+    assert all(0 < code.score <= 1 for code in terms.candidates(other, "disease"))
+
+
+def test_inexact_matches_add_right_codes_on_ncbi_disease(corpora):
+    folder = corpora / "ncbi-disease/pubtator"
+    terms, _ = timed_load(read_mentions(folder / "train.txt"))
+    verdicts = [
+        codes[0].code == concept
+        for text, concept in read_mentions(folder / "dev.txt")
+        if (codes := terms.candidates(text, "disease")) and codes[0].score < 1
+    ]
+    assert sum(verdicts) > max(40, 0.8 * len(verdicts))

@@ -1,0 +1,84 @@
+import pytest
+
+from mner.clinical.codes import Terms
+from mner.errors import MnerError
+from mner.records import Code
+
+
+@pytest.fixture
+def load(tmp_path):
+    def loaded(text, saved_as="utf-8", read_as="utf-8"):
+        path = tmp_path / "terms.csv"
+        path.write_bytes(text.encode(saved_as))
+        return Terms.load(path, read_as)
+
+    return loaded
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "code,name,synonyms\nI21,心肌梗死,心梗|MI\n",
+        "\ufeffCode\tName\tSynonyms\r\n\r\nI21\t心肌梗死\t心梗; MI\r\n\t\t\r\n",
+        'code, name, synonyms\nI21, 心肌梗死, "心梗, MI"',
+        "code,name,synonyms\nI21,心肌梗死,心梗,MI",
+        "sep=;\nICD-10 code;Disease name;Alias 1;Alias 2\nI21;心肌梗死;心梗;MI;;",
+        "某院疾病字典,,,\n,,,\n序号,疾病名称,疾病编码,别名,拼音码\n1,心肌梗死,I21,心梗、MI,XJGS",
+        "id,章名称,診斷編碼,診斷名稱,简称,英文名称\n1,循环,I21,心肌梗死,心梗,MI",
+        "code,label\nI21,心肌梗死\nI21,心梗\nI21,MI",
+        "I21,心肌梗死,心梗,MI",
+        "Terms, 2026\nI21\t心肌梗死\t心梗|MI",
+        "心肌梗死,I21\r心梗,I21\rMI,I21",
+        "甲,乙\nI21,心肌梗死\nI21,心梗\nI21,MI",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(load, table):
+    terms = load(table)
+    for mention in ("心肌梗死", "心梗", "MI"):
+        assert terms.candidates(mention, "disease") == (Code("local", "I21", "心肌梗死", 1.0),)
+    for mention in ("XJGS", "循环", "乙", "name"):
+        assert terms.candidates(mention, "disease") == ()
+
+
+def test_system_and_label_columns(load):
+    terms = load("system,code,name,label\nATC,007,胰岛素,药物\nLOINC,20448-7,胰岛素,Lab_Test")
+    assert terms.candidates("胰岛素", "drug") == (Code("ATC", "007", "胰岛素", 1.0),)
+    assert terms.candidates("胰岛素", "lab_test") == (Code("LOINC", "20448-7", "胰岛素", 1.0),)
+
+
+def test_a_comma_inside_a_synonym_makes_no_broader_one(load):
+    terms = load('code,name,synonyms\nE11,T2DM,"diabetes, type 2"')
+    assert terms.candidates("diabetes", "disease") == ()
+    assert terms.candidates("type 2 diabetes", "disease")
+
+
+def test_another_encoding_is_named(load):
+    assert load("J18,肺炎", "gb18030", "gb18030").candidates("肺炎", "disease")
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-16-le"])
+def test_an_unnamed_encoding_is_pointed_out(load, encoding):
+    with pytest.raises(MnerError, match="--encoding"):
+        load("J18,肺炎", encoding)
+
+
+def test_incomplete_rows_are_counted(load, caplog):
+    assert load("code,name\n第十章\nJ18,肺炎\nJ19,\n").candidates("肺炎", "disease")
+    assert "2 rows that lack a code or a name, first at line 2" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("", "cannot tell the columns"),
+        ("肺炎\n胃炎", "cannot tell the columns"),
+        ("1,J18,肺炎", "cannot tell the columns"),
+        ("甲,乙,丙\nJ18,肺炎,呼吸科", "cannot tell the columns"),
+        ("code,name\n", "no row with both"),
+        ("code,name\nJ18,肺炎\nE11,diabetes, type 2", "csv:3: more cells than the header"),
+        ('code,name\nJ18,"肺炎\nK29,胃炎', "csv:2: a quoted cell is not closed"),
+    ],
+)
+def test_an_unclear_table_is_refused_with_its_cause(load, table, cause):
+    with pytest.raises(MnerError, match=cause):
+        load(table)
