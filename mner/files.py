@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import io
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,13 +36,12 @@ def open_text(path: Path, encoding: str = "utf-8", errors: str = "strict") -> It
     piped = path == STANDARD_INPUT
     source = sys.stdin.fileno() if piped else path
     try:
-        with open(
-            source, encoding=codec_for(encoding), errors=errors, newline="", closefd=not piped
-        ) as file:
-            mark = _byte_order_mark(file.encoding)
-            if mark and file.buffer.peek().startswith(mark):
-                file.buffer.read(len(mark))
-            yield file
+        with open(source, "rb", closefd=not piped) as binary:
+            codec = codec_for(encoding)
+            if (mark := _byte_order_mark(codec)) and binary.peek().startswith(mark):
+                binary.read(len(mark))
+            with io.TextIOWrapper(binary, codec, errors, newline="") as file:
+                yield file
     except UnicodeError:
         raise MnerError(undecodable(path, encoding)) from None
     except OSError as error:

@@ -1,34 +1,30 @@
 """`mner extract`"""
 
 import contextlib
-import enum
-import io
+import hashlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import mner
-from mner.cli.options import Device, DeviceName, Encoding
+from mner.cli import connection
+from mner.cli.options import CuesFile, Device, DeviceName, Encoding, TermsFile
 from mner.cli.progress import progress
 from mner.errors import MnerError
-from mner.export.json_lines import to_json_line
-from mner.export.table import to_table
+from mner.export.formats import Format, open_writer
+from mner.export.resumable import journal_of
+from mner.export.writers import Writer
 from mner.files import STANDARD_INPUT, codec_for
+from mner.inputs.overlap import check_apart
 from mner.inputs.paths import find_files, read_records
-from mner.records import Options, Result
+from mner.records import Options, Record, Result
 
 EXIT_SOME_REFUSED = 3
-
-
-class Format(enum.StrEnum):
-    TABLE = "table"
-    JSONL = "jsonl"
-
-
-_RENDERERS = {Format.TABLE: to_table, Format.JSONL: to_json_line}
 
 
 def extract(
@@ -53,61 +49,119 @@ def extract(
         ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(help="Write here instead of to standard output.")
+        Path | None,
+        typer.Option(help="Write here. If a run is cut short, the same command resumes it."),
     ] = None,
+    terms: TermsFile = None,
+    cues: CuesFile = None,
+    min_score: Annotated[
+        float, typer.Option(min=0, max=1, metavar="SCORE", help="Drop entities that score less.")
+    ] = 0,
+    own_entities: Annotated[
+        bool, typer.Option("--own-entities", help="Take each JSON record's entities; run no model.")
+    ] = False,
+    no_sections: Annotated[bool, typer.Option("--no-sections", help="Skip sections.")] = False,
+    no_assertion: Annotated[
+        bool, typer.Option("--no-assertion", help="Skip negation, doubt, person and time.")
+    ] = False,
+    no_attributes: Annotated[
+        bool, typer.Option("--no-attributes", help="Skip doses, values and the like.")
+    ] = False,
+    no_codes: Annotated[bool, typer.Option("--no-codes", help="Skip the term table.")] = False,
     encoding: Encoding = "utf-8",
     device: Device = DeviceName.AUTO,
+    tls: connection.UseTls = False,
+    tls_ca: connection.TlsCa = None,
+    tls_cert: connection.TlsCert = None,
+    tls_key: connection.TlsKey = None,
+    token_file: connection.TokenFile = None,
+    reconnect_seconds: connection.ReconnectSeconds = 60,
 ) -> None:
-    """Find the entities in records. Exits with 3 if some records were refused."""
+    """Find the clinical facts in records. Exits with 3 if some records were refused."""
     codec_for(encoding)
-    files = find_files(inputs)
-    output = None if output == STANDARD_INPUT else output
-    if (
-        output
-        and output.exists()
-        and any(file.exists() and output.samefile(file) for file in files)
-    ):
-        raise MnerError(f"{output} is also an input; choose another --output")
-    on_terminal = not output and sys.stdout.isatty()
-    render = _RENDERERS[output_format or (Format.TABLE if on_terminal else Format.JSONL)]
-    records = read_records(files, encoding)
-    if server and device != DeviceName.AUTO:
-        raise MnerError("with --server, it is `mner serve --device` that chooses the device")
-    if server:
-        with mner.Client(server) as client:
-            names = [info.name for info in client.list_models()]
-            if model and model not in names:
-                raise MnerError(f"{server} has no model {model}; it has {', '.join(names)}")
-            _write(client.annotate_stream(records, Options(model=model or "")), render, output)
-    else:
-        _write(mner.Extractor.load(model, device=device).annotate_stream(records), render, output)
-
-
-def _write(results: Iterable[Result], render: Callable[[Result], str], output: Path | None) -> None:
-    answered = refused = 0
-    first_cause = ""
-    with _opened(output) as write, progress() as update:
-        for answered, result in enumerate(results, start=1):
-            write(render(result))
-            if result.error:
-                refused += 1
-                first_cause = first_cause or result.error.message
-            update(answered, f"{answered:,} records")
-    if refused:
-        print(
-            f"mner: {refused:,} of {answered:,} records refused, first: {first_cause}",
-            file=sys.stderr,
+    if server and (terms or cues or device != DeviceName.AUTO):
+        raise MnerError(
+            "--terms, --cues and --device belong to the server; give them to mner serve"
         )
+    if not server and (tls or tls_ca or tls_cert or tls_key or token_file):
+        raise MnerError("the TLS and token options need --server")
+    output = None if output == STANDARD_INPUT else output
+    on_terminal = not output and sys.stdout.isatty()
+    output_format = output_format or (Format.TABLE if on_terminal else Format.JSONL)
+    files = _input_files(inputs, output)
+    check_apart([*files, *filter(None, [terms, cues])], output)
+    options = Options(
+        model=(server and model) or "",
+        min_score=min_score,
+        skip_sections=no_sections,
+        skip_assertion=no_assertion,
+        skip_attributes=no_attributes,
+        skip_codes=no_codes,
+    )
+    with contextlib.ExitStack() as stack:
+        annotator: mner.Client | mner.Extractor
+        if server:
+            client = connection.connect(
+                server,
+                tls=tls,
+                tls_ca=tls_ca,
+                tls_cert=tls_cert,
+                tls_key=tls_key,
+                token_file=token_file,
+                reconnect_seconds=reconnect_seconds,
+            )
+            annotator = stack.enter_context(client)
+        else:
+            annotator = mner.Extractor.load(
+                model, device=device, terms=terms, cues=cues, encoding=encoding
+            )
+        models = annotator.list_models()
+        if options.model and options.model not in (names := [each.name for each in models]):
+            raise MnerError(f"{server} has no model {model}; it has {', '.join(names)}")
+        job = (mner.__version__, server, models, options, encoding, _digest(terms), _digest(cues))
+        writer = stack.enter_context(open_writer(output_format, output, repr(job)))
+        records = read_records(files, encoding, own_entities=own_entities)
+        _write(records, lambda unanswered: annotator.annotate_stream(unanswered, options), writer)
+
+
+def _input_files(inputs: list[Path], output: Path | None) -> list[Path]:
+    """An unfinished output is no input, even if it lies in a folder of them."""
+    files = find_files(inputs)
+    if output and journal_of(output).exists():
+        unfinished = output.resolve()
+        return [file for file in files if file in inputs or file.resolve() != unfinished]
+    return files
+
+
+def _digest(table: Path | None) -> object:
+    """A pipe cannot be read again, so it counts as changed."""
+    if table and table.is_file():
+        return table.name, hashlib.sha256(table.read_bytes()).hexdigest()
+    return table and uuid.uuid4()
+
+
+def _write(
+    records: Iterator[Record],
+    annotate: Callable[[Iterator[Record]], Iterator[Result]],
+    writer: Writer,
+) -> None:
+    # Results come in order, and the annotator's limit on reading ahead bounds this too.
+    waiting: deque[Record] = deque()
+
+    def remembered(unanswered: Iterator[Record]) -> Iterator[Record]:
+        for record in unanswered:
+            waiting.append(record)
+            yield record
+
+    example = ""
+    with progress() as update:
+        for result in annotate(remembered(writer.begin(records))):
+            writer.write(waiting.popleft(), result)
+            if result.error and not example:
+                example = f", such as: {result.error.message}"
+            update(writer.tally.records, f"{writer.tally.records:,} records")
+        writer.finish()
+    if refused := writer.tally.refused:
+        summary = f"{refused:,} of {writer.tally.records:,} records refused{example}"
+        print(f"mner: {summary}", file=sys.stderr)
         raise typer.Exit(EXIT_SOME_REFUSED)
-
-
-@contextlib.contextmanager
-def _opened(output: Path | None) -> Iterator[Callable[[str], object]]:
-    """UTF-8 whatever the locale. A lone surrogate in an id is written as its JSON escape."""
-    if output:
-        with output.open("w", encoding="utf-8", errors="backslashreplace") as file:
-            yield file.write
-        return
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
-    yield lambda text: sys.stdout.write(text)  # looked up late: the progress bar may replace it

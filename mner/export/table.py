@@ -1,6 +1,12 @@
 """Aligned columns for people to read."""
 
-from mner.records import Result
+from rich.cells import cell_len
+
+from mner.export.wording import details, qualifiers
+from mner.records import Entity, Result
+
+# A longer text pushes its own facts to the right, but not those of the other rows.
+_WIDEST_TEXT = 28
 
 
 def to_table(result: Result) -> str:
@@ -10,14 +16,29 @@ def to_table(result: Result) -> str:
     elif not result.entities:
         lines.append("  no entities")
     else:
-        width = max(len("procedure"), *(len(entity.label) for entity in result.entities))
-        lines.append(f"  {'start':>6} {'end':>6}  {'label':{width}}  score  text")
-        lines += [
-            f"  {e.start:6} {e.end:6}  {_printable(e.label):{width}}  {e.score:5.2f}  "
-            + _printable(e.text)
-            for e in result.entities
-        ]
+        lines += _entity_lines(result.entities)
     return "\n".join(lines) + "\n\n"
+
+
+def _entity_lines(entities: tuple[Entity, ...]) -> list[str]:
+    label_width = max(len("procedure"), *(len(entity.label) for entity in entities))
+    text_width = min(_WIDEST_TEXT, max(cell_len(_printable(entity.text)) for entity in entities))
+
+    def line(start: object, end: object, label: str, score: str, text: str, facts: str) -> str:
+        padding = " " * (max(text_width, len("text")) - cell_len(text))
+        cells = f"  {start:>6} {end:>6}  {label:{label_width}}  {score:>5}  {text}{padding}"
+        return f"{cells}  {facts}".rstrip()
+
+    lines = [line("start", "end", "label", "score", "text", "facts")]
+    section = ""
+    for e in entities:
+        if e.section and e.section != section:
+            lines.append(f"  [{_printable(e.section)}]")
+        section = e.section or ""
+        facts = ", ".join([*qualifiers(e), *map(" ".join, details(e))])
+        label, text, facts = map(_printable, (e.label, e.text, facts))
+        lines.append(line(e.start, e.end, label, f"{e.score:.2f}", text, facts))
+    return lines
 
 
 def _printable(text: str) -> str:

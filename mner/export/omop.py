@@ -1,0 +1,100 @@
+"""The NOTE_NLP table of the OMOP Common Data Model 5.4, as CSV for a database's loader."""
+
+import datetime
+import logging
+import re
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from mner import __version__
+from mner.export.rows import csv_header, csv_rows
+from mner.export.wording import aspects
+from mner.export.writers import Layout, Tally
+from mner.records import Assertion, Certainty, Entity, Experiencer, Record, Result, Temporality
+
+_log = logging.getLogger(__name__)
+
+_COLUMNS = (
+    *("note_nlp_id", "note_id", "section_concept_id", "snippet", "offset", "lexical_variant"),
+    *("note_nlp_concept_id", "note_nlp_source_concept_id", "nlp_system", "nlp_date"),
+    *("nlp_datetime", "term_exists", "term_temporal", "term_modifiers"),
+)
+_TEXT_CHARACTERS = 250
+_MODIFIERS_CHARACTERS = 2000
+_CONTEXT_CHARACTERS = 40
+_NO_MATCHING_CONCEPT = 0
+_NOTE_ID = re.compile("0|[1-9][0-9]{0,17}")
+_TEMPORAL = {Temporality.CURRENT: "present", Temporality.PAST: "past"}
+
+
+def _render(record: Record, result: Result, tally: Tally) -> str:
+    position = tally.records + 1
+    if result.error:  # the table has no place for it
+        code, message = result.error.code, result.error.message
+        _log.warning("record %d, id %r, has no rows: %s: %s", position, result.id, code, message)
+    now = datetime.datetime.now()
+    system = " ".join(filter(None, ["mner", __version__, result.model, result.model_version]))
+    shared = {
+        # A positive stand-in could join to another patient's note.
+        "note_id": record.id if _NOTE_ID.fullmatch(record.id) else -position,
+        "section_concept_id": _NO_MATCHING_CONCEPT,
+        "note_nlp_concept_id": _NO_MATCHING_CONCEPT,
+        "note_nlp_source_concept_id": _NO_MATCHING_CONCEPT,
+        "nlp_system": _fitted(system),
+        "nlp_date": now.date(),
+        "nlp_datetime": now.isoformat(" ", "seconds"),
+    }
+    numbered = enumerate(result.entities, start=tally.entities + 1)
+    rows = (shared | {"note_nlp_id": number} | _term(record, each) for number, each in numbered)
+    return csv_rows(_COLUMNS, rows).replace("\0", "\ufffd")  # PostgreSQL refuses NUL
+
+
+def _term(record: Record, entity: Entity) -> dict[str, object]:
+    start, end = max(entity.start - _CONTEXT_CHARACTERS, 0), entity.end + _CONTEXT_CHARACTERS
+    return {
+        "snippet": _fitted(" ".join(record.text[start:end].split())),
+        "offset": entity.start,
+        "lexical_variant": _fitted(entity.text),
+        "term_exists": _exists(entity.assertion),
+        "term_temporal": entity.assertion and _TEMPORAL[entity.assertion.temporality],
+        "term_modifiers": _joined(_modifiers(record, entity)),
+    }
+
+
+def _exists(assertion: Assertion | None) -> str | None:
+    """Null for a suspicion, which is neither."""
+    if not assertion:
+        return None
+    if assertion.experiencer != Experiencer.PATIENT:
+        return "N"
+    return {Certainty.PRESENT: "Y", Certainty.POSSIBLE: None}.get(assertion.certainty, "N")
+
+
+def _modifiers(record: Record, entity: Entity) -> Iterator[tuple[str, object]]:
+    yield from aspects(entity.assertion).items()
+    yield from {"label": entity.label, "score": entity.score, "end": entity.end}.items()
+    yield from {"record_id": record.id, "section": entity.section or None}.items()
+    for code in (entity.codes or ())[:1]:
+        yield from {"code_system": code.system, "code": code.code, "code_score": code.score}.items()
+    for attribute in entity.attributes or ():
+        yield attribute.kind, attribute.text
+        for part in ("comparator", "value", "low", "high", "unit"):
+            yield f"{attribute.kind}.{part}", getattr(attribute, part)
+
+
+def _joined(modifiers: Iterator[tuple[str, object]]) -> str:
+    joined, cut = "", "truncated=true"
+    for name, value in modifiers:
+        if value is not None:
+            escaped = re.sub("[%;=\r\n]", lambda sign: quote(sign[0]), str(value))
+            if len(longer := f"{joined}{name}={escaped};") > _MODIFIERS_CHARACTERS - len(cut):
+                return joined + cut
+            joined = longer
+    return joined.removesuffix(";")
+
+
+def _fitted(text: str) -> str:
+    return text if len(text) <= _TEXT_CHARACTERS else text[: _TEXT_CHARACTERS - 1] + "…"
+
+
+LAYOUT = Layout(_render, head=csv_header(_COLUMNS))

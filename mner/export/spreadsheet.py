@@ -1,0 +1,55 @@
+"""CSV with a row for each entity, to be opened in a spreadsheet."""
+
+import re
+
+from mner.export.rows import csv_header, csv_rows
+from mner.export.wording import aspects
+from mner.export.writers import Layout, Tally
+from mner.records import Entity, Record, Result
+
+_ATTRIBUTE_KINDS = ("dose", "frequency", "route", "duration", "value")
+_COLUMNS = (
+    *("id", "patient_id", "model", "start", "end", "text", "label", "score", "section"),
+    *("certainty", "experiencer", "temporality", "cues"),
+    *_ATTRIBUTE_KINDS,
+    *("comparator", "number", "low", "high", "unit"),
+    *("code_system", "code", "code_display", "code_score", "error"),
+)
+# Excel in much of Europe splits at semicolons, and then sees no quotes around line breaks either.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[^\S\t\r\n]*"*[-+=@－＋＝＠])|^(?=[\t\r])""")
+_SEPARATOR = " | "
+
+
+def _render(record: Record, result: Result, tally: Tally) -> str:
+    shared = {"id": result.id, "patient_id": record.patient_id, "model": result.model}
+    rows = [shared | _cells(record, entity) for entity in result.entities]
+    if result.error:
+        rows = [{**shared, "error": f"{result.error.code}: {result.error.message}"}]
+    return csv_rows(_COLUMNS, ({key: _inert(cell) for key, cell in row.items()} for row in rows))
+
+
+def _cells(record: Record, entity: Entity) -> dict[str, object]:
+    plain = ("start", "end", "text", "label", "score", "section")
+    cells = {name: getattr(entity, name) for name in plain} | aspects(entity.assertion)
+    cues = entity.assertion.cues if entity.assertion else ()
+    cells["cues"] = _SEPARATOR.join(record.text[cue.start : cue.end] for cue in cues)
+    attributes = entity.attributes or ()
+    for kind in _ATTRIBUTE_KINDS:
+        cells[kind] = _SEPARATOR.join(each.text for each in attributes if each.kind == kind)
+    if amount := next((each for each in attributes if each.kind in ("dose", "value")), None):
+        cells |= {name: getattr(amount, name) for name in ("comparator", "low", "high", "unit")}
+        cells["number"] = amount.value
+    if entity.codes:
+        best = entity.codes[0]
+        cells |= {f"code_{name}": getattr(best, name) for name in ("system", "display", "score")}
+        cells["code"] = best.code
+    return cells
+
+
+def _inert(cell: object) -> object:
+    """An apostrophe keeps text from being read as a formula."""
+    return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell
+
+
+# Without the byte order mark, Excel reads UTF-8 in the system's code page.
+LAYOUT = Layout(_render, head="\ufeff" + csv_header(_COLUMNS))

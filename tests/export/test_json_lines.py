@@ -1,0 +1,41 @@
+import json
+
+from mner.export.json_lines import to_json_line
+from tests.export.answers import FULL, whole
+
+
+def test_an_entity_has_the_documented_shape():
+    entities = json.loads(to_json_line(FULL[1]))["entities"]
+    assert entities[2] == {
+        "start": 14,
+        "end": 18,
+        "text": "阿莫西林",
+        "label": "drug",
+        "score": 0.9,
+        "section": None,
+        "assertion": {
+            "certainty": "present",
+            "experiencer": "patient",
+            "temporality": "current",
+            "cues": [],
+        },
+        "attributes": [
+            {"kind": "dose", "start": 18, "end": 22, "text": "0.5g", "value": 0.5, "unit": "g"},
+            {"kind": "route", "start": 22, "end": 24, "text": "口服"},
+        ],
+        "codes": [],
+    }
+    assert entities[0]["assertion"]["cues"] == [{"start": 1, "end": 3}]
+    assert entities[1]["codes"][0] == {
+        "system": "ICD 10",
+        "code": "J45.9",
+        "display": "哮喘",
+        "score": 1.0,
+    }
+
+
+def test_a_stage_that_was_off_leaves_no_key_and_no_text_breaks_the_line():
+    (line,) = to_json_line(whole("a\u2028\x85\n")[1]).splitlines()
+    assert json.loads(line)["entities"] == [
+        {"start": 0, "end": 4, "text": "a\u2028\x85\n", "label": "disease", "score": 1.0}
+    ]

@@ -1,0 +1,93 @@
+"""In a real Chromium."""
+
+import os
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+
+from mner.records import Entity
+from tests.export.answers import EMPTY, FULL, REFUSED, TEXT, answer, export
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not chromium or not driver:
+        pytest.skip("needs chromium and chromedriver on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    for flag in ["--headless", "--disable-gpu", "--disable-quic", *QUIET, *as_root]:
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+        browser.set_window_size(1200, 900)
+        yield browser
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page, and gives a way to find its elements. Nothing may fail or be blocked."""
+
+    def show(*answers):
+        browser.get(export("html", tmp_path / "a.html", answers).as_uri())
+        return lambda selector: browser.find_elements(By.CSS_SELECTOR, selector)
+
+    yield show
+    assert browser.get_log("browser") == []
+
+
+def contents(elements):
+    return [element.get_property("textContent") for element in elements]
+
+
+def is_highlighted(mark):
+    styles = map(mark.value_of_css_property, ("background-color", "outline-style"))
+    return list(styles) != ["rgba(0, 0, 0, 0)", "none"]
+
+
+def test_entities_are_highlighted_in_the_unchanged_text(show):
+    find = show(FULL, EMPTY, REFUSED)
+    assert contents(find(".text")) == [TEXT, ""]
+    assert contents(find("mark")) == [entity.text for entity in FULL[1].entities]
+    assert all(map(is_highlighted, find("mark")))
+    assert "line-through" in find("mark")[0].value_of_css_property("text-decoration-line")
+    assert contents(find("li div"))[:3] == [
+        "高血压 absent 否认",
+        "哮喘 someone else 母亲 code J45.9 哮喘",
+        "阿莫西林 dose 0.5g route 口服",
+    ]
+    assert contents(find(".error, #summary")) == [
+        "3 records, 1 refused",
+        "RECORD_TOO_LARGE: split the record",
+    ]
+
+
+def test_the_filter_hides_a_label_and_brings_it_back(show):
+    find = show(FULL)
+    assert contents(find("nav label")) == ["disease3", "drug1", "lab_test1"]
+    for expected in ([False, False, True, True, False], [True] * 5):
+        find("nav label")[0].click()
+        assert [row.is_displayed() for row in find("li")] == expected
+        assert list(map(is_highlighted, find("mark"))) == expected
+        assert all(mark.is_displayed() for mark in find("mark"))
+
+
+def test_overlapping_entities_each_cover_their_own_text(show):
+    text = "左肺下叶炎症"
+    entities = [Entity(start, end, text[start:end], "x") for start, end in [(0, 4), (1, 2), (1, 6)]]
+    find = show(answer("1", text, entities))
+    assert contents(find(".text")) == [text]
+    for number, entity in enumerate(entities):
+        assert "".join(contents(find(f'mark[data-entity="{number}"]'))) == entity.text
+
+
+def test_markup_in_a_record_stays_text(show, browser):
+    markup = "\"'></p><script>document.title='x'</script><img src=x><!--&amp;"
+    find = show(answer(markup, markup, [Entity(0, len(markup), markup, markup)], markup))
+    assert contents(find("h2, mark, li b, li > small, nav label span")) == [markup] * 5
+    assert (len(find("script")), find("img"), browser.title) == (1, [], "mner")

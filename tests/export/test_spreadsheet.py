@@ -1,0 +1,44 @@
+import codecs
+import csv
+
+import pytest
+
+from mner.records import Attribute
+from tests.export.answers import EMPTY, FULL, REFUSED, answer, export, whole
+
+
+def filled(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return [{key: cell for key, cell in row.items() if cell} for row in csv.DictReader(file)]
+
+
+def test_a_row_for_each_entity_and_each_refusal(tmp_path):
+    path = export("csv", tmp_path / "a.csv", [FULL, EMPTY, REFUSED])
+    denied, relative, drug, test, wrapped, refused = filled(path)
+    assert path.read_bytes().startswith(codecs.BOM_UTF8)
+    assert denied.items() >= {"patient_id": "p1", "certainty": "absent", "cues": "否认"}.items()
+    assert relative.items() >= {"experiencer": "other", "code": "J45.9"}.items()
+    assert drug.items() >= {"dose": "0.5g", "route": "口服", "number": "0.5", "unit": "g"}.items()
+    assert test.items() >= {"low": "4", "high": "6", "unit": "10*9/L"}.items()
+    assert wrapped["text"] == "2型糖\n尿病"
+    assert refused == {"id": "bad\\ud800", "error": "RECORD_TOO_LARGE: split the record"}
+
+
+@pytest.mark.parametrize("formula", ["=1+1", "+1", "-1+1", "@SUM(1)", " =1", "\t1", "＝1+1"])
+def test_no_cell_is_a_formula(tmp_path, formula):
+    entities = whole(formula, label=formula)[1].entities
+    (row,) = filled(export("csv", tmp_path / "a", [answer(formula, formula, entities, formula)]))
+    assert {row[name] for name in ("id", "patient_id", "text", "label")} == {f"'{formula}"}
+
+
+def test_nor_where_excel_splits_at_semicolons(tmp_path):
+    path = export("csv", tmp_path / "a", [whole("a;=1+1;b\n=2+2")])
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        cells = [cell for row in csv.reader(file, delimiter=";") for cell in row]
+    assert [cell[:5] for cell in cells if "=" in cell] == ["'=1+1", "'=2+2"]
+
+
+def test_a_negative_number_stays_a_number(tmp_path):
+    value = Attribute("value", 0, 2, "-3", value=-3.0)
+    (row,) = filled(export("csv", tmp_path / "a", [whole("-3", attributes=(value,))]))
+    assert (row["value"], row["number"]) == ("'-3", "-3.0")

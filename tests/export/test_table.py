@@ -1,0 +1,13 @@
+from mner.export.table import to_table
+from tests.export.answers import FULL
+
+
+def test_facts_stand_in_one_column_beside_wide_characters():
+    assert to_table(FULL[1]).splitlines()[1:-1] == [
+        "   start    end  label      score  text         facts",
+        "       3      6  disease     0.90  高血压       absent",
+        "      10     12  disease     0.90  哮喘         someone else, code J45.9 哮喘",
+        "      14     18  drug        0.90  阿莫西林     dose 0.5g, route 口服",
+        "      27     30  lab_test    0.90  白细胞       value 4-6×10⁹/L",
+        "      40     46  disease     0.90  2型糖\\n尿病  past",
+    ]
