@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ import typer
 from mner.cli.options import AsJson, Device, DeviceName, Encoding
 from mner.cli.progress import progress
 from mner.corpus.documents import Document
-from mner.corpus.json_lines import read_corpus
+from mner.corpus.reading import read_corpus
 from mner.errors import MnerError
 from mner.models.catalogue import DEFAULT_MODEL, locate
 
@@ -19,18 +20,27 @@ _log = logging.getLogger(__name__)
 
 
 def evaluate(
-    data: Annotated[Path, typer.Option(help="Annotated JSON Lines.")],
+    data: Annotated[Path, typer.Option(help="An annotated file or folder, in any known format.")],
     model: Annotated[
         str, typer.Option(metavar="NAME|DIR", help="A bundled or saved model.")
     ] = DEFAULT_MODEL,
     labels: Annotated[
         str | None, typer.Option(metavar="A,B", help="Score only these labels.")
     ] = None,
+    reliability: Annotated[
+        bool, typer.Option("--reliability", help="Also show how often each score is right.")
+    ] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Also write a page that shows the errors."),
+    ] = None,
     as_json: AsJson = False,
     encoding: Encoding = "utf-8",
     device: Device = DeviceName.AUTO,
 ) -> None:
-    """Score a model against annotations: strict span precision, recall and F1."""
+    """Score a model against annotations: strict, overlap and per-character F1."""
+    if report and (report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir()):
+        raise MnerError(f"--report needs an .html file in a folder that exists, not {report}")
     folder, documents = locate(model), read_corpus(data, encoding)
 
     from mner.models.storage import load_model
@@ -42,12 +52,38 @@ def evaluate(
     chosen = [label.strip() for label in labels.split(",")] if labels else []
     if unknown := [label for label in chosen if label not in tagger.labels]:
         raise MnerError(f"the model has no label {unknown[0]!r}; it has {', '.join(tagger.labels)}")
-    report = metrics.evaluate(tagger, _with_progress(documents))
+    found = metrics.predict(tagger, _with_progress(documents))
+    answers = list(metrics.restricted(found, chosen) if chosen else found)
+    scores = [metrics.score(answers, metric) for metric in metrics.Metric]
     if chosen:
-        report = report.restricted_to(chosen)
-    if missing := [label for label in report.labels if label not in tagger.labels]:
+        scores = [each.restricted_to(chosen) for each in scores]
+    strict, overlap, character = scores
+    if missing := [label for label in strict.labels if label not in tagger.labels]:
         _log.warning("the model has no label %s; such spans count as missed", ", ".join(missing))
-    print(json.dumps(report.as_json(), ensure_ascii=False) if as_json else report.as_markdown())
+    _warn_of_flaws([document for document, _ in answers], data)
+
+    extras: dict[str, metrics.Report | metrics.Reliability]
+    extras = {"overlap": overlap, "character": character}
+    if reliability:
+        extras["reliability"] = metrics.reliability(answers)
+    if as_json:
+        nested = {name: each.as_json() for name, each in extras.items()}
+        print(json.dumps(strict.as_json() | nested, ensure_ascii=False))
+    else:
+        print(strict.as_markdown(), *(each.as_markdown() for each in extras.values()), sep="\n\n")
+    if report:
+        from mner.training.report.page import render
+
+        page = render(tagger, folder, data, answers, scores)
+        report.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _warn_of_flaws(documents: Sequence[Document], data: Path) -> None:
+    from mner.training.audit import audit
+
+    flaws = Counter(finding.kind for finding in audit(documents).findings)
+    if counts := ", ".join(f"{count:,} {kind}" for kind, count in flaws.items()):
+        _log.warning("gold spans: %s; all are scored; see `mner corpus check %s`", counts, data)
 
 
 def _with_progress(documents: Sequence[Document]) -> Iterator[Document]:

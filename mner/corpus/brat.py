@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mner.corpus.documents import Document
-from mner.corpus.standoff import Mention, annotated
+from mner.corpus.standoff import Mention, annotated, likeliest
 from mner.errors import MnerError
 from mner.files import read_lines
 
@@ -19,14 +19,11 @@ _NO_ENTITY = re.compile(r"([REAMN]\d\S*|#\S*|\*)(\s|$)")
 def read_brat(text_path: Path, annotations_path: Path, encoding: str) -> Document:
     mentions = list(_mentions(annotations_path, encoding))
     text = "".join(read_lines(text_path, encoding))
-    # Tools disagree on whether offsets count a carriage return or a byte order mark,
-    # and Git changes line ends. The quotes tell which text the annotator saw.
+    # Tools disagree on whether offsets count a carriage return or a byte order mark.
     readings = [text, text.replace("\r\n", "\n")]
     if text_path.read_bytes().startswith(codecs.BOM_UTF8):
         readings += [f"\ufeff{reading}" for reading in readings]
-    if len(set(readings)) > 1:
-        text = max(readings, key=lambda reading: sum(each.matches(reading) for each in mentions))
-    return annotated(text, mentions, str(annotations_path))
+    return annotated(likeliest(readings, mentions), mentions, str(annotations_path))
 
 
 def _mentions(path: Path, encoding: str) -> Iterator[Mention]:

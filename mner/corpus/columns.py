@@ -16,6 +16,8 @@ _TAG = re.compile(r"O|([BIMELSU])(?:[-_](.*))?", re.IGNORECASE)
 # BMES and BILOU are BIOES in other letters.
 _AS_BIOES = str.maketrans("MLU", "IES")
 _NO_TOKEN = re.compile(r"\s*$|-DOCSTART-|# *[\w ]+ = ")
+# A row's number or indent, before its token and tag.
+_MARGIN = re.compile(r"^\d*(\t| +)(?=.+[ \t]\S)")
 _HEADINGS = frozenset({"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags", "标签"})
 
 
@@ -33,8 +35,11 @@ def is_row(line: str) -> bool:
 def read_columns(path: Path, lines: Sequence[str]) -> list[Document]:
     sentences = list(_sentences(path, lines))
     rows = [row for sentence in sentences for row in sentence]
+    if rows and all(_MARGIN.match(lines[row.number - 1]) for row in rows):
+        sentences = list(_sentences(path, [_MARGIN.sub("", line) for line in lines]))
+        rows = [row for sentence in sentences for row in sentence]
     by_character = 2 * sum(len(row.token) == 1 for row in rows) > len(rows)
-    marks_ends = any(row.prefix == "E" for row in rows)
+    marks_ends = any(row.prefix in "ES" for row in rows)
     return [_document(path, sentence, by_character, marks_ends) for sentence in sentences]
 
 
@@ -47,14 +52,18 @@ def _fields(line: str) -> list[str]:
 def _parse(number: int, line: str) -> _Row | None:
     """The token is the first column, and the tag the last that looks like one."""
     token, *others = _fields(line)
-    if not others and (token == "O" or token[1:2] in ("-", "_")):
+    if token == "O" and not others:
         token, others = "", [token]  # an editor has trimmed a token that was a space
-    for column in reversed(others):
-        if tag := _TAG.fullmatch(column.strip()):
-            prefix = (tag[1] or "O").upper().translate(_AS_BIOES)
-            label = UNTYPED if tag[2] is None else tag[2].strip()
-            return _Row(number, token.strip(" ") or " ", prefix, label)
-    return None
+    if not (tags := [tag for column in others if (tag := _TAG.fullmatch(column.strip()))]):
+        return None
+    # A lone letter may be another column's, such as a part of speech or a word boundary.
+    prefix, label = max(reversed(tags), key=lambda tag: tag[2] is not None or not tag[1]).groups()
+    return _Row(
+        number,
+        token.strip(" ") or " ",
+        (prefix or "O").upper().translate(_AS_BIOES),
+        UNTYPED if label is None else label.strip(),
+    )
 
 
 def _sentences(path: Path, lines: Sequence[str]) -> Iterator[list[_Row]]:
@@ -71,6 +80,11 @@ def _sentences(path: Path, lines: Sequence[str]) -> Iterator[list[_Row]]:
         elif sentence or not (line.startswith("#") or _fields(line)[-1].lower() in _HEADINGS):
             raise MnerError(
                 f"{path}:{number}: expected a token, a tab or space, and a tag such as O or B-drug"
+                + (
+                    " (or JSON, PubTator, or text with a brat .ann beside it)"
+                    if number == 1
+                    else ""
+                )
             )
     if sentence:
         yield sentence

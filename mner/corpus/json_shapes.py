@@ -60,16 +60,23 @@ def _flattened(task: Any, origin: str) -> dict[str, Any]:
     return {"text": texts.get("text", next(iter(texts.values()))), "label": values}
 
 
+def _regions(value: Any) -> list[Any]:
+    items = value if isinstance(value, list) else []
+    return [each for each in items if isinstance(each, dict) and "labels" in each]
+
+
 def _document(row: Any, origin: str) -> Document:
     fields = row if isinstance(row, dict) else {}
     texts = [fields[key] for key in _TEXT_KEYS if isinstance(fields.get(key), str)]
     lists = [fields[key] for key in _ENTITY_KEYS if isinstance(fields.get(key), list)]
-    # JSON-MIN leaves the list out where an annotator found nothing.
-    if not texts or not (lists or "annotation_id" in fields):
+    if "annotation_id" in fields:
+        # JSON-MIN names the list after the project's control, and leaves an empty one out.
+        lists.append([each for value in fields.values() for each in _regions(value)])
+    if not texts or not lists:
         raise MnerError(f'{origin}: expected an object with "text" and a list of "entities"')
     if not isinstance(stretches := fields.get("uncertain", []), list):
         raise MnerError(f'{origin}: "uncertain" must be a list of spans')
-    text, entities = texts[0], next(filter(None, lists), [])
+    text, entities = texts[0], max(lists, key=bool)  # the first list that is not empty
     document, uncertain = (
         annotated(text, (one for each in listed for one in _mentions(each, text, origin)), origin)
         for listed in (entities, stretches)

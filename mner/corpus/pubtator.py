@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mner.corpus.documents import Document
-from mner.corpus.standoff import Mention, annotated
+from mner.corpus.standoff import Mention, annotated, likeliest
 from mner.errors import MnerError
 
 PASSAGE = re.compile(r"([^|\s]+)\|([ta])\|(.*)")
 _MENTION = re.compile(r"([^\t]+)\t(\d{1,9})\t(\d{1,9})\t([^\t]*)\t([^\t]*)(\t.*)?")
-_RELATION = re.compile(r"[^\t]+\t[A-Za-z][^\t]*\t(?!\d+\t[^\t]*\t[A-Za-z]{3})[^\t]+\t.+")
+_RELATION = re.compile(r"[^\t]+\t[A-Za-z_]{2}[^\t]*(\t[^\t]+){2,3}\s*")
 
 
 @dataclass
@@ -20,6 +20,11 @@ class _Article:
     origin: str
     passages: list[str] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
+
+    def as_document(self) -> Document:
+        # A space at the end of the title may be the author's, or an editor's that came later.
+        readings = [" ".join(self.passages), " ".join(map(str.rstrip, self.passages))]
+        return annotated(likeliest(readings, self.mentions), self.mentions, self.origin)
 
 
 def read_pubtator(path: Path, lines: Sequence[str]) -> list[Document]:
@@ -40,4 +45,4 @@ def read_pubtator(path: Path, lines: Sequence[str]) -> list[Document]:
                 f"{origin}: not a PubTator line; a mention is id, start, end, text and label, "
                 "parted by tabs"
             )
-    return [annotated(" ".join(each.passages), each.mentions, each.origin) for each in articles]
+    return [article.as_document() for article in articles]

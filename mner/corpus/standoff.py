@@ -28,8 +28,8 @@ class Mention:
 
     def fragments(self, text: str) -> tuple[Span, ...]:
         """Its ranges in order, joined where only a line break parts them."""
-        if not (label := self.label.strip()):
-            raise MnerError(f"{self.origin}: an entity has an empty label")
+        if not (label := self.label.strip()) or not label.isprintable():
+            raise MnerError(f"{self.origin}: an entity has an empty or unprintable label")
         spans: list[Span] = []
         for start, end in sorted(self.ranges):
             # With a quote to say what was meant, a range past the end is merely misplaced.
@@ -45,6 +45,12 @@ class Mention:
 
 def _bare(text: str | None) -> str:
     return "".join((text or "").lower().split())
+
+
+def likeliest(readings: Sequence[str], mentions: Sequence[Mention]) -> str:
+    """The text that the annotator saw: the first of `readings` that holds the most quotes."""
+    distinct = dict.fromkeys(readings)
+    return max(distinct, key=lambda text: sum(mention.matches(text) for mention in mentions))
 
 
 def annotated(text: str, mentions: Iterable[Mention], origin: str) -> Document:

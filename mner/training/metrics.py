@@ -1,16 +1,29 @@
-"""Strict span scores: a prediction counts only if its start, end and label are all right."""
+"""Scores a tagger against gold: precision, recall and F1, and how far its own scores hold."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass
+import enum
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from statistics import fmean
 
 from rich.cells import cell_len, set_cell_size
 
 from mner.batching import in_batches
 from mner.corpus.documents import Document, Span
+from mner.corpus.pairing import Outcome, paired
 from mner.models.tagger import Tagger
 
-METRIC = "strict span"
+# A document, and the spans that a tagger found in it, each with its score.
+Answer = tuple[Document, Mapping[Span, float]]
+
+
+class Metric(enum.StrEnum):
+    # Start, end and label are all right.
+    STRICT = "strict span"
+    # The label is right and a character is shared. Each span is used once.
+    OVERLAP = "span overlap"
+    # Counts labelled characters other than white space.
+    CHARACTER = "per character"
 
 
 @dataclass(frozen=True)
@@ -43,25 +56,27 @@ class Score:
 @dataclass(frozen=True)
 class Report:
     labels: dict[str, Score]
+    metric: Metric = Metric.STRICT
 
     @property
     def micro(self) -> Score:
         return sum(self.labels.values(), Score())
 
     def restricted_to(self, labels: Collection[str]) -> "Report":
-        return Report({label: self.labels.get(label, Score()) for label in sorted(labels)})
+        scores = {label: self.labels.get(label, Score()) for label in sorted(labels)}
+        return Report(scores, self.metric)
 
     def as_json(self) -> dict[str, object]:
         labels = {label: each.as_json() for label, each in self.labels.items()}
-        return {"metric": METRIC, **self.micro.as_json(), "labels": labels}
+        return {"metric": self.metric.value, **self.micro.as_json(), "labels": labels}
 
     def as_markdown(self) -> str:
         """In per cent, and aligned so that it also reads in a terminal."""
         rows = [*self.labels.items(), ("all (micro)", self.micro)]
-        width = max(cell_len(label) for label, _ in rows)
+        width = max(len(self.metric), *(cell_len(label) for label, _ in rows))
         return "\n".join(
             [
-                f"| {METRIC:{width}} | precision | recall |    F1 |   gold |",
+                f"| {self.metric:{width}} | precision | recall |    F1 |   gold |",
                 f"| {'-' * width} | --------: | -----: | ----: | -----: |",
                 *(
                     f"| {set_cell_size(label, width)} | {100 * each.precision:9.1f} "
@@ -72,25 +87,134 @@ class Report:
         )
 
 
-def score(answers: Iterable[tuple[Document, Collection[Span]]]) -> Report:
-    """All the gold counts, even spans that no tagger could give.
+@dataclass(frozen=True)
+class Bin:
+    """The predictions that scored from `low` up to `high`."""
 
-    A prediction within an uncertain stretch of its label is neither right nor wrong.
-    """
-    labels: defaultdict[str, Score] = defaultdict(Score)
-    for document, predicted in answers:
-        gold = set(document.spans)
-        for span in gold:
-            labels[span.label] += Score(gold=1)
-        for span in set(predicted):
-            if span in gold or not any(stretch.holds(span) for stretch in document.uncertain):
-                labels[span.label] += Score(correct=int(span in gold), predicted=1)
-    return Report(dict(sorted(labels.items())))
+    low: float
+    high: float
+    predicted: int
+    mean_score: float
+    precision: float
+
+
+@dataclass(frozen=True)
+class Reliability:
+    bins: tuple[Bin, ...]
+
+    @property
+    def expected_calibration_error(self) -> float:
+        """The gap between a bin's mean score and its precision, averaged over predictions."""
+        gaps = sum(each.predicted * abs(each.mean_score - each.precision) for each in self.bins)
+        return gaps / max(sum(each.predicted for each in self.bins), 1)
+
+    def as_json(self) -> dict[str, object]:
+        bins = [asdict(each) for each in self.bins]
+        return {"expected_calibration_error": self.expected_calibration_error, "bins": bins}
+
+    def as_markdown(self) -> str:
+        return "\n".join(
+            [
+                "| score      | predicted | mean score | strict precision |",
+                "| ---------- | --------: | ---------: | ---------------: |",
+                *(
+                    f"| {each.low:.1f} to {each.high:.1f} | {each.predicted:9} "
+                    f"| {each.mean_score:10.3f} | {each.precision:16.3f} |"
+                    for each in self.bins
+                ),
+                f"\nExpected calibration error: {self.expected_calibration_error:.3f}",
+            ]
+        )
+
+
+def predict(tagger: Tagger, documents: Iterable[Document]) -> Iterator[Answer]:
+    """The documents come back under the tagger's names for their labels."""
+    for batch in in_batches(documents, size=lambda document: len(document.text)):
+        for document, spans in zip(batch, tagger.tag([each.text for each in batch]), strict=True):
+            scores = {Span(*span[:3]): span.score for span in spans}
+            yield document.relabelled(tagger.label_aliases), scores
+
+
+def judged(document: Document, predicted: Collection[Span]) -> set[Span]:
+    """A prediction within an uncertain stretch of its label is neither right nor wrong."""
+    gold = set(document.spans)
+    return {
+        span
+        for span in predicted
+        if span in gold or not any(stretch.holds(span) for stretch in document.uncertain)
+    }
+
+
+def score(
+    answers: Iterable[tuple[Document, Collection[Span]]], metric: Metric = Metric.STRICT
+) -> Report:
+    """All the gold counts, even entities that no tagger could give."""
+    correct, predicted, gold = totals = Counter[str](), Counter[str](), Counter[str]()
+    for document, spans in answers:
+        for total, labels in zip(
+            totals, _units(document, judged(document, spans), metric), strict=True
+        ):
+            total.update(labels)
+    scores = {
+        label: Score(correct[label], predicted[label], gold[label])
+        for label in sorted(predicted | gold)
+    }
+    return Report(scores, metric)
+
+
+def _units(document: Document, predicted: set[Span], metric: Metric) -> list[list[str]]:
+    """The label of each correct, each predicted and each gold unit that `metric` counts."""
+    entities = set(document.entities)
+    if metric is Metric.CHARACTER:
+        ours = _characters(document.text, predicted)
+        theirs = _characters(document.text, (part for each in entities for part in each))
+        return [[label for _, label in units] for units in (ours & theirs, ours, theirs)]
+    if metric is Metric.OVERLAP:
+        close = (Outcome.CORRECT, Outcome.BOUNDARY)
+        correct = {pair.gold for pair in paired(document, predicted) if pair.outcome in close}
+    else:
+        correct = entities & {(span,) for span in predicted}
+    return [
+        [entity[0].label for entity in correct],
+        [span.label for span in predicted],
+        [entity[0].label for entity in entities],
+    ]
+
+
+def _characters(text: str, spans: Iterable[Span]) -> set[tuple[int, str]]:
+    return {
+        (offset, span.label)
+        for span in spans
+        for offset, character in enumerate(text[span.start : span.end], span.start)
+        if not character.isspace()
+    }
 
 
 def evaluate(tagger: Tagger, documents: Iterable[Document]) -> Report:
-    return score(
-        (document.relabelled(tagger.label_aliases), [Span(*span[:3]) for span in spans])
-        for batch in in_batches(documents, size=lambda document: len(document.text))
-        for document, spans in zip(batch, tagger.tag([each.text for each in batch]), strict=True)
-    )
+    return score(predict(tagger, documents))
+
+
+def restricted(answers: Iterable[Answer], labels: Collection[str]) -> Iterator[Answer]:
+    """As if neither the gold nor the tagger knew any other label."""
+    for document, scores in answers:
+        kept = replace(
+            document,
+            spans=tuple(span for span in document.spans if span.label in labels),
+            discontinuous=tuple(each for each in document.discontinuous if each[0].label in labels),
+        )
+        yield kept, {span: value for span, value in scores.items() if span.label in labels}
+
+
+def reliability(answers: Iterable[Answer]) -> Reliability:
+    """Sorts predictions into tenths by score. Empty bins are left out."""
+    tenths: defaultdict[int, list[tuple[float, bool]]] = defaultdict(list)
+    for document, scores in answers:
+        gold = set(document.spans)
+        for span in judged(document, scores):
+            tenths[min(int(10 * scores[span]), 9)].append((scores[span], span in gold))
+    return Reliability(tuple(_bin(tenth, tenths[tenth]) for tenth in sorted(tenths)))
+
+
+def _bin(tenth: int, predictions: Sequence[tuple[float, bool]]) -> Bin:
+    mean_score, precision = map(fmean, zip(*predictions, strict=True))
+    return Bin(tenth / 10, (tenth + 1) / 10, len(predictions), mean_score, precision)

@@ -1,0 +1,71 @@
+"""Gathers a tagger's mistakes: which labels it confuses, and each mistake in its context."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from mner.corpus.documents import Document, Span
+from mner.corpus.pairing import Outcome, Pair, paired
+from mner.training.metrics import Answer, judged
+
+_CONTEXT = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    document: Document
+    pair: Pair
+    score: float | None
+
+    @property
+    def gold(self) -> tuple[Span, ...]:
+        return self.pair.gold
+
+    @property
+    def predicted(self) -> tuple[Span, ...]:
+        return (self.pair.predicted,) if self.pair.predicted else ()
+
+    @property
+    def origin(self) -> str:
+        origins, origin = self.document.origins, self.document.origin
+        return origins.get(self.gold[0], origin) if self.gold else origin
+
+    def excerpt(self, marked: Sequence[Span]) -> list[tuple[str, bool]]:
+        """The text around both sides of the pair, in pieces that are in `marked` or not."""
+        spans = (*self.gold, *self.predicted)
+        start = max(min(span.start for span in spans) - _CONTEXT, 0)
+        end = max(span.end for span in spans) + _CONTEXT
+        cuts = sorted({start, end, *(cut for span in marked for cut in (span.start, span.end))})
+        return [
+            (self.document.text[left:right], any(each.start <= left < each.end for each in marked))
+            for left, right in pairwise(cuts)
+        ]
+
+
+def verdicts(answers: Iterable[Answer]) -> list[Verdict]:
+    return [
+        Verdict(document, pair, scores[pair.predicted] if pair.predicted else None)
+        for document, scores in answers
+        for pair in paired(document, judged(document, scores))
+    ]
+
+
+def confusions(verdicts: Iterable[Verdict]) -> Counter[tuple[str, str]]:
+    """Counts by gold and predicted label. The label of a side that is absent is empty."""
+    return Counter((_label(each.gold), _label(each.predicted)) for each in verdicts)
+
+
+def commonest(verdicts: Iterable[Verdict], outcome: Outcome) -> list[tuple[Verdict, int]]:
+    """The first of each mistake, by its words and labels, with how often it was made."""
+    alike = defaultdict(list)
+    for each in verdicts:
+        if each.pair.outcome is outcome:
+            spans = (*each.gold, *each.predicted)
+            words = tuple((each.document.text[span.start : span.end], span.label) for span in spans)
+            alike[words].append(each)
+    return [(same[0], len(same)) for same in sorted(alike.values(), key=len, reverse=True)]
+
+
+def _label(spans: Sequence[Span]) -> str:
+    return spans[0].label if spans else ""

@@ -1,0 +1,52 @@
+"""Fills the page. Jinja escapes every value, so that records, labels and names stay text."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from pathlib import Path
+
+import jinja2
+
+from mner.corpus.pairing import Outcome
+from mner.models.tagger import Tagger
+from mner.training.audit import audit
+from mner.training.metrics import Answer, Report, reliability
+from mner.training.report import mistakes
+from mner.training.report.attention import heat_map
+from mner.training.report.history import read_history
+
+# Of each kind of mistake or flaw. The page says how many more there are.
+_MOST_SHOWN = 200
+
+
+def render(
+    tagger: Tagger, folder: Path, data: Path, answers: Sequence[Answer], scores: Sequence[Report]
+) -> str:
+    """`folder` holds the tagger, and `data` the documents. `scores` has the strict ones first."""
+    documents = [document for document, _ in answers]
+    verdicts = mistakes.verdicts(answers)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("mner.training.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["grouped"] = "{:,}".format
+    templates.filters["percent"] = lambda share: f"{100 * share:.1f}"
+    templates.globals["points"] = lambda rows, x, y: list(map(attrgetter(x, y), rows))
+    return templates.get_template("page.html").render(
+        model=folder.name,
+        data=data,
+        scores=scores,
+        audit=audit(documents),
+        confusions=mistakes.confusions(verdicts),
+        mistakes={
+            outcome: mistakes.commonest(verdicts, outcome)
+            for outcome in Outcome
+            if outcome is not Outcome.CORRECT
+        },
+        reliability=reliability(answers),
+        history=read_history(folder),
+        passages=heat_map(tagger, documents),
+        most_shown=_MOST_SHOWN,
+    )

@@ -1,0 +1,14 @@
+import pytest
+
+from mner.corpus.reading import read_corpus
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Saves `content` under a name that says nothing of its format, and reads it."""
+
+    def read(content, name="corpus.txt"):
+        (tmp_path / name).write_bytes(content.encode())
+        return read_corpus(tmp_path / name)
+
+    return read
