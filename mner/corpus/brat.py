@@ -21,8 +21,8 @@ def read_brat(text_path: Path, annotations_path: Path, encoding: str) -> Documen
     text = "".join(read_lines(text_path, encoding))
     # Tools disagree on whether offsets count a carriage return or a byte order mark.
     readings = [text, text.replace("\r\n", "\n")]
-    if text_path.read_bytes().startswith(codecs.BOM_UTF8):
-        readings += [f"\ufeff{reading}" for reading in readings]
+    if mentions and text_path.read_bytes().startswith(codecs.BOM_UTF8):
+        readings = [f"\ufeff{reading}" for reading in readings] + readings
     return annotated(likeliest(readings, mentions), mentions, str(annotations_path))
 
 

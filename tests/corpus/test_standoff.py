@@ -45,6 +45,10 @@ def test_the_quotes_tell_whether_offsets_count_a_bom_and_carriage_returns(brat, 
     assert (document.text[start : start + 2], document.misplaced) == ("肺炎", set())
 
 
+def test_where_the_quotes_cannot_tell_offsets_count_the_untouched_text(brat):
+    assert brat("\ufeff痛痛", "T1\tx 1 2\t痛\n").text == "\ufeff痛痛"
+
+
 @pytest.mark.parametrize("start", [1, 3, 40])
 def test_a_wrong_offset_is_kept_and_marked(brat, start):
     document = brat("诊断肺炎", f"T1\tx {start} {start + 2}\t肺炎\n")
