@@ -171,6 +171,8 @@ def test_a_byte_order_mark_is_dropped_in_any_encoding(read, encoding):
 def test_ids_as_pandas_writes_them(read):
     rows = '{"id": 3.0, "patient_id": 7.0, "text": ""}\n{"id": 4, "patient_id": NaN, "text": ""}'
     assert read("a.jsonl", rows) == [Record("3", "", "7"), Record("4", "")]
+    rows = "id,Patient ID,text\n3.0,7.0,\n4.10,,"
+    assert read("a.csv", rows) == [Record("3", "", "7"), Record("4.10", "")]
 
 
 @pytest.mark.parametrize("value", ["1.5", "true", "1.1010519491231002e17"])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from mner.errors import MnerError
 from mner.files import undecodable
+from mner.inputs.fields import field_name
 from mner.inputs.source import Source
 from mner.records import Record
 from mner.requests import UnreadableRecord, has_surrogate
@@ -16,6 +17,7 @@ from mner.requests import UnreadableRecord, has_surrogate
 _DELIMITERS = ",\t;|"
 # Lines in which to look for the header, past titles and empty rows.
 _HEADER_WITHIN = 50
+_PANDAS_WHOLE = re.compile(r"^(0|[1-9]\d*)\.0$")
 # What tells a piece of text from an id: a space, a character beyond ASCII, or having no digit.
 _PROSE_TRAITS = [re.compile(trait) for trait in (r"\s", r"[^\0-\x7f]", r"^\D+$")]
 
@@ -31,7 +33,8 @@ class Header(NamedTuple):
 
     def fields(self, cells: list[str]) -> dict[str, str]:
         named = {name: cell for name, cell in zip(self.columns, cells, strict=False) if name}
-        return named | {name: named[name].strip() for name in ("id", "patient_id") if name in named}
+        ids = {name: named[name].strip() for name in ("id", "patient_id") if name in named}
+        return named | {name: _PANDAS_WHOLE.sub(r"\1", cell) for name, cell in ids.items()}
 
 
 class _Row(NamedTuple):
@@ -45,7 +48,7 @@ class _Row(NamedTuple):
 def as_header(line: str) -> Header | None:
     for delimiter in _DELIMITERS:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        columns = [cell.strip().lower() for cell in cells]
+        columns = list(map(field_name, cells))
         if "text" in columns:
             return Header(delimiter, columns, line.count(f"{delimiter} ") >= len(cells) - 1 > 0)
     return None

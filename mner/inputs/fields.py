@@ -1,6 +1,7 @@
 """The values of a row, as JSON, CSV and pandas write them."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,12 @@ from mner.records import Entity
 
 # Past this a float has lost digits, and as an id would name somebody else.
 _EXACT_FLOATS = 2**53
+
+
+def field_name(key: str) -> str:
+    """`Patient ID` and `patientId` are `patient_id`."""
+    name = key.strip().lower()
+    return "patient_id" if re.fullmatch("patient[ -]?id", name) else name
 
 
 def identifier(fields: Mapping[str, object], name: str) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from mner.inputs.fields import field_name
 from mner.inputs.source import Source
 from mner.records import Record
 
@@ -23,4 +24,4 @@ def _parse(source: Source, number: int, line: str) -> Record:
         return source.unreadable(
             number, "not a JSON object; JSON Lines has one whole object a line"
         )
-    return source.record(number, {key.strip().lower(): value for key, value in row.items()} | row)
+    return source.record(number, {field_name(key): value for key, value in row.items()} | row)
