@@ -2,33 +2,44 @@
 
 import logging
 import os
+import re
 import traceback
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Self
 
 from mner.batching import in_batches
+from mner.clinical.codes import Terms
+from mner.clinical.offsets import MisplacedEntityError, mentions_of, recounted
+from mner.clinical.stages import Mention, Stages
+from mner.clinical.vocabulary import Vocabulary
 from mner.errors import MnerError
-from mner.layers.crf import ScoredSpan
-from mner.models.catalogue import DEFAULT_MODEL, fingerprint, locate
+from mner.models.catalogue import DEFAULT_MODEL, bundled_names, fingerprint, locate
 from mner.models.storage import load_model
 from mner.models.tagger import Tagger
 from mner.ops.devices import choose_device
 from mner.records import Entity, ErrorCode, ModelInfo, Options, Record, Result
 from mner.requests import Request, requests_of
-from mner.text.offsets import recount
 
 _log = logging.getLogger(__name__)
 
 # More would only show float32 rounding, which varies with the CPU and the batch.
 _SCORE_DIGITS = 4
 
+_CHINESE_MODEL, _ENGLISH_MODEL = "zh-clinical", "en-clinical"
+_HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+")
+_LATIN_WORD = re.compile("[A-Za-zÀ-ÖØ-öø-ɏＡ-Ｚａ-ｚ]+")
+
 
 class Extractor:
     """Finds entities with models loaded into this process. Make one with `load`."""
 
-    def __init__(self, models: Sequence[tuple[ModelInfo, Tagger]]) -> None:
-        self._infos = [info for info, _ in models]
+    def __init__(
+        self, models: Sequence[tuple[ModelInfo, Tagger]], stages: Stages | None = None
+    ) -> None:
+        self._stages = stages or Stages()
+        self._infos = {info.name: info for info, _ in models}
         self._taggers = {info.name: tagger for info, tagger in models}
         if len(self._taggers) < len(models):
             raise MnerError("two models have the same name; a model is named after its folder")
@@ -43,19 +54,28 @@ class Extractor:
         cues: str | os.PathLike[str] | None = None,
         encoding: str = "utf-8",
     ) -> Self:
-        """Loads bundled models by name or saved ones by folder. The first is the default.
+        """Loads bundled models by name or saved ones by folder; by default, every bundled one.
 
-        `device` is `cpu`, `cuda`, or `auto` for a GPU if there is one that mner can use.
+        The first answers the records that name no model, but the two bundled ones share theirs by
+        language. `device` is `cpu`, `cuda`, or `auto` for a GPU if there is one that mner can use.
+        `terms` is a table of codes, and `cues` a file of cues and headings that extends ours.
         """
+        stages = Stages(
+            Vocabulary(Path(cues), encoding) if cues is not None else None,
+            Terms.load(Path(terms), encoding) if terms is not None else None,
+        )
+        names = [name_or_dir or DEFAULT_MODEL, *others]
+        if not name_or_dir:
+            names += [name for name in bundled_names() if name not in names]
         models = []
-        for folder in map(locate, [name_or_dir or DEFAULT_MODEL, *others]):
+        for folder in map(locate, names):
             tagger = load_model(folder).to(choose_device(device))
             tagger.prepare_for_serving()
             models.append((ModelInfo(folder.name, tagger.labels, fingerprint(folder)), tagger))
-        return cls(models)
+        return cls(models, stages)
 
     def list_models(self) -> list[ModelInfo]:
-        return list(self._infos)
+        return list(self._infos.values())
 
     def annotate(self, text_or_record: str | Record, options: Options | None = None) -> Result:
         """Raises `AnnotationError` where a stream would yield an error."""
@@ -75,18 +95,28 @@ class Extractor:
         results: dict[int, Result] = {}
         by_model: defaultdict[str, list[int]] = defaultdict(list)
         for index, request in enumerate(requests):
-            name = request.options.model or self._infos[0].name
+            name, record = request.options.model, request.record
             if refusal := request.refusal():
                 results[index] = refusal
-            elif name not in self._taggers:
+            elif name and name not in self._taggers:
                 message = f"no such model is loaded; choose from {', '.join(self._taggers)}"
                 results[index] = request.failure(ErrorCode.UNKNOWN_MODEL, message)
+            elif record.entities is not None:
+                results[index] = self._answer_own_spans(request, record.entities)
             else:
-                by_model[name].append(index)
+                by_model[name or self._model_for(record.text)].append(index)
         for name, indices in by_model.items():
             answers = self._run(name, [requests[index] for index in indices])
             results.update(zip(indices, answers, strict=True))
         return [results[index] for index in range(len(requests))]
+
+    def _model_for(self, text: str) -> str:
+        first, bundled = next(iter(self._infos)), {_CHINESE_MODEL, _ENGLISH_MODEL}
+        if first not in bundled or not bundled <= self._infos.keys():
+            return first
+        han = sum(map(len, _HAN.findall(text)))
+        is_chinese = 2 * han >= len(_LATIN_WORD.findall(text))
+        return _CHINESE_MODEL if is_chinese else _ENGLISH_MODEL
 
     def _run(self, name: str, requests: Sequence[Request]) -> list[Result]:
         try:
@@ -94,22 +124,36 @@ class Extractor:
         except Exception as error:
             if len(requests) > 1:  # one by one, so that only the record at fault is lost
                 return [result for request in requests for result in self._run(name, [request])]
-            # The type and the place, but not the exception's message, which may quote the record.
-            message = f"the model failed with {type(error).__name__}"
-            _log.error("%s\n%s", message, "".join(traceback.format_tb(error.__traceback__)))
-            return [requests[0].failure(ErrorCode.INTERNAL, message)]
-        version = next(info.version for info in self._infos if info.name == name)
-        return [
-            Result(request.record.id, name, _entities(request, spans), model_version=version)
-            for request, spans in zip(requests, found, strict=True)
-        ]
+            return [_internal_failure(requests[0], "the model", error)]
+        results = []
+        for request, spans in zip(requests, found, strict=True):
+            mentions = [(*span[:3], round(span[3], _SCORE_DIGITS)) for span in spans]
+            results.append(self._answer(request, mentions, name, self._infos[name].version))
+        return results
+
+    def _answer_own_spans(self, request: Request, entities: Sequence[Entity]) -> Result:
+        try:
+            mentions = mentions_of(request.record.text, entities, request.options.offset_unit)
+        except MisplacedEntityError as error:
+            return request.failure(ErrorCode.INVALID_RECORD, str(error))
+        return self._answer(request, mentions)
+
+    def _answer(
+        self, request: Request, mentions: Sequence[Mention], model: str = "", version: str = ""
+    ) -> Result:
+        """Mentions below the minimum score still count as context, so it changes no other's facts."""
+        record, options = request.record, request.options
+        try:
+            found = self._stages.entities(record.text, mentions, options)
+        except Exception as error:
+            return _internal_failure(request, "a stage", error)
+        kept = [entity for entity in found if entity.score >= options.min_score]
+        entities = recounted(record.text, kept, options.offset_unit)
+        return Result(record.id, model, entities, model_version=version)
 
 
-def _entities(request: Request, spans: Sequence[ScoredSpan]) -> tuple[Entity, ...]:
-    text, options = request.record.text, request.options
-    offsets = recount(text, (edge for span in spans for edge in span[:2]), options.offset_unit)
-    entities = (
-        Entity(offsets[start], offsets[end], text[start:end], label, round(score, _SCORE_DIGITS))
-        for start, end, label, score in spans
-    )
-    return tuple(entity for entity in entities if entity.score >= options.min_score)
+def _internal_failure(request: Request, culprit: str, error: Exception) -> Result:
+    """The type and the place, but not the exception's message, which may quote the record."""
+    message = f"{culprit} failed with {type(error).__name__}"
+    _log.error("%s\n%s", message, "".join(traceback.format_tb(error.__traceback__)))
+    return request.failure(ErrorCode.INTERNAL, message)

@@ -1,0 +1,272 @@
+"""Links each drug to its dosing, each test to its value and each finding to its duration."""
+
+import re
+from collections.abc import Sequence
+
+from mner.clinical import quantities
+from mner.clinical.prose import Prose
+from mner.clinical.quantities import DURATION, NUMERIC, QUALITY, START, quantity_of
+from mner.clinical.units import WORD_END
+from mner.clinical.vocabulary import ANATOMY, DRUG, FINDING, IMAGING, TEST, UNKNOWN
+from mner.records import Attribute
+
+# A kind of attribute, and its span in the prose.
+_Link = tuple[str, int, int]
+
+_REACH = 120
+_MAX_ORDERS = 8
+_MAX_LIST = 12
+
+_ORDER = re.compile(
+    rf"{START}(?:(?P<dose>{quantities.DOSE})(?!/[a-z]|/\d+ ?[^\dm])"
+    rf"|(?P<frequency>{quantities.FREQUENCY}){WORD_END}"
+    rf"|(?P<route>{quantities.ROUTE}){WORD_END}|(?P<duration>{DURATION}))"
+    rf"|(?<=[a-z]x)(?P<glued>{DURATION})|(?<=\bx)(?P<times>{DURATION})"
+)
+_ORDER_GAP = re.compile(
+    r"(?:\.(?= [a-z\d]|,))?(?: ?\([^()]{1,24}\))?(?:[ \"():*×/®-]|d[\d,d-]{1,7}"
+    r"|(?:(?![后因于前时及和与或予加改停并联])[\u4e00-\u9fff]){1,5}+(?![\u4e00-\u9fff])"
+    r"|(?!(?:and|or|but|with|after|before|until|when|while|since|plus|who|within)\b)[a-z]++\b){0,14}+"
+    r"(?:[,、] ?(?:每次|一次|每|共计?|连[用服续]|持续|疗程|总?剂量为?|用法:?|for|x|then|given|at|a dose of|total of| )*+)?"
+)
+_NO_DURATION = re.compile(r"(?:\b(?:in|at|on|of|every|last|past)|[第近每]) ?$")
+_LEADS = re.compile(r"[ \"(:]*(?:(?:doses?|course|bolus) )?(?:of |with |的|药物)?[ \"]*")
+_LEAD_HINT = re.compile(r"[\d服注滴推点入用化]|[a-z] $")
+_PARTED = re.compile(r"[,、]")
+_DRUG_LIST = re.compile(r"[\" ]*(?:[、及和+]|联合)[\" ]*")
+
+_VALUE_GAP = (
+    r"(?: ?\([^()\d]{1,12}\d?\))?(?:[ :=(\"]|-(?= )|(?<! )-|[为是达至到约示呈在均仍]|最[高低]|高达|波动[于在]?|维持|测定|检[测查]|结果|水平|计数|浓度|定量"
+    r"|提示|回报|明显|轻度|显著|稍|略|进行性|较前|[升降]高?至|值|数"
+    r"|(?:levels?|counts?|concentrations?|values?|scores?|tit(?:er|re)s?|results?|tests?|testing|ratio|was|were|is|are|of|at|to"
+    r"|ha[sd]|been|all|both|also|still|now|only|about|around|approximately|measur(?:ed|ing)|show(?:ed|s|ing)|revealed|remain(?:ed|s)"
+    r"|returned|came back|rose|fell|dropped|peaked|reached|improved|markedly|mildly|slightly|significantly|strongly|weakly"
+    r"|otherwise|completely|found|be|today|on admission|on arrival)\b){0,16}?"
+)
+_NUMERIC = re.compile(rf"{_VALUE_GAP}(?P<value>{NUMERIC})")
+_VALUE = re.compile(rf"{_VALUE_GAP}(?:(?P<value>{NUMERIC})|(?P<quality>{QUALITY}))")
+_SIGNED_TEST = re.compile(r"\b[as]?be\b|碱|base|score|[tz]值")
+_NEXT_VALUE = re.compile(rf"(?:,? and |, ?|[、和及])(?P<value>{NUMERIC})")
+_QUALITY_BEFORE = re.compile(rf"\b({QUALITY})(?: for| to| in)?(?: serum| plasma| blood)? $")
+_COUNTED = re.compile(r" ?(?:[a-z]{3,}|[年月日号天周次个枚处例型级期])")
+_NOT_COUNTED = re.compile(r" (?:and|with|but|from|today)\b")
+
+_LASTED = re.compile(
+    r"(?:[ :(\"x×*]|等|症状|不适|病史|史|已有?|持续|反复|间断|发作|加重|约|近|达|有|伴[^,。;\d]{1,6}?|[、及][^,。;\d]{1,5}?"
+    r"|,(?=持续|已|病程)|病程|(?:for|over|the|past|last|of|about|nearly|almost|approximately|lasting|lasted|that|which|has|have"
+    rf"|had|been|persisted|present|ongoing|going on)\b){{0,14}}?(?P<duration>{DURATION})"
+)
+_HISTORY_OF = re.compile(
+    rf"{START}(?P<duration>{DURATION})(?:'s?)?(?: history| h/o| hx)?(?: of)?"
+    r"(?<![\d ])(?: (?!(?:with|and|he|she|the|for|in|on|after|no|without)\b)[a-z-]+,?){0,3} $"
+)
+_LISTED = re.compile(r"(?: ?[、及和与伴/+] ?|伴有|,? (?:and|or) (?:[a-z]+ )?|, ?| with | ?)")
+
+
+class Linker:
+    """`kinds` has a letter for each of the prose's mentions."""
+
+    def __init__(self, prose: Prose, kinds: str) -> None:
+        self._prose, self._kinds = prose, kinds
+        self._text, self._starts, self._ends = prose.text, prose.starts, prose.ends
+        self._links: dict[int, list[_Link]] = {}
+        self._claimed = 0  # the text up to here belongs to earlier mentions
+
+    def attributes(self) -> list[tuple[Attribute, ...]]:
+        for index, kind in enumerate(self._kinds):
+            if kind == FINDING:
+                self._link_duration(index)
+            elif kind in (TEST, IMAGING):
+                self._link_value(index)
+            elif kind == DRUG:
+                self._link_orders(index)
+            elif kind == UNKNOWN:
+                self._link_any(index)
+        found: list[tuple[Attribute, ...]] = [()] * len(self._kinds)
+        for index, links in self._links.items():
+            found[index] = tuple(map(self._attribute, links))
+        return found
+
+    def _attribute(self, link: _Link) -> Attribute:
+        kind, start, end = link
+        first, last = self._prose.source_span(start, end)
+        quantity = quantity_of(kind, self._text[start:end])
+        return Attribute(kind, first, last, self._prose.source[first:last], *quantity)
+
+    def _link_any(self, index: int) -> None:
+        """Under a label that we do not know, what stands beside the mention decides."""
+        claimed = self._claimed
+        self._link_orders(index)
+        if all(kind == "duration" for kind, _, _ in self._links.get(index, ())):
+            self._links.pop(index, None)
+            self._claimed = claimed
+            self._link_duration(index)
+            if index not in self._links:
+                self._link_value(index)
+
+    def _link_orders(self, index: int) -> None:
+        links = self._orders_before(index) + self._orders_after(index)
+        if links:
+            self._links[index] = links
+            self._claimed = max(self._claimed, links[-1][2])
+        self._share_route(index)
+
+    def _orders_before(self, index: int) -> list[_Link]:
+        """As in 口服X, "IV X" and "a 7-day course of X"."""
+        text, position = self._text, self._starts[index]
+        floor = max(position - 36, self._claimed, self._ends[index - 1] if index else 0)
+        links: list[_Link] = []
+        if floor < position and _LEAD_HINT.search(text, max(floor, position - 4), position):
+            for order in reversed(list(_ORDER.finditer(text, floor, position))):
+                link = _link(order, 0)
+                gap = text[order.end() : position]
+                if not _LEADS.fullmatch(gap) or (link[0] == "duration" and "of" not in gap):
+                    break
+                links.insert(0, link)
+                position = order.start()
+        return links
+
+    def _orders_after(self, index: int) -> list[_Link]:
+        text, position = self._text, self._ends[index]
+        following = self._next(index)
+        limit = min(following, position + _REACH)
+        links: list[_Link] = []
+        parted = None
+        while len(links) < _MAX_ORDERS:
+            # Cut, so that an order may start in the middle of a word, as in 60mgpobid.
+            order = _ORDER.search(text[position:limit])
+            if not order or not _ORDER_GAP.fullmatch(gap := order.string[: order.start()]):
+                break
+            link = _link(order, position)
+            if link[0] == "duration" and _NO_DURATION.search(gap):
+                break
+            parted = len(links) if _PARTED.search(gap) else parted
+            links.append(link)
+            position = link[2]
+        # In "aspirin, IV heparin", what comes after the comma leads the next drug.
+        if parted is not None and following == limit < len(text):
+            leads = all(kind != "duration" for kind, _, _ in links[parted:])
+            if leads and _LEADS.fullmatch(text, position, following):
+                del links[parted:]
+        return links
+
+    def _share_route(self, index: int) -> None:
+        """Chinese names the route once for a list: 口服X、Y, or X+Y静滴."""
+        own = self._route(index)
+        for earlier in range(index - 1, max(index - _MAX_LIST, -1), -1):
+            links = self._links.get(earlier, [])
+            end = max(self._ends[earlier], links[-1][2] if links else 0)
+            if not _DRUG_LIST.fullmatch(self._text, end, self._starts[earlier + 1]):
+                return
+            theirs = self._route(earlier)
+            if theirs and not own and theirs[1] < self._starts[earlier]:
+                self._links[index] = [theirs, *self._links.get(index, [])]
+            if theirs or not own or self._kinds[earlier] != self._kinds[index]:
+                return
+            self._links[earlier] = [*links, own]
+
+    def _route(self, index: int) -> _Link | None:
+        return next((link for link in self._links.get(index, ()) if link[0] == "route"), None)
+
+    def _link_value(self, index: int) -> None:
+        text, start, end = self._text, self._starts[index], self._ends[index]
+        limit = self._next(index)
+        found = _VALUE.match(text, end, end + _REACH)
+        if found and found.end() > limit:  # the next mention may begin with a digit
+            found = _VALUE.match(text, end, limit)
+        if found and found.lastgroup == "quality":
+            found = _NUMERIC.match(text, found.end(), min(limit, end + _REACH)) or found
+        if found and found.lastgroup == "quality":
+            for each in self._list_ending_at(index):
+                self._links[each] = [("value", *found.span("quality"))]
+        elif found and self._kinds[index] != IMAGING and self._is_measurement(found, limit):
+            span = found.span("value")
+            if span[0] == end + 1 and text[end] == "-" and _SIGNED_TEST.search(text, start, end):
+                span = end, span[1]
+            self._link_numbers(index, span, limit)
+        elif text[start - 1 : start] == " ":
+            self._link_quality_before(index)
+        if index in self._links:
+            self._claimed = max(self._claimed, self._links[index][-1][2])
+
+    def _is_measurement(self, found: re.Match[str], limit: int) -> bool:
+        """A bare number before a noun counts it: "CT showed 3 nodules", "ECG 2 days later"."""
+        text, end = self._text, found.end()
+        if not text[end - 1].isdigit() or "/" in found["value"] or end + 1 >= limit:
+            return True
+        return not _COUNTED.match(text, end) or bool(_NOT_COUNTED.match(text, end))
+
+    def _link_numbers(self, index: int, span: tuple[int, int], limit: int) -> None:
+        """Several values go to as many tests, as in "AST and ALT were 40 and 52 U/L"."""
+        spans = [span]
+        while len(spans) < _MAX_LIST and (
+            more := _NEXT_VALUE.match(self._text, spans[-1][1], limit)
+        ):
+            spans.append(more.span("value"))
+        tests = self._list_ending_at(index)[: len(spans)]
+        if len(tests) < len(spans):
+            tests = [index]
+        for each, place in zip(reversed(tests), spans, strict=False):
+            self._links[each] = [("value", *place)]
+
+    def _link_quality_before(self, index: int) -> None:
+        """As in "elevated AST and ALT"."""
+        start = self._starts[index]
+        floor = max(start - 32, self._claimed, self._ends[index - 1] if index else 0)
+        if found := _QUALITY_BEFORE.search(self._text, floor, start):
+            self._links[index] = [("value", *found.span(1))]
+        else:
+            self._inherit(index)
+
+    def _link_duration(self, index: int) -> None:
+        text, start, end = self._text, self._starts[index], self._ends[index]
+        found = _LASTED.match(text, end, end + _REACH)
+        if found and found.start("duration") < self._next(index):
+            for each in self._list_ending_at(index):
+                self._links[each] = [("duration", *found.span("duration"))]
+            self._claimed = found.end()
+        elif text[start - 1 : start] == " ":
+            floor = max(start - 60, self._claimed)
+            before = text[floor:start]
+            has_hint = " of " in before or " h/o " in before
+            if has_hint and (found := _HISTORY_OF.search(text, floor, start)):
+                self._links[index] = [("duration", *found.span("duration"))]
+            else:
+                self._inherit(index)
+
+    def _inherit(self, index: int) -> None:
+        """What stands before the first item of a list holds for the next."""
+        links = self._links.get(index - 1)
+        if links and links[0][2] <= self._starts[index - 1] and self._is_listed(index):
+            self._links[index] = links
+
+    def _list_ending_at(self, index: int) -> list[int]:
+        """The mention, and those with no attribute that are listed before it, nearest first."""
+        members = [index]
+        has_conjunction = False
+        while len(members) < _MAX_LIST and index - 1 not in self._links and self._is_listed(index):
+            gap = self._text[self._ends[index - 1] : self._starts[index]]
+            if gap in (",", ", ") and not has_conjunction:
+                break
+            has_conjunction |= "and" in gap
+            index -= 1
+            members.append(index)
+        return members
+
+    def _is_listed(self, index: int) -> bool:
+        if not index or self._kinds[index - 1] != self._kinds[index]:
+            return False
+        return bool(_LISTED.fullmatch(self._text, self._ends[index - 1], self._starts[index]))
+
+    def _next(self, index: int) -> int:
+        """Where the next mention starts. Body parts, such as the 静脉 of 静脉滴注, do not count."""
+        starts: Sequence[int] = self._starts
+        for later in range(index + 1, min(index + _MAX_LIST, len(starts))):
+            if starts[later] >= self._ends[index] and self._kinds[later] != ANATOMY:
+                return starts[later]
+        return len(self._text)
+
+
+def _link(order: re.Match[str], offset: int) -> _Link:
+    kind = order.lastgroup if order.lastgroup in ("dose", "frequency", "route") else "duration"
+    return kind, offset + order.start(), offset + order.end()

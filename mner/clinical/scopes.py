@@ -1,0 +1,173 @@
+"""How far a cue reaches, by the grammar of lists and clauses in Chinese and in English.
+
+The text here is masked: each mention is a run of the capital letter for its kind.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+from mner.clinical.vocabulary import ANATOMY, FINDING, IMAGING, TEST, UNKNOWN, Rule
+from mner.records import Certainty, Experiencer
+
+# More than this with no mention, and the sentence has moved on.
+MAX_GAP = 90
+
+_ADJACENT = re.compile(r"[ \"'(:-]*(?:(?:an?|any|the|his|her) )?(?:A+ ?)?")
+_ALTERNATIVE = re.compile(r" ?(?:[、/+及和或与]|n?or|and) ?")
+
+_EN_JOINT = re.compile(r".*(,|/|\b(?:n?or|and)\b)")
+_EN_PREPOSITION = re.compile(
+    r"\b(?:in|on|at|to|for|from|by|with|after|before|during|following|since|under|until|upon"
+    r"|when|while|as(?! well)|into|within|over|around|near|using|post)\b(?!-)"
+)
+_EN_STATED = re.compile(
+    r" ?(?:the|his|her|with|mild|moderate|slight|minimal|trace|some|small|large|stable|chronic"
+    r"|ongoing|persistent|continued|occasional|intermittent|marked|diffuse|known|[\d+])"
+)
+_EN_PREDICATE = re.compile(
+    r"[A-Z ]{0,30}?(?:(?:is|are|was|were|has|have|had) (?!(?:been |also )?(?:not|seen|found|detect"
+    r"|observ|identif|report|evident|appreciat|heard|elicit|visuali|demonstrat))|remain|persist"
+    r"|improv|worse|better|contin|unchanged|stable|controlled|present\b|started|began|since"
+    r"|for \d|x ?\d|\d)"
+)
+_EN_OR_AHEAD = re.compile(r"[^.;\n]{0,100}?\bn?or\b")
+_EN_STILL_RELATIVE = re.compile(r",? (?:who|had|has|died|age|with)|, \d")
+
+# A space parts clauses as a comma does, unless it only pads a conjunction.
+_ZH_COMMA = re.compile(r",|(?<![、及和或与a-z]) (?![、及和或与等a-z])")
+_ZH_NEXT_ITEM = re.compile(r"[^, 等]{0,4}(?<!史)(?:, ?| )(?:[及和或]者?|以及)?\"?")
+_ZH_BARE_ITEMS = re.compile(r"[A-Z、及和或与\"]{1,60}+(?:[,。;. \n]|$)")
+_ZH_CLOSED_LIST = re.compile(
+    r"[A-Z、,及和或与\"]{1,60}+(?:等|病?史(?![\d一二两三四五六七八九十数多]))"
+)
+_ZH_STILL_RELATIVE = re.compile(r"[^,]*, ?(?:\d+岁,?)?(?:死于|因|均?患(?![者儿])|均?有|生前|曾)")
+
+_EN_BEHIND = re.compile(
+    r"(?: ?\([^()]{0,24}\))?(?:,? which|,(?= $))?"
+    r"(?: (?!(?:and|or|but|with|that|the|he|she|it)\b)[a-z']+){0,3}[ :(-]*"
+)
+_EN_LISTED = re.compile(
+    r"(?: [a-z]+)?(?P<joint>,? (?:and|n?or)|,| ?/)"
+    r"(?: (?!(?:the|his|her|was|were|with|had|has|of|to|in|for|on)\b)[a-z-]+){0,2} ?| "
+)
+_EN_SINGULAR = re.compile(r"\b(?:is|was|has)\b")
+_ZH_BEHIND = re.compile(r"[^,。;.\n、]{0,6}")
+_ZH_LISTED = re.compile(r"[\" ]*(?:等?[、及和或与/+]|以及|、[^,。;、 ]{2,4}[、及和或])?[\" ]*")
+
+
+class Scopes:
+    """Each method yields the indices of the mentions that a cue governs."""
+
+    def __init__(self, masked: str, starts: Sequence[int], ends: Sequence[int], kinds: str) -> None:
+        self._text, self._starts, self._ends, self._kinds = masked, starts, ends, kinds
+
+    def ahead(self, rule: Rule, end: int, limit: int) -> Iterator[int]:
+        gaps = self._gaps(end, limit)
+        if rule.adjacent:
+            return self._adjacent(gaps)
+        if rule.verdict is Experiencer.OTHER:
+            return self._of_relative(gaps, rule.latin)
+        return self._english(gaps, rule) if rule.latin else self._chinese(gaps, rule)
+
+    def behind(self, rule: Rule, start: int, end: int, limit: int) -> Iterator[int]:
+        """The nearest mention and, as far back as `limit`, those that are listed with it."""
+        text, starts, ends = self._text, self._starts, self._ends
+        index = bisect_left(starts, start) - 1
+        if index < 0 or start - ends[index] > MAX_GAP:
+            return
+        gap = text[ends[index] : start]
+        near = _ADJACENT if rule.adjacent else _EN_BEHIND if rule.latin else _ZH_BEHIND
+        if not near.fullmatch(gap):
+            return
+        yield index
+        is_list = not (rule.latin and _EN_SINGULAR.search(text, ends[index], end))
+        has_conjunction = False
+        while index and starts[index - 1] >= limit:
+            gap = text[ends[index - 1] : starts[index]]
+            if gap and rule.adjacent:
+                return
+            if gap and not rule.latin and not _ZH_LISTED.fullmatch(gap):
+                return
+            if gap and rule.latin:
+                if not (link := _EN_LISTED.fullmatch(gap)):
+                    return
+                joint = link["joint"] or ""
+                if (joint == "," and not has_conjunction) or ("and" in joint and not is_list):
+                    return
+                has_conjunction |= joint[-1:].isalpha()
+            index -= 1
+            yield index
+
+    def _gaps(self, position: int, limit: int) -> Iterator[tuple[int, str]]:
+        """The mentions from `position` on, each with the text since the one before."""
+        text, starts, ends = self._text, self._starts, self._ends
+        first = bisect_left(starts, position)
+        for index in range(first, bisect_left(starts, limit, first)):
+            if starts[index] - position > MAX_GAP:
+                return
+            gap = text[position : starts[index]]
+            if gap.count(")") > gap.count("(") and index == first:
+                return
+            yield index, gap
+            position = max(position, ends[index])
+
+    def _adjacent(self, gaps: Iterator[tuple[int, str]]) -> Iterator[int]:
+        link = _ADJACENT
+        for index, gap in gaps:
+            if gap and not link.fullmatch(gap):
+                return
+            if self._kinds[index] != ANATOMY:
+                link = _ALTERNATIVE
+            yield index
+
+    def _of_relative(self, gaps: Iterator[tuple[int, str]], latin: bool) -> Iterator[int]:
+        """The rest of the sentence, if the relative's own clause leads to a mention."""
+        goes_on = _EN_STILL_RELATIVE.search if latin else _ZH_STILL_RELATIVE.match
+        for count, (index, gap) in enumerate(gaps):
+            if not count and "," in gap and not goes_on(gap):
+                return
+            yield index
+
+    def _english(self, gaps: Iterator[tuple[int, str]], rule: Rule) -> Iterator[int]:
+        """A list, less what hangs on a preposition: `no pain after surgery, fever or cough`."""
+        text, kinds = self._text, self._kinds
+        is_strict = isinstance(rule.verdict, Certainty) and rule.table != "condition"
+        is_aside = False
+        for count, (index, gap) in enumerate(gaps):
+            if ":" in (gap if count else gap[2:]) or (is_strict and not count and gap[:1] == ","):
+                return
+            if joint := _EN_JOINT.match(gap):
+                gap, end = gap[joint.end() :], self._ends[index]
+                if is_strict and joint[1] in (",", "and"):
+                    is_statement = _EN_STATED.match(gap) or _EN_PREDICATE.match(text, end)
+                    if is_statement and not _EN_OR_AHEAD.match(text, end):
+                        return
+                if joint[1] == "," or kinds[index] in (FINDING, UNKNOWN):
+                    is_aside = False
+            if rule.table != "condition" and len(gap) > 2 and _EN_PREPOSITION.search(gap):
+                is_aside = True
+            elif gap == " of " and index and kinds[index - 1] in (TEST, IMAGING):
+                is_aside = False  # no evidence on CT of ...
+            if not is_aside:
+                yield index
+
+    def _chinese(self, gaps: Iterator[tuple[int, str]], rule: Rule) -> Iterator[int]:
+        """A clause, and past its comma only a bare list: 无发热，咳嗽等, but not 无发热，咳嗽3天."""
+        text = self._text
+        is_strict = isinstance(rule.verdict, Certainty)
+        has_list_marks = False
+        for count, (index, gap) in enumerate(gaps):
+            if not count:
+                gap = gap.lstrip(": ")
+            if is_strict and ":" in gap:
+                return
+            if is_strict and _ZH_COMMA.search(gap):
+                if not _ZH_NEXT_ITEM.fullmatch(gap) or (not count and rule.table != "absent"):
+                    return
+                start = self._starts[index]
+                is_bare = count and not has_list_marks and _ZH_BARE_ITEMS.match(text, start)
+                if not (is_bare or rule.table == "condition" or _ZH_CLOSED_LIST.match(text, start)):
+                    return
+            has_list_marks |= "、" in gap
+            yield index

@@ -1,0 +1,55 @@
+"""Runs the stages over one record's mentions. All offsets here are code points."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
+
+from mner.clinical.assertion import Reading
+from mner.clinical.attributes import Linker
+from mner.clinical.codes import Terms
+from mner.clinical.prose import Prose
+from mner.clinical.sections import Heading, find_headings
+from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
+from mner.records import Entity, Options
+
+# Start, end, label and score.
+Mention = tuple[int, int, str, float]
+
+
+class Stages:
+    def __init__(self, vocabulary: Vocabulary | None = None, terms: Terms | None = None) -> None:
+        self._vocabulary = vocabulary or standard_vocabulary()
+        self._terms = terms
+
+    def entities(self, text: str, mentions: Sequence[Mention], options: Options) -> list[Entity]:
+        """The mentions come sorted by their starts."""
+        if not mentions:
+            return []
+        starts, ends, labels, scores = zip(*mentions, strict=True)
+        quotes = [text[start:end] for start, end, _, _ in mentions]
+        off: Any = repeat(None)
+        sections = assertions = attributes = codes = off
+        if not (options.skip_sections and options.skip_assertion and options.skip_attributes):
+            vocabulary = self._vocabulary
+            prose = Prose(text, starts, ends)
+            kinds = "".join(map(vocabulary.kind_of, labels))
+            headings = find_headings(prose, vocabulary)
+            under = _headings_over(prose.starts, headings)
+            if not options.skip_sections:
+                sections = [heading.section if heading else "" for heading in under]
+            if not options.skip_assertion:
+                assertions = Reading(prose, kinds, headings, vocabulary.cues).assertions(under)
+            if not options.skip_attributes:
+                attributes = Linker(prose, kinds).attributes()
+        if self._terms is not None and not options.skip_codes:
+            codes = map(self._terms.candidates, quotes, labels)
+        facts = sections, assertions, attributes, codes
+        return list(map(Entity, starts, ends, quotes, labels, scores, *facts))
+
+
+def _headings_over(starts: Sequence[int], headings: Sequence[Heading]) -> list[Heading | None]:
+    under: list[Heading | None] = []
+    for current, following in zip([None, *headings], headings, strict=False):
+        under += [current] * (bisect_left(starts, following.start) - len(under))
+    return under + [headings[-1] if headings else None] * (len(starts) - len(under))
