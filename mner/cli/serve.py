@@ -1,14 +1,22 @@
 """`mner serve`"""
 
-import asyncio
-import sys
+import enum
+import functools
+import logging
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import mner
-from mner.cli.options import Device, DeviceName
+from mner.cli.connection import TlsKey, TokenFile
+from mner.cli.options import CuesFile, Device, DeviceName, Encoding, TermsFile
+from mner.credentials import Tls, find_token
 from mner.errors import MnerError
+
+
+class LogFormat(enum.StrEnum):
+    TEXT = "text"
+    JSON = "json"
 
 
 def serve(
@@ -19,23 +27,60 @@ def serve(
         typer.Option("--model", metavar="NAME|DIR", help="May repeat. The first is the default."),
     ] = None,
     device: Device = DeviceName.AUTO,
+    terms: TermsFile = None,
+    cues: CuesFile = None,
+    encoding: Encoding = "utf-8",
+    workers: Annotated[
+        int, typer.Option(min=1, help="Processes that run the models. They share out the cores.")
+    ] = 1,
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Serve TLS with this PEM certificate chain.")
+    ] = None,
+    tls_key: TlsKey = None,
+    tls_client_ca: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Admit only clients whose certificate this one signed."),
+    ] = None,
+    token_file: TokenFile = None,
+    health_port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help="Also answer gRPC health checks here, without TLS."),
+    ] = None,
+    metrics_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Serve Prometheus metrics here, over HTTP.")
+    ] = None,
+    log_format: Annotated[
+        LogFormat, typer.Option(case_sensitive=False, help="Of the log on standard error.")
+    ] = LogFormat.TEXT,
     insecure: Annotated[
         bool,
-        typer.Option("--insecure", help="Listen beyond loopback, unencrypted and open to anyone."),
+        typer.Option("--insecure", help="Listen beyond loopback though anyone could connect."),
     ] = False,
 ) -> None:
-    """Serve models over gRPC until interrupted."""
-    from mner_server.server import is_loopback, serve_until_signalled
+    """Serve models over gRPC until interrupted. SIGHUP reloads them."""
+    from mner_server import logs
+    from mner_server.answers import load_extractor
+    from mner_server.lifetime import serve_until_signalled
+    from mner_server.security import Security
+    from mner_server.server import Settings
 
-    if not is_loopback(host) and not insecure:
-        raise MnerError(
-            f"on {host}, records would cross the network unencrypted and anyone could connect; "
-            "add --insecure if a proxy or the network protects them"
+    json_logs = log_format == LogFormat.JSON
+    logs.configure(json_logs)
+    load = functools.partial(
+        load_extractor, *models or [], device=device, terms=terms, cues=cues, encoding=encoding
+    )
+    try:
+        tls = Tls(ca=tls_client_ca, cert=tls_cert, key=tls_key)
+        security = Security(None if tls == Tls() else tls, find_token(token_file))
+        security.check_exposure(host, insecure)
+        settings = Settings(
+            host=host,
+            port=port,
+            health_port=health_port,
+            metrics_port=metrics_port,
+            security=security,
         )
-    extractor = mner.Extractor.load(*models or [], device=device)
-    names = ", ".join(info.name for info in extractor.list_models())
-
-    def announce(address: str) -> None:
-        print(f"mner: serving {names} on {address}", file=sys.stderr, flush=True)
-
-    asyncio.run(serve_until_signalled(extractor, host, port, announce))
+        serve_until_signalled(load, workers, settings, json_logs)
+    except MnerError as error:  # here, so that the last line too is in the log's format
+        logging.error(error, extra={"event": "failed"})
+        raise typer.Exit(1) from None

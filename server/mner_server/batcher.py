@@ -1,66 +1,116 @@
-"""Gathers records from all calls into batches for the one thread that runs the model."""
+"""Gathers records from all calls into batches, for the lanes that run the models."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
 
 from mner.batching import TOKEN_BUDGET
-from mner.records import Result
-from mner.requests import Request
-from mner_server.budget import Budget
+from mner.records import ErrorCode
+from mner_server.answers import Answer
+from mner_server.fairness import FairQueue, Job, Turns
+from mner_server.limits import LONG_CHARACTERS
+from mner_server.metrics import Metrics
+from mner_server.parsing import Parsed
 
+# Once with its batch and twice alone, so that a worker killed from outside costs no record.
+_WORKERS_LOST_TO_BLAME = 3
 
-class _Job(NamedTuple):
-    request: Request
-    answer: asyncio.Future[Result]
+AnswerBatch = Callable[[Sequence[Parsed]], Awaitable[list[Answer]]]
 
 
 class Batcher:
-    """Whenever the model is free it takes what is waiting, up to a token budget. There is no timer:
-    a lone record goes at once, and batches fill by themselves when the model is the bottleneck.
+    """Whenever a lane is free it takes what is waiting, up to a token budget. There is no timer:
+    a lone record goes at once, and batches fill by themselves when the models are the bottleneck.
+
+    Long records go alone, and never take up every lane.
     """
 
-    def __init__(
-        self, answer_batch: Callable[[Sequence[Request]], list[Result]], queued_characters: int
-    ) -> None:
-        self._answer_batch = answer_batch
-        self._jobs: asyncio.Queue[_Job] = asyncio.Queue()
-        self._queued = Budget(queued_characters)
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._short, self._long = FairQueue(), FairQueue()
+        self._suspects: deque[Job] = deque()
+        self._lanes = self._lanes_on_long = 0
+        self._changed = asyncio.Event()
+        metrics.queued.labels("short").set_function(lambda: self._short.characters)
+        metrics.queued.labels("long").set_function(lambda: self._long.characters)
 
-    @property
-    def is_full(self) -> bool:
-        return self._queued.is_full
+    def characters_ahead(self, parsed: Parsed) -> int:
+        return self._queue_for(parsed).characters
 
-    async def submit(self, request: Request) -> asyncio.Future[Result]:
-        """Waits for room in the queue. Cancelling the future takes the record out of its batch."""
-        answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        if refusal := request.refusal():
-            answer.set_result(refusal)
-            return answer
-        await self._queued.room()
-        self._queued.take(request.cost)
-        self._jobs.put_nowait(_Job(request, answer))
-        return answer
+    def submit(self, parsed: Parsed, turns: Turns) -> Job:
+        job = Job(parsed)
+        if refusal := parsed.request.refusal():
+            self._finish(job, Answer.of(refusal))
+        else:
+            self._queue_for(parsed).push(job, turns)
+            self._changed.set()
+        return job
 
-    async def run(self) -> None:
-        loop = asyncio.get_running_loop()
-        with ThreadPoolExecutor(max_workers=1, thread_name_prefix="mner-model") as model_thread:
+    def withdraw(self, job: Job) -> None:
+        job.answer.cancel()
+        self._queue_for(job.parsed).discard(job)
+
+    async def run_lane(self, answer: AnswerBatch, short: bool = True, long: bool = True) -> None:
+        """If the lane fails or is cancelled, the records that it held go to another."""
+        self._lanes += 1
+        try:
             while True:
-                jobs = await self._next_batch()
-                requests = [job.request for job in jobs]
-                results = await loop.run_in_executor(model_thread, self._answer_batch, requests)
-                for job, result in zip(jobs, results, strict=True):
-                    if not job.answer.cancelled():
-                        job.answer.set_result(result)
+                while not (jobs := self._next_batch(short, long)):
+                    self._changed.clear()
+                    await self._changed.wait()
+                await self._run(answer, jobs)
+        finally:
+            self._lanes -= 1
+            self._changed.set()
 
-    async def _next_batch(self) -> list[_Job]:
-        jobs: list[_Job] = []
+    def _queue_for(self, parsed: Parsed) -> FairQueue:
+        return self._long if parsed.cost > LONG_CHARACTERS else self._short
+
+    def _next_batch(self, short: bool, long: bool) -> list[Job]:
+        while self._suspects:
+            if not (job := self._suspects.popleft()).answer.cancelled():
+                return [job]
+        if long and self._long and self._lanes_on_long < max(self._lanes - 1, 1):
+            return [self._long.pop()]
+        jobs: list[Job] = []
         cost = 0
-        while not jobs or (cost < TOKEN_BUDGET and not self._jobs.empty()):
-            job = await self._jobs.get()
-            self._queued.give_back(job.request.cost)
-            if not job.answer.cancelled():
-                jobs.append(job)
-                cost += job.request.cost
+        while short and self._short and cost < TOKEN_BUDGET:
+            jobs.append(self._short.pop())
+            cost += jobs[-1].parsed.cost
         return jobs
+
+    async def _run(self, answer: AnswerBatch, jobs: list[Job]) -> None:
+        batch = [job.parsed for job in jobs]
+        is_long = self._queue_for(batch[0]) is self._long
+        self._metrics.batch_fill.observe(min(sum(each.cost for each in batch) / TOKEN_BUDGET, 1))
+        self._lanes_on_long += is_long
+        try:
+            answers = await answer(batch)
+        except BaseException:
+            for job in jobs:
+                self._suspect(job)
+            raise
+        finally:
+            self._lanes_on_long -= is_long
+        for job, each in zip(jobs, answers, strict=True):
+            self._finish(job, each)
+
+    def _suspect(self, job: Job) -> None:
+        job.workers_lost += 1
+        if job.workers_lost < _WORKERS_LOST_TO_BLAME:
+            self._suspects.append(job)
+        else:
+            message = "a worker died whenever it ran this record"
+            self._finish(job, Answer.of(job.parsed.request.failure(ErrorCode.INTERNAL, message)))
+
+    def _finish(self, job: Job, answer: Answer) -> None:
+        if job.answer.cancelled():
+            return
+        job.answer.set_result(answer)
+        self._metrics.latency.observe(time.monotonic() - job.admitted_at)
+        if answer.error:
+            self._metrics.errors.labels(answer.error.code).inc()
+        else:
+            self._metrics.records.labels(answer.model).inc()
+            self._metrics.characters.labels(answer.model).inc(len(job.parsed.request.record.text))

@@ -15,6 +15,8 @@ from mner.v1 import extraction_pb2 as pb
 class Parsed(NamedTuple):
     request: Request
     max_response_bytes: int
+    # In characters, and no less than the message's size implies, whichever field is long.
+    cost: int
 
 
 def parse(kind: type[pb.AnnotateRequest | pb.AnnotateStreamRequest], data: bytes) -> Parsed:
@@ -23,9 +25,10 @@ def parse(kind: type[pb.AnnotateRequest | pb.AnnotateStreamRequest], data: bytes
     except DecodeError:
         problem = "the request does not parse; every string must be valid UTF-8"
         record = UnreadableRecord.because(problem, _salvaged_id(data))
-        return Parsed(Request(record, Options()), wire.STOCK_RESPONSE_BYTES)
-    limit = message.options.max_response_bytes or wire.STOCK_RESPONSE_BYTES
-    return Parsed(wire.decode_request(message), limit)
+        request, limit = Request(record, Options()), 0
+    else:
+        request, limit = wire.decode_request(message), message.options.max_response_bytes
+    return Parsed(request, limit or wire.STOCK_RESPONSE_BYTES, max(request.cost, len(data) // 4))
 
 
 def _salvaged_id(data: bytes) -> str:

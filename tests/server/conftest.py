@@ -1,8 +1,11 @@
+import contextlib
+
 import grpc
 import pytest
 
 import mner
 from mner.v1.extraction_pb2_grpc import ExtractionServiceStub
+from tests.server.awaiting import Awaiting
 from tests.server.running import running
 from tests.taggers import ObservedExtractor
 
@@ -22,6 +25,12 @@ def address(extractor):
 def client(address):
     with mner.Client(address) as client:
         yield client
+
+
+@pytest.fixture(params=[mner.Client, Awaiting], ids=["client", "async client"])
+def connect(request):
+    with contextlib.ExitStack() as clients:
+        yield lambda *target, **settings: clients.enter_context(request.param(*target, **settings))
 
 
 @pytest.fixture

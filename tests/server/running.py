@@ -2,31 +2,65 @@
 
 import asyncio
 import contextlib
-import queue
 import threading
 import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
+from mner_server.engine import Threads
 from mner_server.limits import Limits
-from mner_server.server import serving
+from mner_server.metrics import Metrics
+from mner_server.security import Security
+from mner_server.server import Settings, serving
+
+
+class Loaded(Threads):
+    """Skips the trial record, which would show among the batches that tests observe."""
+
+    def __init__(self, extractor):
+        self._extractor = extractor
+        self.models = extractor.list_models()
+
+
+class Server:
+    def __init__(self, engine, port=0, tls=None, token=None, metrics=None, **limits):
+        self.metrics = metrics or Metrics()
+        settings = Settings(
+            host="127.0.0.1", port=port, security=Security(tls, token), limits=Limits(**limits)
+        )
+        started = Future()
+        self.stopping = threading.Event()
+
+        async def serve():
+            if not engine.models:
+                await engine.load()
+            async with serving(engine, settings, self.metrics) as addresses:
+                started.set_result((addresses.service, asyncio.get_running_loop()))
+                while not self.stopping.is_set():
+                    await asyncio.sleep(0.01)
+
+        self.ended = ThreadPoolExecutor(1).submit(asyncio.run, serve())
+        wait([started, self.ended], timeout=120, return_when=FIRST_COMPLETED)
+        self.address, self.loop = (started if started.done() else self.ended).result(timeout=0)
+        self.port = int(self.address.rpartition(":")[2])
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.stopping.set()
+        self.ended.result(timeout=120)
+
+    def sample(self, name, **labels):
+        return self.metrics.registry.get_sample_value(f"mner_{name}", labels)
 
 
 @contextlib.contextmanager
-def running(extractor, **limits):
-    started, stop = queue.Queue(), threading.Event()
-
-    async def serve():
-        async with serving(extractor, "127.0.0.1", 0, Limits(**limits)) as address:
-            started.put(address)
-            await asyncio.to_thread(stop.wait)
-
-    thread = threading.Thread(target=asyncio.run, args=[serve()])
-    thread.start()
-    try:
-        yield started.get(timeout=60)
-    finally:
-        extractor.running.set()
-        stop.set()
-        thread.join()
+def running(extractor, **settings):
+    with Server(Loaded(extractor), **{"drain_seconds": 5} | settings) as server:
+        try:
+            yield server.address
+        finally:
+            extractor.running.set()
 
 
 def wait_until(condition):
@@ -39,6 +73,6 @@ def wait_until(condition):
 def settled(count):
     """The value at which `count()` stops rising."""
     deadline = time.monotonic() + 60
-    while (before := count()) == 0 or time.sleep(1) or count() != before:
+    while (before := count()) == 0 or time.sleep(0.5) or count() != before:
         assert time.monotonic() < deadline
     return before

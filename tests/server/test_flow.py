@@ -1,19 +1,17 @@
 """Batching, bounds and back-pressure."""
 
-import asyncio
 import itertools
 import queue
 import random
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
+import grpc
 
-import mner
 from mner import Record
-from mner.batching import TOKEN_BUDGET
-from mner.requests import Request
-from mner_server.batcher import Batcher
-from tests.server.running import running, settled, wait_until
+from mner.client.ledger import WINDOW_CHARACTERS
+from mner.v1 import extraction_pb2 as pb
+from mner.v1.extraction_pb2_grpc import ExtractionServiceStub
+from tests.server.running import settled
 
 
 class Endless:
@@ -52,55 +50,25 @@ def test_streams_share_batches_and_each_gets_its_own_answers(client, extractor):
     assert any(len({record_id[0] for record_id in batch}) > 1 for batch in extractor.batches)
 
 
-def test_batches_fill_to_the_budget_and_skip_cancelled_records(extractor):
-    async def answer_all():
-        batcher = Batcher(extractor.answer_batch, queued_characters=10**6)
-        requests = [Request.of("的" * (TOKEN_BUDGET // 4), None, number) for number in range(10)]
-        answers = [await batcher.submit(request) for request in requests]
-        answers.pop(1).cancel()
-        batching = asyncio.create_task(batcher.run())
-        await asyncio.gather(*answers)
-        batching.cancel()
-
-    asyncio.run(answer_all())
-    assert extractor.batches == [list("0234"), list("5678"), ["9"]]
-
-
-def test_a_reader_that_stops_stops_its_sender_and_loses_nothing(client):
-    source = Endless("COPD," * 1000)
-    results = client.annotate_stream(source)
+def test_a_reader_that_stops_stops_its_sender_and_loses_nothing(connect, address, client):
+    source = Endless("COPD" + " " * 5000)
+    results = connect(address).annotate_stream(source)
     first = next(results)
     sent = settled(lambda: source.sent)
+    assert sent <= WINDOW_CHARACTERS / len(source.text) + 2
     assert client.annotate("头痛").entities, "other calls go on"
     rest = itertools.islice(results, sent + 20)
     assert [int(each.id) for each in (first, *rest)] == list(range(sent + 21))
     results.close()
 
 
-def test_a_full_queue_holds_streams_and_refuses_unary_calls(extractor):
-    source = Endless("的" * 3000)
-    extractor.running.clear()
-    with (
-        running(extractor, queued_characters=2000) as address,
-        mner.Client(address) as client,
-        ThreadPoolExecutor() as pool,
-    ):
-        results = client.annotate_stream(source)
-        first = pool.submit(next, results)
-        wait_until(lambda: extractor.batches)
-        settled(lambda: source.sent)
-        with pytest.raises(mner.ServerError, match="RESOURCE_EXHAUSTED"):
-            client.annotate("头痛")
-        extractor.running.set()
-        assert first.result(timeout=60).id == "0"
-        results.close()
-
-
-def test_abandoned_streams_leave_nothing_in_the_queue(extractor):
-    with running(extractor, queued_characters=5000) as address, mner.Client(address) as client:
-        for _ in range(20):
-            results = client.annotate_stream(Endless("的" * 900))
-            next(results)
-            results.close()
-        settled(lambda: len(extractor.batches))
-        assert client.annotate("头痛").entities
+def test_the_server_stops_reading_from_a_stock_stub_that_stops_reading(address, extractor):
+    requests = (
+        pb.AnnotateStreamRequest(record={"id": f"{number:01000}"}) for number in itertools.count()
+    )
+    small_buffers = [("grpc.http2.bdp_probe", 0), ("grpc.enable_http_proxy", 0)]
+    with grpc.insecure_channel(address, small_buffers) as channel:
+        responses = ExtractionServiceStub(channel).AnnotateStream(requests)
+        answered = settled(lambda: sum(map(len, extractor.batches)))
+        numbers = [int(each.id) for each in itertools.islice(responses, answered + 20)]
+    assert numbers == list(range(answered + 20))

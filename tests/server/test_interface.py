@@ -1,34 +1,16 @@
 """`Extractor`, `Client` and `AsyncClient` behave alike."""
 
 import asyncio
-import socket
+import itertools
+import threading
 
 import pytest
 
 import mner
 from mner import ErrorCode, OffsetUnit, Options, Record
+from tests.server.awaiting import Awaiting
+from tests.server.running import wait_until
 from tests.taggers import POISON
-
-
-class Awaiting:
-    """Drives an `AsyncClient` from blocking code."""
-
-    def __init__(self, runner, address):
-        async def connect():
-            return mner.AsyncClient(address)
-
-        self.run = runner.run
-        self.client = self.run(connect())
-
-    def __getattr__(self, name):
-        return lambda *arguments: self.run(getattr(self.client, name)(*arguments))
-
-    def annotate_stream(self, *arguments):
-        async def step():
-            return await anext(results, None)
-
-        results = self.client.annotate_stream(*arguments)
-        return iter(lambda: self.run(step()), None)
 
 
 @pytest.fixture(params=["extractor", "client", "async client"])
@@ -36,10 +18,8 @@ def annotator(request):
     if request.param != "async client":
         yield request.getfixturevalue(request.param)
         return
-    with asyncio.Runner() as runner:
-        awaiting = Awaiting(runner, request.getfixturevalue("address"))
+    with Awaiting(request.getfixturevalue("address")) as awaiting:
         yield awaiting
-        awaiting.close()
 
 
 def codes(results):
@@ -137,9 +117,65 @@ def test_an_async_source_may_wait_for_each_answer(address):
     assert asyncio.run(asyncio.wait_for(converse(), 60)) == ["0", "1"]
 
 
-def test_an_absent_server_is_named():
-    with socket.socket() as unlistened:
-        unlistened.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unlistened.getsockname()[1]}"
-        with mner.Client(address) as client, pytest.raises(mner.ServerError, match=address):
-            list(client.annotate_stream(["咳嗽"]))
+@pytest.mark.parametrize("annotator", ["client", "async client"], indirect=True)
+def test_an_interrupt_in_the_source_reaches_the_caller(annotator):
+    def source():
+        yield "咳嗽"
+        raise KeyboardInterrupt
+
+    results = annotator.annotate_stream(source())
+    assert next(results).id == "0"
+    with pytest.raises(KeyboardInterrupt):
+        next(results)
+
+
+def test_a_blocking_source_leaves_the_event_loop_free(address):
+    answered, readers = threading.Semaphore(0), set()
+
+    def source():
+        for text in ("咳嗽", "头痛", "肺炎"):
+            readers.add(threading.current_thread())
+            yield text
+            assert answered.acquire(timeout=20)
+
+    async def converse():
+        async with mner.AsyncClient(address) as client:
+            return [
+                answered.release() or each.id async for each in client.annotate_stream(source())
+            ]
+
+    assert asyncio.run(converse()) == ["0", "1", "2"]
+    assert len(readers) == 1
+
+
+@pytest.mark.parametrize(
+    ("closes", "cancels", "raised"),
+    [(1, 0, mner.ServerError), (0, 1, asyncio.CancelledError), (1, 1, asyncio.CancelledError)],
+)
+def test_closing_under_a_waiting_task_differs_from_cancelling_it(
+    address, extractor, closes, cancels, raised
+):
+    async def interrupt():
+        async with mner.AsyncClient(address) as client:
+            waiting = asyncio.ensure_future(anext(client.annotate_stream(["咳嗽"])))
+            await asyncio.to_thread(wait_until, lambda: extractor.batches)
+            if cancels:
+                waiting.cancel()
+            if closes:
+                await client.close()
+            with pytest.raises(raised):
+                await waiting
+
+    extractor.running.clear()
+    asyncio.run(interrupt())
+
+
+def test_a_closed_client_says_so(connect, address):
+    client = connect(address)
+    results = client.annotate_stream(itertools.repeat("咳嗽"))
+    next(results)
+    client.close()
+    with pytest.raises(mner.ServerError, match="was closed"):
+        list(results)
+    with pytest.raises(mner.ServerError, match="was closed"):
+        client.annotate("咳嗽")

@@ -1,6 +1,5 @@
 """The service as a caller sees it who has only the proto."""
 
-import asyncio
 import subprocess
 from pathlib import Path
 
@@ -13,9 +12,10 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 import mner
+from mner import wire
+from mner.requests import Request
 from mner.v1 import extraction_pb2 as pb
-from mner_server.limits import Limits
-from mner_server.server import serving
+from tests.server.running import Loaded, Server
 
 ROOT = Path(__file__).parents[2]
 SERVICE = "mner.v1.ExtractionService"
@@ -50,13 +50,12 @@ def test_bytes_that_do_not_parse_do_not_end_the_stream(channel):
 
 
 def test_a_result_over_four_mebibytes_is_an_error_unless_the_caller_can_take_it(stub, client):
-    text = "咳嗽" * 140_000
+    record = mner.Record("big", "密" * 1000, entities=[mner.Entity(0, 1000, "", "note")] * 1500)
+    big = wire.encode_request(Request.of(record, None), pb.AnnotateStreamRequest)
+    big.ClearField("options")
     expected = [("big", "ERROR_CODE_RESULT_TOO_LARGE"), ("small", "ok")]
-    assert (
-        outcomes(stub.AnnotateStream(iter([request("big", text), request("small", "")])))
-        == expected
-    )
-    assert len(client.annotate(text).entities) == 140_000
+    assert outcomes(stub.AnnotateStream(iter([big, request("small", "")]))) == expected
+    assert len(client.annotate(record).entities) == 1500
 
 
 def test_each_request_has_its_own_options(stub):
@@ -102,12 +101,8 @@ def test_reflection(channel):
 
 
 def test_a_second_server_cannot_take_the_port(extractor, address):
-    async def second():
-        async with serving(extractor, "127.0.0.1", int(address.split(":")[1]), Limits()):
-            pass
-
     with pytest.raises(mner.MnerError, match="is the port taken"):
-        asyncio.run(second())
+        Server(Loaded(extractor), port=int(address.split(":")[1]))
 
 
 def test_the_committed_stubs_are_those_of_the_proto(tmp_path):

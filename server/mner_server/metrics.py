@@ -1,0 +1,53 @@
+"""What the server tells Prometheus. Every label's value is ours, never a caller's."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
+
+from mner.records import ErrorCode
+from mner_server.addresses import joined, port_taken
+
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+_FRACTIONS = (0.1, 0.25, 0.5, 0.75, 0.9, 1)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        self.records = self._counter("records", "Records answered with a result.", "model")
+        self.characters = self._counter("characters", "The text of those records.", "model")
+        self.errors = self._counter("errors", "Records answered with an error.", "code")
+        self.refusals = self._counter("refused_calls", "Calls that were not admitted.", "status")
+        self.reloads = self._counter("reloads", "Reloads of the models.", "outcome")
+        self.worker_deaths = self._counter("worker_deaths", "Workers that had to be replaced.")
+        self.latency = self._histogram("record_seconds", "From admission to answer.", _SECONDS)
+        self.batch_fill = self._histogram("batch_fill", "The used part of a batch.", _FRACTIONS)
+        self.queued = self._gauge("queued_characters", "Text waiting for a model.", "queue")
+        self.streams = self._gauge("open_streams", "Calls to AnnotateStream in progress.")
+        # From zero, or Prometheus would see no increase at the first.
+        for code in ErrorCode:
+            self.errors.labels(code)
+        for outcome in ("done", "failed"):
+            self.reloads.labels(outcome)
+
+    @contextlib.contextmanager
+    def exported(self, host: str, port: int) -> Iterator[str]:
+        try:
+            server, _ = start_http_server(port, host, self.registry)
+        except OSError:
+            raise port_taken(host, port) from None
+        with server:
+            try:
+                yield joined(host, server.server_port)
+            finally:
+                server.shutdown()
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"mner_{name}", meaning, labels, registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"mner_{name}", meaning, labels, registry=self.registry)
+
+    def _histogram(self, name: str, meaning: str, buckets: Sequence[float]) -> Histogram:
+        return Histogram(f"mner_{name}", meaning, buckets=buckets, registry=self.registry)

@@ -1,0 +1,167 @@
+"""`mner serve` as a process: its flags, signals, log and exit."""
+
+import contextlib
+import http.client
+import itertools
+import json
+import os
+import queue
+import shutil
+import signal
+import socket
+import subprocess
+
+import grpc
+import psutil
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from mner import Client, Options
+from mner.cli.connection import connect
+from tests.cli.command import RECORDS, ROOT, command, mner
+from tests.server.certificates import issue
+
+MARKER, TOKEN = "zq7marker", "s3cret-t0ken"
+SMALL_MODEL = ROOT / "tests/models/formats/1"
+
+# No compiler or other program can be run, and Python can open no connection.
+CONFINED = """
+import sys
+
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "subprocess.Popen", "os.system"):
+        raise SystemExit(f"{event} was used")
+
+sys.addaudithook(refuse)
+"""
+
+
+@contextlib.contextmanager
+def started(*arguments, **options):
+    serve = command("serve", *arguments)
+    with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True, **options) as server:
+        try:
+            yield server
+        finally:
+            server.kill()
+
+
+def address_of(server):
+    line = server.stderr.readline()
+    assert line.startswith("mner: serving"), line
+    return line.split()[-1]
+
+
+def scrape(address):
+    with contextlib.closing(http.client.HTTPConnection(address)) as connection:
+        connection.request("GET", "/metrics")
+        return connection.getresponse().read().decode()
+
+
+def test_a_stream_outlives_a_kill_and_a_stop_is_clean():
+    source = queue.Queue()
+    with (
+        started("--model", SMALL_MODEL, "--port", 0) as first,
+        Client(at := address_of(first)) as client,
+    ):
+        results = client.annotate_stream(iter(source.get, None))
+        for _ in range(3000):
+            source.put("发热3天")
+        ids = [next(results).id]
+        first.kill()
+        first.wait()
+        source.put("咳嗽")
+        with started("--model", SMALL_MODEL, "--port", at.rpartition(":")[2]) as second:
+            ids += [each.id for each in itertools.islice(results, 3000)]
+            assert ids == [str(number) for number in range(3001)]
+            second.terminate()
+            assert second.wait(timeout=20) == 0, "the idle stream must not use up the drain"
+            assert second.stderr.read().splitlines()[1:] == ["mner: stopping"]
+        source.put(None)
+        results.close()
+
+
+def test_a_secured_server_with_workers_from_start_to_stop(tmp_path, monkeypatch):
+    tls, model = issue(tmp_path), shutil.copytree(SMALL_MODEL, tmp_path / "ward")
+    monkeypatch.setenv("MNER_TOKEN", TOKEN)
+    flags = ["--tls-cert", tls.cert, "--tls-key", tls.key, "--tls-client-ca", tls.ca]
+    flags += ["--port", 0, "--health-port", 0, "--metrics-port", 0, "--log-format", "json"]
+    with started("--model", model, "--workers", 2, *flags, start_new_session=True) as server:
+        log = []
+
+        def logged(event):
+            while not log or log[-1]["event"] != event:
+                log.append(json.loads(server.stderr.readline()))
+            return log[-1]
+
+        health, metrics, address = (logged(e)["address"] for e in ("health", "metrics", "serving"))
+        with grpc.insecure_channel(health, [("grpc.enable_http_proxy", 0)]) as probe:
+            answer = health_pb2_grpc.HealthStub(probe).Check(health_pb2.HealthCheckRequest())
+            assert answer.status == health_pb2.HealthCheckResponse.SERVING
+            unserved = probe.unary_unary("/mner.v1.ExtractionService/ListModels").future(b"")
+            assert unserved.code() == grpc.StatusCode.UNIMPLEMENTED
+
+        with connect(address, tls_ca=tls.ca, tls_cert=tls.cert, tls_key=tls.key) as client:
+
+            def versions():
+                return {each.model_version for each in client.annotate_stream([MARKER * 500] * 10)}
+
+            old, config = versions(), (model / "config.json").read_text()
+            (model / "config.json").write_text(config[:40])
+            os.killpg(server.pid, signal.SIGHUP)
+            assert "damaged" in logged("reload_failed")["message"]
+            assert versions() == old
+            (model / "config.json").write_text(config + "\n")
+            server.send_signal(signal.SIGHUP)
+            assert {logged("reloaded")["models"]["ward"]} == versions() != old
+            (refused,) = client.annotate_stream([MARKER], Options(model=str(model)))
+            assert refused.error.code == "UNKNOWN_MODEL"
+
+        page = scrape(metrics)
+        assert 'mner_records_total{model="ward"} 30.0' in page
+        assert 'mner_reloads_total{outcome="failed"} 1.0' in page
+        children = psutil.Process(server.pid).children()
+        os.killpg(server.pid, signal.SIGTERM)
+        assert server.wait(timeout=60) == 0
+        said = f"{log} {server.stderr.read()} {page}"
+        assert MARKER not in said
+        assert TOKEN not in said
+        assert len(children) >= 2
+        assert all(map(has_ended, children))
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.fixture
+def taken_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
+def test_a_failure_to_start_is_one_line(tmp_path, taken_port):
+    damaged = shutil.copytree(SMALL_MODEL, tmp_path / "damaged")
+    (damaged / "weights.safetensors").write_bytes(b"cut short")
+    (empty := tmp_path / "empty").touch()
+    for flags, cause in [
+        (["--model", SMALL_MODEL, "--port", taken_port], "is the port taken"),
+        (["--model", damaged, "--port", 0, "--workers", 2], "is damaged"),
+        (["--tls-cert", empty, "--tls-key", empty, "--port", 0], "not a PEM certificate"),
+        (["--token-file", empty, "--port", 0], "the token must be"),
+    ]:
+        (line,) = mner("serve", *flags, status=1, timeout=120).stderr.splitlines()
+        assert line.startswith("mner: ")
+        assert cause in line
+
+
+def test_extraction_needs_no_compiler_no_network_and_no_home_to_write_in(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(CONFINED)
+    (home := tmp_path / "home").mkdir(mode=0o555)
+    bare = {"HOME": str(home), "PATH": str(home), "PYTHONPATH": str(tmp_path)}
+    done = mner("extract", RECORDS, env=bare, cwd=home)
+    assert "阿莫西林" in done.stdout
+    assert not list(home.iterdir()), "root may write there, and still must not"

@@ -1,0 +1,141 @@
+"""TLS, mutual TLS and tokens, with both clients."""
+
+from dataclasses import replace
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+
+import mner
+from mner import Tls
+from mner.cli import connection
+from mner.v1 import extraction_pb2 as pb
+from mner_server.security import Security
+from tests.server.certificates import issue
+from tests.server.running import running
+
+TOKEN = "s3cret-t0ken"
+
+
+@pytest.fixture
+def ours(tmp_path):
+    return issue(tmp_path / "ours")
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    return issue(tmp_path / "theirs")
+
+
+@pytest.fixture
+def address(extractor):
+    with running(extractor, token=TOKEN) as address:
+        yield address
+
+
+def calls(client):
+    return [
+        client.list_models,
+        lambda: client.annotate("咳嗽").entities,
+        lambda: list(client.annotate_stream(["咳嗽"])),
+    ]
+
+
+def assert_refused(client, cause):
+    for call in calls(client):
+        with pytest.raises(mner.ServerError, match=cause) as raised:
+            call()
+        assert "\n" not in str(raised.value)
+
+
+def test_tls(connect, extractor, ours, theirs):
+    with running(extractor, tls=replace(ours, ca=None)) as address:
+        for tls in (None, Tls(), Tls(ca=theirs.ca)):
+            assert_refused(connect(address, tls=tls), "cannot reach.*TLS")
+        assert not extractor.batches
+        assert all(call() for call in calls(connect(address, tls=Tls(ca=ours.ca))))
+
+
+def test_a_certificate_for_another_name_is_refused(connect, extractor, tmp_path):
+    tls = issue(tmp_path, "elsewhere.invalid")
+    with running(extractor, tls=replace(tls, ca=None)) as address:
+        assert_refused(connect(address, tls=Tls(ca=tls.ca)), "cannot reach")
+
+
+def test_mutual_tls_with_a_token(connect, extractor, ours, theirs):
+    with running(extractor, tls=ours, token=TOKEN) as address:
+        for tls in (Tls(ca=ours.ca), replace(theirs, ca=ours.ca)):
+            assert_refused(connect(address, tls=tls, token=TOKEN), "cannot reach")
+        assert_refused(connect(address, tls=ours), "UNAUTHENTICATED")
+        assert not extractor.batches
+        assert all(call() for call in calls(connect(address, tls=ours, token=TOKEN)))
+
+
+def test_a_token(connect, address, extractor):
+    for token in (None, "wrong", TOKEN[:-1], TOKEN.upper()):
+        assert_refused(connect(address, token=token), "UNAUTHENTICATED")
+    assert not extractor.batches
+    assert all(call() for call in calls(connect(address, token=TOKEN)))
+
+
+def test_only_health_needs_no_token(channel, stub):
+    health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
+    assert health.status == health_pb2.HealthCheckResponse.SERVING
+    assert stub.Annotate.future(pb.AnnotateRequest()).code() == grpc.StatusCode.UNAUTHENTICATED
+    stream = stub.AnnotateStream(iter([pb.AnnotateStreamRequest()]))
+    assert stream.code() == grpc.StatusCode.UNAUTHENTICATED
+    with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
+        ProtoReflectionDescriptorDatabase(channel).get_services()
+    assert stub.ListModels(pb.ListModelsRequest(), metadata=[("authorization", f"bearer {TOKEN}")])
+
+
+def test_a_client_sends_no_token_in_clear_beyond_loopback(connect, address):
+    with pytest.raises(mner.MnerError, match="unencrypted"):
+        connect(address.replace("127.0.0.1", "0.0.0.0"), token=TOKEN)
+    assert connect(address.replace("127.0.0.1", "localhost"), token=TOKEN).list_models()
+
+
+@pytest.mark.parametrize("saved", ["{}", "{}\n", "\ufeff{}\r\n\r\n", " {} "])
+def test_a_token_file_as_people_save_it_wins_over_the_environment(
+    address, tmp_path, monkeypatch, saved
+):
+    monkeypatch.setenv("MNER_TOKEN", "wrong")
+    (tmp_path / "token").write_bytes(saved.format(TOKEN).encode())
+    with connection.connect(address, token_file=tmp_path / "token") as client:
+        assert client.list_models()
+
+
+@pytest.mark.parametrize("token", ["", "\n", "s3cret words", "s3cret\nagain", "s3cret密"])
+def test_a_malformed_token_is_refused_and_not_repeated(token):
+    with pytest.raises(mner.MnerError, match="one word") as raised:
+        Security(token=token)
+    assert "s3cret" not in str(raised.value)
+
+
+def test_bad_certificates_are_named(ours, theirs, tmp_path):
+    for tls, cause in [
+        (replace(ours, key=theirs.key), "its own unencrypted key"),
+        (replace(ours, cert=ours.key), "not a PEM certificate"),
+        (replace(ours, ca=ours.key), "key.pem holds no PEM certificate"),
+        (replace(ours, cert=tmp_path / "absent"), "cannot read .*absent"),
+        (replace(ours, key=None), "name both"),
+        (Tls(ca=ours.ca), "needs --tls-cert"),
+    ]:
+        with pytest.raises(mner.MnerError, match=cause):
+            Security(tls)
+
+
+def test_beyond_loopback_takes_encryption_and_a_check_of_callers_or_a_flag(ours):
+    one_way = replace(ours, ca=None)
+    for security in (Security(ours), Security(one_way, TOKEN)):
+        security.check_exposure("0.0.0.0", insecure=False)
+    for security in (Security(), Security(one_way)):
+        security.check_exposure("127.0.0.1", insecure=False)
+        security.check_exposure("0.0.0.0", insecure=True)
+        with pytest.raises(mner.MnerError, match="--insecure"):
+            security.check_exposure("0.0.0.0", insecure=False)
+    with pytest.raises(mner.MnerError, match="token would travel unencrypted"):
+        Security(token=TOKEN).check_exposure("0.0.0.0", insecure=True)

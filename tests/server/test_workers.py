@@ -1,0 +1,120 @@
+"""Several worker processes, and reloading."""
+
+import asyncio
+import contextlib
+import functools
+import itertools
+import os
+import signal
+
+import pytest
+
+import mner
+from mner.batching import TOKEN_BUDGET
+from mner_server.engine import Threads
+from mner_server.metrics import Metrics
+from mner_server.pool import Pool
+from tests.server.running import Server, wait_until
+from tests.server.scripted import Scripted, prepare
+
+
+@pytest.fixture
+def model(tmp_path):
+    (tmp_path / "model").write_text("old")
+    return tmp_path / "model"
+
+
+@pytest.fixture
+def server(model, request):
+    load, metrics = functools.partial(Scripted, model), Metrics()
+    with contextlib.ExitStack() as stack:
+        engine = Threads(load)
+        if getattr(request, "param", "workers") == "workers":
+            engine = stack.enter_context(contextlib.closing(Pool(2, prepare, load, metrics)))
+        server = Server(engine, metrics=metrics)
+        server.reload = lambda: asyncio.run_coroutine_threadsafe(
+            engine.load(), server.loop
+        ).result()
+        yield server
+        server.stopping.set()
+        server.ended.exception(timeout=60)
+
+
+@pytest.fixture
+def client(server):
+    with mner.Client(server.address, reconnect_seconds=0) as client:
+        yield client
+
+
+def from_both_workers(client, model):
+    for file in model.parent.glob("*.here"):
+        file.unlink()
+    results = list(client.annotate_stream(["meet".ljust(TOKEN_BUDGET)] * 2))
+    return {int(each.entities[0].text): each.model_version for each in results}
+
+
+def test_one_stream_uses_every_worker_and_outlives_one(server, client, model):
+    victim, survivor = from_both_workers(client, model)
+    ids = []
+    for result in client.annotate_stream([" " * 500] * 400):
+        result.raise_for_error()
+        ids.append(int(result.id))
+        if len(ids) == 50:
+            os.kill(victim, signal.SIGKILL)
+    assert ids == list(range(400))
+    workers = from_both_workers(client, model)
+    assert survivor in workers
+    assert victim not in workers
+    assert server.sample("worker_deaths_total") == 1
+    assert server.sample("records_total", model="scripted") == 404
+
+
+def test_a_record_that_crashes_workers_costs_only_itself(server, client):
+    results = list(client.annotate_stream(["a", "b", "crash", "c"]))
+    assert [each.error and each.error.code for each in results] == [None, None, "INTERNAL", None]
+
+
+def test_a_server_that_can_start_no_worker_ends(server, client, model):
+    workers = from_both_workers(client, model)
+    model.write_text("damaged")
+    for pid in workers:
+        os.kill(pid, signal.SIGKILL)
+    assert "no worker is left, and none can start" in repr(server.ended.exception(timeout=60))
+
+
+@pytest.mark.parametrize("server", ["threads", "workers"], indirect=True)
+def test_a_stream_runs_through_a_failed_reload_and_a_good_one(server, client, model):
+    results = enumerate(client.annotate_stream(itertools.repeat(" " * 5000)))
+
+    def versions_from_now():
+        taken = list(itertools.islice(results, 100))
+        assert all(str(number) == result.id for number, result in taken)
+        return {result.model_version for _, result in taken[-20:]}
+
+    assert versions_from_now() == {"old"}
+    for spoil in (lambda: model.write_text("damaged"), model.unlink):
+        spoil()
+        with pytest.raises(mner.MnerError):
+            server.reload()
+        assert versions_from_now() == {"old"}
+    model.write_text("new")
+    server.reload()
+    versions_from_now()  # those that the client had in hand
+    assert versions_from_now() == {"new"}
+    assert client.list_models()[0].version == "new"
+
+
+def test_a_model_that_crashes_on_loading_takes_one_worker_for_a_while(
+    server, client, model, monkeypatch, caplog
+):
+    monkeypatch.setattr("mner_server.pool._RETRY_SECONDS", 0.05)
+    model.write_text("crash")
+    with pytest.raises(mner.MnerError, match="died"):
+        server.reload()
+    wait_until(lambda: "cannot start a worker" in caplog.text)
+    assert client.annotate("").model_version == "old"
+    model.with_name("next").write_text("new")
+    model.with_name("next").replace(model)
+    assert len(from_both_workers(client, model)) == 2
+    server.reload()
+    assert list(from_both_workers(client, model).values()) == ["new", "new"]
