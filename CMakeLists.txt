@@ -30,18 +30,23 @@ pybind11_add_module(_native NO_EXTRAS
   csrc/core/dispatch.cpp
   csrc/core/tensor.cpp
   csrc/crf/checks.cpp
+  csrc/int8_linear/checks.cpp
   csrc/inter_attention/checks.cpp
+  csrc/self_attention/checks.cpp
   csrc/sru/checks.cpp)
 
-# The same sources, compiled once for each instruction set into a namespace of that name.
-function(add_cpu_kernels isa)
-  add_library(kernels_${isa} OBJECT
-    csrc/crf/cpu/partition.cpp
-    csrc/crf/cpu/spans.cpp
-    csrc/crf/cpu/viterbi.cpp
-    csrc/inter_attention/cpu/backward.cpp
-    csrc/inter_attention/cpu/forward.cpp
-    csrc/sru/cpu/recurrence.cpp)
+set(cpu_sources
+  csrc/crf/cpu/partition.cpp
+  csrc/crf/cpu/spans.cpp
+  csrc/crf/cpu/viterbi.cpp
+  csrc/inter_attention/cpu/backward.cpp
+  csrc/inter_attention/cpu/forward.cpp
+  csrc/self_attention/cpu/forward.cpp
+  csrc/sru/cpu/recurrence.cpp)
+
+# Compiles sources for one instruction set, into a namespace of that name.
+function(add_cpu_kernels isa sources)
+  add_library(kernels_${isa} OBJECT ${sources})
   target_compile_definitions(kernels_${isa} PRIVATE MNER_ISA=${isa})
   target_compile_options(kernels_${isa} PRIVATE -ffp-contract=fast -fno-math-errno ${ARGN})
   if(OpenMP_CXX_FOUND)
@@ -52,11 +57,13 @@ function(add_cpu_kernels isa)
   target_link_libraries(_native PRIVATE kernels_${isa})
 endfunction()
 
-add_cpu_kernels(baseline)
+add_cpu_kernels(baseline "${cpu_sources}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   target_compile_definitions(_native PRIVATE MNER_X86)
-  add_cpu_kernels(avx2 -mavx2 -mfma)
-  add_cpu_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+  add_cpu_kernels(avx2 "${cpu_sources}" -mavx2 -mfma)
+  set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+  add_cpu_kernels(avx512 "${cpu_sources}" ${avx512})
+  add_cpu_kernels(vnni csrc/int8_linear/cpu/product.cpp ${avx512} -mavx512vnni)
 endif()
 if(NOT OpenMP_CXX_FOUND)
   message(WARNING "Without OpenMP, mner's kernels will run on one thread")

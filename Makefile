@@ -73,5 +73,5 @@ zh-clinical: .venv/installed
 	@touch $@
 
 .venv/installed-dev: $(PACKAGE) | .venv/pyvenv.cfg
-	$(INSTALL) ".[dev,benchmark]"
+	$(INSTALL) ".[dev,benchmark,ray]"
 	@touch $@ .venv/installed

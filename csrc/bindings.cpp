@@ -4,7 +4,9 @@
 
 #include "core/dispatch.h"
 #include "crf/checks.h"
+#include "int8_linear/checks.h"
 #include "inter_attention/checks.h"
+#include "self_attention/checks.h"
 #include "sru/checks.h"
 
 namespace py = pybind11;
@@ -58,6 +60,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("supported_isas", mner::supported_isas);
   module.def("selected_isa", mner::selected_isa_name);
   module.def("select_isa", mner::select_isa);
+  module.def("has_int8", mner::int8_linear::is_available);
 
   const py::call_guard<py::gil_scoped_release> without_gil;
   module.def("sru_forward", on_one_device(mner::sru::forward), without_gil);
@@ -69,4 +72,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("crf_forward", on_one_device(mner::crf::forward), without_gil);
   module.def("crf_backward", on_one_device(mner::crf::backward), without_gil);
   module.def("crf_span_probabilities", on_one_device(mner::crf::span_probabilities), without_gil);
+  module.def("self_attention", on_one_device(mner::self_attention::forward), without_gil);
+  module.def("int8_linear", on_one_device(mner::int8_linear::forward<false>), without_gil);
+  module.def("int8_linear_gelu", on_one_device(mner::int8_linear::forward<true>), without_gil);
 }

@@ -1,4 +1,4 @@
-"""Starts a server, streams invented records through the client, and prints their entities."""
+"""Starts a server, streams invented records through the client, and prints their facts."""
 
 import json
 import subprocess
@@ -6,7 +6,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from rich.cells import cell_len
+
 import mner
+
+PLAIN = ("present", "patient", "current")
+WORDS = {"other": "someone else"}
 
 
 def records() -> Iterator[mner.Record]:
@@ -15,7 +20,16 @@ def records() -> Iterator[mner.Record]:
             yield mner.Record(**json.loads(line))
 
 
-def show_entities(address: str) -> None:
+def facts(entity: mner.Entity) -> str:
+    """Its attributes, and how it differs from something that the patient has now."""
+    said = entity.assertion or mner.Assertion()
+    aspects = [said.certainty, said.experiencer, said.temporality]
+    unusual = [WORDS.get(each, each) for each in aspects if each not in PLAIN]
+    attributes = [f"{each.kind} {each.text}" for each in entity.attributes or ()]
+    return ", ".join([*unusual, *attributes])
+
+
+def show_facts(address: str) -> None:
     with mner.Client(address) as client:
         for record, result in zip(records(), client.annotate_stream(records()), strict=True):
             result.raise_for_error()
@@ -23,7 +37,8 @@ def show_entities(address: str) -> None:
             for entity in result.entities:
                 place = f"[{entity.start}, {entity.end})"
                 text = entity.text.replace("\n", "\\n")
-                print(f"  {place:9} {entity.label:10} {entity.score:.2f}  {text}")
+                text += " " * (22 - cell_len(text))
+                print(f"  {place:10} {entity.label:10} {text} {facts(entity)}".rstrip())
 
 
 def main() -> None:
@@ -33,7 +48,7 @@ def main() -> None:
             for line in server.stderr or ():
                 print(line, end="")
                 if line.startswith("mner: serving"):
-                    return show_entities(address=line.split()[-1])
+                    return show_facts(address=line.split()[-1])
             sys.exit("the server did not start")
         finally:
             server.terminate()

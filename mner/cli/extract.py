@@ -45,12 +45,15 @@ def extract(
     output_format: Annotated[
         Format | None,
         typer.Option(
-            "--format", case_sensitive=False, help="By default table on a terminal, else jsonl."
+            "--format",
+            case_sensitive=False,
+            metavar="FORMAT",
+            help=f"One of {', '.join(Format)}. By default table on a terminal, else jsonl.",
         ),
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option(help="Write here. If a run is cut short, the same command resumes it."),
+        typer.Option(metavar="PATH", help="Write here. The same command resumes a broken run."),
     ] = None,
     terms: TermsFile = None,
     cues: CuesFile = None,

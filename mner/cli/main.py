@@ -1,5 +1,6 @@
 """The `mner` command."""
 
+import io
 import logging
 import os
 import sys
@@ -8,6 +9,9 @@ from typing import Annotated
 import typer
 
 import mner
+from mner.cli import corpus
+from mner.cli.batch import batch
+from mner.cli.distill import distill
 from mner.cli.evaluate import evaluate
 from mner.cli.extract import extract
 from mner.cli.info import info
@@ -17,8 +21,9 @@ from mner.errors import MnerError
 
 # Pretty tracebacks print local variables, and those hold record text.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (extract, serve, train, evaluate, info):
+for command in (extract, serve, batch, train, distill, evaluate, info):
     app.command()(command)
+app.add_typer(corpus.app, name="corpus")
 
 
 def _show_version(wanted: bool) -> None:
@@ -39,6 +44,8 @@ def _options(
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own logs repeat our errors at length
     logging.basicConfig(format="mner: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # labels may be Chinese whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="mner")
     except MnerError as error:

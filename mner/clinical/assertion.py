@@ -28,6 +28,10 @@ _SECTION_VERDICTS: dict[str, Verdict] = {
 }
 # Where scopes overlap, as in "if no fever" or "no sign suggesting pneumonia", the higher wins.
 _RANKS: dict[Verdict, int] = {Certainty.POSSIBLE: 1, Certainty.ABSENT: 2, Certainty.HYPOTHETICAL: 3}
+# Lines that hold only a mention, under one that ends in a colon, are a list like any other.
+_ITEMS = re.compile(r"(?<=:)(?:(?:\n(?:[-*•·]|\d\d?[.)、])? ?[A-Z]++(?=\n|$))+|\n(?=[A-Z]))")
+_NOT_ITEM = re.compile("[^A-Z]")
+_OPENING = 20
 _NEW_CLAUSE = re.compile(r",| and ")
 
 
@@ -93,9 +97,7 @@ class Reading:
         for index in self._scopes.ahead(rule, end, limit):
             if self._kinds[index] in rule.kinds:
                 claims = self._claims[index]
-                if aspect not in claims or _RANKS.get(claims[aspect][0], 0) <= _RANKS.get(
-                    verdict, 0
-                ):
+                if aspect not in claims or _outranks(claim, claims[aspect]):
                     claims[aspect] = claim
 
     def _limit(self, rule: Rule, number: int, first_mention: int) -> int:
@@ -103,7 +105,7 @@ class Reading:
         hits, aspect = self._hits, type(rule.verdict)
         clause = _NEW_CLAUSE.search(self._text, hits[number][1], first_mention)
         # Up to here, a verb or a doubt is part of the same statement: "denies having", 未见可疑.
-        opening = clause.start() if clause else first_mention
+        opening = min(clause.start() if clause else first_mention, hits[number][1] + _OPENING)
         for later in range(number + 1, len(hits)):
             start, _, meaning = hits[later]
             if meaning.stop is Stop.END or (meaning.stop and aspect is Certainty):
@@ -117,9 +119,14 @@ class Reading:
 
     def _look_behind(self, rule: Rule, number: int) -> None:
         start, end, _ = self._hits[number]
-        limit = self._hits[number - 1][1] if number else 0
+        nearest = bisect_left(self._prose.starts, start) - 1
+        if nearest < 0 or start - self._prose.ends[nearest] > MAX_GAP:
+            return
+        # A list runs back as far as the last cue before its last item.
+        earlier_hits = bisect_left(self._hits, (self._prose.starts[nearest],), hi=number)
+        limit = self._hits[earlier_hits - 1][1] if earlier_hits else 0
         verdict, aspect = rule.verdict, type(rule.verdict)
-        for index in self._scopes.behind(rule, start, end, limit):
+        for index in self._scopes.behind(rule, start, end, nearest, limit):
             if self._kinds[index] in rule.kinds:
                 claims = self._claims[index]
                 earlier, cues = claims.get(aspect, (verdict, ()))
@@ -135,6 +142,11 @@ class Reading:
         if earlier is Certainty.ABSENT and verdict is Certainty.POSSIBLE and cue_end <= mention:
             return "," in self._text[max(cue_end, mention - MAX_GAP) : mention]
         return True
+
+
+def _outranks(claim: _Claim, earlier: _Claim) -> bool:
+    """Of one cue's senses the first wins: under an unknown label, 考虑X is a doubt, not a plan."""
+    return claim[1] != earlier[1] and _RANKS.get(claim[0], 0) >= _RANKS.get(earlier[0], 0)
 
 
 def _yields(rule: Rule, later: Rule) -> bool:
@@ -163,6 +175,8 @@ def _masked(prose: Prose, kinds: str, headings: Sequence[Heading]) -> str:
             pieces += text[position:start], kind * (end - start)
             position = end
     text = "".join(pieces) + text[position:]
+    if ":\n" in text:
+        text = _ITEMS.sub(lambda items: _NOT_ITEM.sub("、", items[0]), text)
     pieces, position = [], 0
     for start, end, _ in headings:
         pieces += text[position:start], "。" + "_" * (end - start - 1)

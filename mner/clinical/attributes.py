@@ -17,14 +17,15 @@ _REACH = 120
 _MAX_ORDERS = 8
 _MAX_LIST = 12
 
+_ABBREVIATED = rf"{WORD_END}(?:(?<=\.[a-z])\.)?"
 _ORDER = re.compile(
-    rf"{START}(?:(?P<dose>{quantities.DOSE})(?!/[a-z]|/\d+ ?[^\dm])"
-    rf"|(?P<frequency>{quantities.FREQUENCY}){WORD_END}"
-    rf"|(?P<route>{quantities.ROUTE}){WORD_END}|(?P<duration>{DURATION}))"
+    rf"{START}(?:(?P<dose>{quantities.DOSE})(?! ?/ ?(?:[dmuμ]?l|mm|毫?升))"
+    rf"|(?P<frequency>{quantities.FREQUENCY}){_ABBREVIATED}"
+    rf"|(?P<route>{quantities.ROUTE}){_ABBREVIATED}|(?P<duration>{DURATION}))"
     rf"|(?<=[a-z]x)(?P<glued>{DURATION})|(?<=\bx)(?P<times>{DURATION})"
 )
 _ORDER_GAP = re.compile(
-    r"(?:\.(?= [a-z\d]|,))?(?: ?\([^()]{1,24}\))?(?:[ \"():*×/®-]|d[\d,d-]{1,7}"
+    r"(?: ?\([^()]{1,24}\))?(?:[ \"():*×/®-]|d[\d,d-]{1,7}"
     r"|(?:(?![后因于前时及和与或予加改停并联])[\u4e00-\u9fff]){1,5}+(?![\u4e00-\u9fff])"
     r"|(?!(?:and|or|but|with|after|before|until|when|while|since|plus|who|within)\b)[a-z]++\b){0,14}+"
     r"(?:[,、] ?(?:每次|一次|每|共计?|连[用服续]|持续|疗程|总?剂量为?|用法:?|for|x|then|given|at|a dose of|total of| )*+)?"
@@ -37,7 +38,7 @@ _DRUG_LIST = re.compile(r"[\" ]*(?:[、及和+]|联合)[\" ]*")
 
 _VALUE_GAP = (
     r"(?: ?\([^()\d]{1,12}\d?\))?(?:[ :=(\"]|-(?= )|(?<! )-|[为是达至到约示呈在均仍]|最[高低]|高达|波动[于在]?|维持|测定|检[测查]|结果|水平|计数|浓度|定量"
-    r"|提示|回报|明显|轻度|显著|稍|略|进行性|较前|[升降]高?至|值|数"
+    r"|提示|回报|分别|明显|轻度|显著|稍|略|进行性|较前|[升降]高?至|值|数"
     r"|(?:levels?|counts?|concentrations?|values?|scores?|tit(?:er|re)s?|results?|tests?|testing|ratio|was|were|is|are|of|at|to"
     r"|ha[sd]|been|all|both|also|still|now|only|about|around|approximately|measur(?:ed|ing)|show(?:ed|s|ing)|revealed|remain(?:ed|s)"
     r"|returned|came back|rose|fell|dropped|peaked|reached|improved|markedly|mildly|slightly|significantly|strongly|weakly"
@@ -74,7 +75,7 @@ class Linker:
 
     def attributes(self) -> list[tuple[Attribute, ...]]:
         for index, kind in enumerate(self._kinds):
-            if kind == FINDING:
+            if kind in FINDING:
                 self._link_duration(index)
             elif kind in (TEST, IMAGING):
                 self._link_value(index)
@@ -184,7 +185,7 @@ class Linker:
             if span[0] == end + 1 and text[end] == "-" and _SIGNED_TEST.search(text, start, end):
                 span = end, span[1]
             self._link_numbers(index, span, limit)
-        elif text[start - 1 : start] == " ":
+        elif text[start - 1 : start] == " " and self._kinds[index] != UNKNOWN:
             self._link_quality_before(index)
         if index in self._links:
             self._claimed = max(self._claimed, self._links[index][-1][2])
@@ -254,9 +255,13 @@ class Linker:
         return members
 
     def _is_listed(self, index: int) -> bool:
-        if not index or self._kinds[index - 1] != self._kinds[index]:
+        if not index or not self._are_alike(index - 1, index):
             return False
         return bool(_LISTED.fullmatch(self._text, self._ends[index - 1], self._starts[index]))
+
+    def _are_alike(self, one: int, other: int) -> bool:
+        first, second = self._kinds[one], self._kinds[other]
+        return first == second or (first in FINDING and second in FINDING)
 
     def _next(self, index: int) -> int:
         """Where the next mention starts. Body parts, such as the 静脉 of 静脉滴注, do not count."""

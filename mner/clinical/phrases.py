@@ -51,7 +51,7 @@ class Phrases(Generic[T]):
         """Start, end and meaning. Of phrases that overlap, the first wins, and then the longest."""
         found: list[tuple[int, int, T]] = []
         reached = 0
-        text += "\n"
+        text += "\0"  # stands before the first character, too
         for last, (length, not_before, not_after, meaning, final) in self._automaton.iter(text):
             end = last + 1
             start = end - length

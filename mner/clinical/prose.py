@@ -25,7 +25,7 @@ _SPELLINGS = _Spellings()
 _SPACING = re.compile(r"[ \r\n](?:[ \r\n]+|(?<! ))")
 _NEW_ITEM = re.compile(r"[-*•·#①-⑳]|\(?\d{1,2}[.)、](?!\d)|[一二三四五六七八九十]、")
 _UNFINISHED = re.compile(
-    r"(?:[,、:(及或和与伴]|否认|未见|考虑|无明显"
+    r"(?:[,、(及或和与伴]|否认|未见|考虑|无明显"
     r"|\b(?:and|n?or|of|for|with|without|any|the|not|denie[sd]|to|was|is|be|ha[sd]))$"
 )
 _CONTINUATION = re.compile(r"[,、。:)及或和等]|(?:n?or|and|of)\b")

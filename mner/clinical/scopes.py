@@ -19,17 +19,17 @@ _ALTERNATIVE = re.compile(r" ?(?:[、/+及和或与]|n?or|and) ?")
 _EN_JOINT = re.compile(r".*(,|/|\b(?:n?or|and)\b)")
 _EN_PREPOSITION = re.compile(
     r"\b(?:in|on|at|to|for|from|by|with|after|before|during|following|since|under|until|upon"
-    r"|when|while|as(?! well)|into|within|over|around|near|using|post)\b(?!-)"
+    r"|when|while|(?<!such )as(?! well)|into|within|over|around|near|using|post)\b(?!-)"
 )
 _EN_STATED = re.compile(
-    r" ?(?:the|his|her|with|mild|moderate|slight|minimal|trace|some|small|large|stable|chronic"
+    r" ?(?:(?:the|his|her|an?|that|with) |multiple|mild|moderate|slight|minimal|trace|some|small|large|stable|chronic"
     r"|ongoing|persistent|continued|occasional|intermittent|marked|diffuse|known|[\d+])"
 )
 _EN_PREDICATE = re.compile(
     r"[A-Z ]{0,30}?(?:(?:is|are|was|were|has|have|had) (?!(?:been |also )?(?:not|seen|found|detect"
     r"|observ|identif|report|evident|appreciat|heard|elicit|visuali|demonstrat))|remain|persist"
     r"|improv|worse|better|contin|unchanged|stable|controlled|present\b|started|began|since"
-    r"|for \d|x ?\d|\d)"
+    r"|for \d|x ?\d|\d|on D|s/p)"
 )
 _EN_OR_AHEAD = re.compile(r"[^.;\n]{0,100}?\bn?or\b")
 _EN_STILL_RELATIVE = re.compile(r",? (?:who|had|has|died|age|with)|, \d")
@@ -44,13 +44,14 @@ _ZH_CLOSED_LIST = re.compile(
 _ZH_STILL_RELATIVE = re.compile(r"[^,]*, ?(?:\d+岁,?)?(?:死于|因|均?患(?![者儿])|均?有|生前|曾)")
 
 _EN_BEHIND = re.compile(
-    r"(?: ?\([^()]{0,24}\))?(?:,? which|,(?= $))?"
-    r"(?: (?!(?:and|or|but|with|that|the|he|she|it)\b)[a-z']+){0,3}[ :(-]*"
+    r"(?: ?\([^()]{0,24}\)|\))?(?:,? which|,(?= $))?"
+    r"(?: (?!(?:and|or|but|with|that|the|he|she|it|started|began|since)\b)[a-z\d']+){0,3}[ :(-]*"
 )
 _EN_LISTED = re.compile(
-    r"(?: [a-z]+)?(?P<joint>,? (?:and|n?or)|,| ?/)"
-    r"(?: (?!(?:the|his|her|was|were|with|had|has|of|to|in|for|on)\b)[a-z-]+){0,2} ?| "
+    r"(?: [a-z]+|\)| \([a-z]+\))?(?P<joint>,? (?:and|n?or)|,| ?/)"
+    r"(?: (?!(?:the|his|her|was|were|with|had|has|of|to|in|for|on)\b)[a-z-]+){0,2} ?| \(?"
 )
+_EN_SITE = re.compile(r" (?:of|in|on|at|over) (?:[a-z]+ ){0,2}")
 _EN_SINGULAR = re.compile(r"\b(?:is|was|has)\b")
 _ZH_BEHIND = re.compile(r"[^,。;.\n、]{0,6}")
 _ZH_LISTED = re.compile(r"[\" ]*(?:等?[、及和或与/+]|以及|、[^,。;、 ]{2,4}[、及和或])?[\" ]*")
@@ -70,12 +71,9 @@ class Scopes:
             return self._of_relative(gaps, rule.latin)
         return self._english(gaps, rule) if rule.latin else self._chinese(gaps, rule)
 
-    def behind(self, rule: Rule, start: int, end: int, limit: int) -> Iterator[int]:
-        """The nearest mention and, as far back as `limit`, those that are listed with it."""
+    def behind(self, rule: Rule, start: int, end: int, index: int, limit: int) -> Iterator[int]:
+        """The nearest mention, `index`, and as far back as `limit` those listed with it."""
         text, starts, ends = self._text, self._starts, self._ends
-        index = bisect_left(starts, start) - 1
-        if index < 0 or start - ends[index] > MAX_GAP:
-            return
         gap = text[ends[index] : start]
         near = _ADJACENT if rule.adjacent else _EN_BEHIND if rule.latin else _ZH_BEHIND
         if not near.fullmatch(gap):
@@ -89,7 +87,8 @@ class Scopes:
                 return
             if gap and not rule.latin and not _ZH_LISTED.fullmatch(gap):
                 return
-            if gap and rule.latin:
+            is_site = self._kinds[index] == ANATOMY and _EN_SITE.fullmatch(gap)
+            if gap and rule.latin and not is_site:
                 if not (link := _EN_LISTED.fullmatch(gap)):
                     return
                 joint = link["joint"] or ""
@@ -143,7 +142,7 @@ class Scopes:
                     is_statement = _EN_STATED.match(gap) or _EN_PREDICATE.match(text, end)
                     if is_statement and not _EN_OR_AHEAD.match(text, end):
                         return
-                if joint[1] == "," or kinds[index] in (FINDING, UNKNOWN):
+                if joint[1] == "," or kinds[index] in FINDING + UNKNOWN:
                     is_aside = False
             if rule.table != "condition" and len(gap) > 2 and _EN_PREPOSITION.search(gap):
                 is_aside = True

@@ -112,7 +112,8 @@ _PER = rf"(?: ?/ ?| per |[·.](?=[dh]\b|min)){any_of(_DIVISORS)}{WORD_END}"
 _POWER = rf"(?:[x×*] ?10 ?(?:[\^~*e]|\*\*)?|10 ?[\^~*e]|10(?=[{_SUPERSCRIPTS}]))[\d{_SUPERSCRIPTS}]{{1,2}}"
 _MULTIPLE = rf"{_POWER}|万|million|k(?=/)"
 
-DOSE_UNIT = rf"(?:万|million )?{any_of(DOSES)}{WORD_END}(?:{_PER}){{0,2}}"
+# Per litre, it would be a concentration.
+DOSE_UNIT = rf"(?:万|million )?{any_of(DOSES)}{WORD_END}(?:(?! ?/ ?(?:[dmuμ]?l|mm|毫?升)){_PER}){{0,2}}+"
 UNIT = (
     rf"(?:(?:{_MULTIPLE}) ?)?(?:{any_of(_MEASURES)}{WORD_END}(?:{_PER}){{0,2}}|(?:{_PER}){{1,2}})"
     rf"|{_MULTIPLE}"

@@ -29,9 +29,11 @@ SECTIONS = (
 )
 
 # The kinds of mention. Capitals, which plain text lacks, so that they can stand in for mentions.
-FINDING, DRUG, PROCEDURE, TEST, IMAGING, ANATOMY, UNKNOWN = "FDPTIAU"
+DISEASE, SYMPTOM, DRUG, PROCEDURE, TEST, IMAGING, ANATOMY, UNKNOWN = "FSDPTIAU"
+FINDING = DISEASE + SYMPTOM
 _KINDS = {
-    "finding": FINDING,
+    "disease": DISEASE,
+    "symptom": SYMPTOM,
     "drug": DRUG,
     "procedure": PROCEDURE,
     "test": TEST,
@@ -51,6 +53,7 @@ _TABLES: dict[str, tuple[Verdict, str]] = {
     "gone": (Certainty.ABSENT, FINDING + UNKNOWN),
     "withheld": (Certainty.ABSENT, _CARE),
     "possible": (Certainty.POSSIBLE, FINDING + UNKNOWN),
+    "unexplained": (Certainty.POSSIBLE, DISEASE + UNKNOWN),
     "condition": (Certainty.HYPOTHETICAL, FINDING + _CARE),
     "risk": (Certainty.HYPOTHETICAL, FINDING + UNKNOWN),
     "planned": (Certainty.HYPOTHETICAL, _CARE),

@@ -1,10 +1,11 @@
 """A CRF over BIO tags that can only give well-formed spans."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from mner.corpus.documents import Span
@@ -22,13 +23,17 @@ class ScoredSpan(NamedTuple):
 
 
 class SpanCRF(nn.Module):
-    """Tag 0 is O. Label `n` has `2n + 1` for B and `2n + 2` for I."""
+    """Tag 0 is O. Label `n` has `2n + 1` for B and `2n + 2` for I.
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    Without `is_learned` no transition has a score, and the loss is each token's own cross-entropy.
+    """
+
+    def __init__(self, labels: Sequence[str], is_learned: bool = True) -> None:
         super().__init__()
         self.labels = tuple(labels)
         self.tags = 1 + 2 * len(labels)
-        self.scores = nn.Parameter(torch.zeros(self.tags + 2, self.tags))
+        self.is_learned = is_learned
+        self.scores = nn.Parameter(torch.zeros(self.tags + 2, self.tags), is_learned)
         legal = torch.ones_like(self.scores, dtype=torch.bool)
         for inside in range(2, self.tags, 2):
             legal[:-1, inside] = False  # the last row is the end, which may follow any tag
@@ -41,7 +46,8 @@ class SpanCRF(nn.Module):
         return self.scores.where(self.legal, -torch.inf)
 
     def loss(self, emissions: Tensor, offsets: Tensor, allowed: Tensor) -> Tensor:
-        return crf_loss(emissions, self.transitions, offsets, upload(allowed, emissions.device))
+        transitions = self.transitions if self.is_learned else self.scores
+        return crf_loss(emissions, transitions, offsets, upload(allowed, emissions.device))
 
     def allowed_tags(
         self, length: int, spans: Sequence[Span], uncertain: Iterable[Span] = ()
@@ -58,7 +64,12 @@ class SpanCRF(nn.Module):
             allowed[span.start, begin] = allowed[span.start + 1 : span.end, begin + 1] = True
         return torch.from_numpy(allowed[:length])
 
-    def decode(self, emissions: Tensor, offsets: Tensor) -> list[list[ScoredSpan]]:
+    def decode(
+        self,
+        emissions: Tensor,
+        offsets: Tensor,
+        calibrate: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray,
+    ) -> list[list[ScoredSpan]]:
         """Each sequence's best spans, scored by the exact probability of the whole span."""
         transitions = self.transitions
         tags = viterbi(emissions, transitions, offsets).cpu().numpy()
@@ -66,7 +77,9 @@ class SpanCRF(nn.Module):
         stops = np.append(np.flatnonzero((tags % 2 == 1) | (tags == OUTSIDE)), len(tags))
         ends = stops[np.searchsorted(stops, starts, side="right")]
         queries = torch.from_numpy(np.stack([starts, ends, tags[starts], tags[starts] + 1], axis=1))
-        scores = span_probabilities(emissions, transitions, offsets, queries)
+        scores = calibrate(
+            span_probabilities(emissions, transitions, offsets, queries).numpy(force=True)
+        )
 
         firsts = offsets.tolist()
         owners = np.searchsorted(firsts, starts, side="right") - 1

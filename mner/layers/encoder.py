@@ -1,20 +1,16 @@
 """ALBERT and BERT on packed rows. Serving with this needs no `transformers`, and no padding."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from mner.layers.linear import LayerNorm, Linear, filler_rows
 from mner.layers.packing import positions_of
 from mner.ops.native import upload
-
-# All but cuDNN's, which builds a plan for each new length.
-_ATTENTION_BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+from mner.ops.self_attention import self_attention
 
 _tanh_gelu = functools.partial(nn.functional.gelu, approximate="tanh")
 
@@ -63,18 +59,26 @@ class Encoder(nn.Module):
         )
         self.layers = nn.ModuleList(_Layer(settings) for _ in range(max(settings.passes) + 1))
 
-    def forward(self, piece_ids: Tensor, offsets: Tensor, dtype: torch.dtype) -> Tensor:
-        """`[pieces]` to `[pieces, width]`."""
+    def forward(
+        self,
+        piece_ids: Tensor,
+        offsets: Tensor,
+        dtype: torch.dtype,
+        adapt: Callable[[Tensor], Tensor] = lambda hidden: hidden,
+    ) -> Tensor:
+        """`[pieces]` to `[pieces, width]`. `adapt` gets the first layer's output."""
         embedded = self.pieces(piece_ids) + self.positions(
             upload(positions_of(offsets), piece_ids.device)
         )
-        filler = filler_rows(embedded)  # added once here, to spare each product a copy
+        # Added once here, as a sequence of its own, to spare each float product a copy.
+        filler = 0 if self.layers[0].expand.int8 else filler_rows(embedded)
+        offsets = torch.cat([offsets, offsets[-1:] + filler]) if filler else offsets
         padded = nn.functional.pad(self.norm(embedded).to(dtype), (0, 0, 0, filler))
         hidden: Tensor = self.widen(self.dropout(padded))
-        lengths = [*offsets.diff().tolist(), filler]
-        with sdpa_kernel(_ATTENTION_BACKENDS) if hidden.is_cuda else contextlib.nullcontext():
-            for index in self.settings.passes:
-                hidden = self.layers[index](hidden, lengths)
+        first, *others = self.settings.passes
+        hidden = adapt(self.layers[first](hidden, offsets))
+        for index in others:
+            hidden = self.layers[index](hidden, offsets)
         return hidden[: len(piece_ids)]
 
 
@@ -92,21 +96,15 @@ class _Layer(nn.Module):
         self.output_norm = LayerNorm(width, settings.norm_epsilon)
         self.dropout = nn.Dropout(settings.dropout)
 
-    def forward(self, hidden: Tensor, lengths: list[int]) -> Tensor:
-        """The last of `lengths` counts filler rows."""
-        projected = self.query_key_value(hidden)
-        if projected.is_cpu and projected.requires_grad:
-            projected = projected.float()  # torch's bfloat16 backward pass is three times slower
-        *sequences, filler = projected.split(lengths)
-        attended = torch.cat([*map(self._attend, sequences), filler[:, : hidden.shape[1]]])
-        attended = attended.to(hidden.dtype)
+    def forward(self, hidden: Tensor, offsets: Tensor) -> Tensor:
+        projected = self.query_key_value(hidden).unflatten(1, (3, self.heads, -1))
+        attended = self_attention(projected, offsets).flatten(1)
         hidden = self.attention_norm(hidden + self.dropout(self.attention_output(attended)))
-        fed = self.contract(self.activation(self.expand(hidden)))
+        fed = self.contract(self._expanded(hidden))
         output: Tensor = self.output_norm(hidden + self.dropout(fed))
         return output
 
-    def _attend(self, sequence: Tensor) -> Tensor:
-        parts = sequence.view(1, len(sequence), 3, self.heads, -1).unbind(dim=2)
-        query, key, value = (part.transpose(1, 2) for part in parts)
-        attended = nn.functional.scaled_dot_product_attention(query, key, value)
-        return attended.transpose(1, 2).reshape(len(sequence), -1)
+    def _expanded(self, hidden: Tensor) -> Tensor:
+        if self.expand.int8 and self.activation in (nn.functional.gelu, _tanh_gelu):
+            return self.expand.int8(hidden, gelu=True)
+        return self.activation(self.expand(hidden))

@@ -38,7 +38,8 @@ class InterAttention(nn.Module):
         table = self._table() if self._frozen_table is None else self._frozen_table
         return inter_attention(queries, keys, values, table, self.biases, offsets, words).flatten(1)
 
-    def freeze(self) -> None:
+    def freeze(self, int8: bool = False) -> None:
+        """The table is made once, so it always has full precision."""
         self._frozen_table = self._table().contiguous()
 
     def _table(self) -> Tensor:

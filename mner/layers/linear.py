@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from mner.ops.int8_linear import MOST_INPUTS, Int8Linear
+
 # For float32, torch calls MKL, which is up to three times slower than oneDNN on AMD processors.
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 
@@ -15,8 +17,11 @@ class Linear(nn.Linear):
     """Keeps float32 weights, and multiplies in the type of its input `[rows, in_features]`."""
 
     _packed: Tensor | None = None
+    int8: Int8Linear | None = None
 
     def forward(self, input: Tensor) -> Tensor:
+        if self.int8:
+            return self.int8(input)
         if missing := filler_rows(input):
             return self._multiply(nn.functional.pad(input, (0, 0, 0, missing)))[:-missing]
         return self._multiply(input)
@@ -29,8 +34,10 @@ class Linear(nn.Linear):
         bias = None if self.bias is None else self.bias.to(input.dtype)
         return nn.functional.linear(input, self.weight.to(input.dtype), bias)
 
-    def freeze(self) -> None:
-        if _suits_onednn(self.weight):
+    def freeze(self, int8: bool = False) -> None:
+        if int8 and self.in_features <= MOST_INPUTS:
+            self.int8 = Int8Linear.of(self.weight, self.bias)
+        elif _suits_onednn(self.weight):
             self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight, 256)
 
 

@@ -1,10 +1,16 @@
 """The bounds of sequences that lie end to end in one tensor."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
+
+
+def joined(sequences: Sequence[ArrayLike]) -> Tensor:
+    return torch.from_numpy(np.concatenate(sequences, dtype=np.int64))
 
 
 def offsets_of(lengths: Iterable[int]) -> Tensor:

@@ -17,9 +17,12 @@ class SoftAttention(nn.Module):
         self.context = nn.Parameter(torch.zeros(width))
 
     def forward(self, hidden: Tensor, offsets: Tensor) -> Tensor:
+        return hidden * (1 + self.gains(hidden, offsets))[:, None].to(hidden.dtype)
+
+    def gains(self, hidden: Tensor, offsets: Tensor) -> Tensor:
+        """n α, which averages one over each sequence."""
         lengths = upload(offsets.diff()[owners_of(offsets)], hidden.device)
-        gain = 1 + lengths * self.weights(hidden, offsets)
-        return hidden * gain[:, None].to(hidden.dtype)
+        return lengths * self.weights(hidden, offsets)
 
     def weights(self, hidden: Tensor, offsets: Tensor) -> Tensor:
         """α, which sums to one over each sequence."""

@@ -19,6 +19,7 @@ class BiSRU(nn.Module):
     def __init__(self, input_width: int, width: int, dropout: float = 0.0) -> None:
         super().__init__()
         self.width = width
+        self.output_width = 2 * width
         self.dropout = dropout
         self.project = Linear(input_width, 2 * 3 * width, bias=False)
         self.skip = (

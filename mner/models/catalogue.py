@@ -5,20 +5,28 @@ import os
 from pathlib import Path
 
 from mner.errors import MnerError
+from mner.text.language import is_chinese
 
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "weights.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
 LEXICON_FILE = "lexicon.json"
 CARD_FILE = "README.md"
+HISTORY_FILE = "history.json"
+CHECKPOINT_FILE = "checkpoint.safetensors"
 
 DEFAULT_MODEL = "zh-clinical"
+ENGLISH_MODEL = "en-clinical"
 
 _BUNDLED = Path(__file__).parent.parent / "bundled"
 
 
 def bundled_names() -> list[str]:
     return sorted(config.parent.name for config in _BUNDLED.glob(f"*/{CONFIG_FILE}"))
+
+
+def bundled_for(text: str) -> str:
+    return DEFAULT_MODEL if is_chinese(text) else ENGLISH_MODEL
 
 
 def locate(name_or_dir: str | os.PathLike[str]) -> Path:
@@ -38,6 +46,7 @@ def fingerprint(folder: Path) -> str:
     """Changes whenever what the model would answer can."""
     digest = hashlib.sha256()
     for name in (CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE, LEXICON_FILE):
-        with (folder / name).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+        if (folder / name).exists():  # a model without an encoder has no tokenizer
+            with (folder / name).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:12]

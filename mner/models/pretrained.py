@@ -26,14 +26,16 @@ def load_pretrained(name_or_dir: str) -> tuple[Encoder, Speller]:
     import transformers  # slow to import
 
     transformers.logging.set_verbosity_error()  # it would list the pre-training heads left behind
+    transformers.logging.disable_progress_bar()
     try:
         model = transformers.AutoModel.from_pretrained(name_or_dir, dtype=torch.float32)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name_or_dir)
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise MnerError(
-            f"cannot load the encoder {name_or_dir}, which must be a Hugging Face name "
-            f"or a folder that `transformers` saved: {cause}"
+            f"cannot load the encoder {name_or_dir}. Download it where there is a network and give "
+            "its folder to --encoder, or name another ALBERT or BERT there, such as "
+            f"google-bert/bert-base-cased. The cause: {cause}"
         ) from None
     encoder = convert(model, tokenizer.unk_token_id)
     return encoder, Speller(tokenizer.backend_tokenizer, tokenizer.unk_token_id)

@@ -1,12 +1,14 @@
 """Chooses the device to run on, and makes sure that its kernels give the right numbers."""
 
 import functools
+import os
 
 import torch
 from torch import Tensor
 
 from mner import _native
 from mner.errors import MnerError
+from mner.ops import int8_linear
 from mner.ops.probes import probes
 
 _OLDEST_CAPABILITY = (8, 0)
@@ -41,6 +43,14 @@ def fastest_precision(device: torch.device) -> torch.dtype:
     """Without hardware for it, bfloat16 is several times slower than float32."""
     has_hardware = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if has_hardware else torch.float32
+
+
+def serves_in_int8(device: torch.device) -> bool:
+    """Where the CPU has an exact instruction for it. Otherwise, in float32."""
+    wanted = os.environ.get("MNER_PRECISION", "").lower() or "auto"
+    if wanted not in ("auto", "fp32"):
+        raise MnerError(f"MNER_PRECISION must be auto or fp32, not {wanted!r}")
+    return wanted == "auto" and device.type == "cpu" and int8_linear.is_available()
 
 
 def check_against_cpu(device: torch.device) -> None:

@@ -26,13 +26,17 @@ class Lexicon:
 
     def __init__(self, words: Sequence[str], lowercase: bool = True) -> None:
         self.words = tuple(words)
+        self._lowercase = lowercase
         self._automaton = ahocorasick.Automaton(ahocorasick.STORE_INTS)
-        spellings = [tokenize(word, lowercase)[0].forms for word in words]
+        spellings = self.spellings()
         self.lengths = np.array([len(forms) for forms in spellings], dtype=np.int64)
         for word_id, forms in reversed(list(enumerate(spellings))):
             if forms:
                 self._automaton.add_word(_joined(forms), word_id)
         self._automaton.make_automaton()
+
+    def spellings(self) -> list[list[str]]:
+        return [tokenize(word, self._lowercase)[0].forms for word in self.words]
 
     def match(self, tokens: Tokens) -> Matches:
         found = list(self._automaton.iter(_joined(tokens.forms))) if len(self._automaton) else []
@@ -42,6 +46,22 @@ class Lexicon:
         heads = np.searchsorted(edges, last_edges) - lengths
         order = np.argsort(heads, kind="stable")
         return Matches(ids[order], heads[order], lengths[order])
+
+    def covering(self, tokens: Tokens, most: int) -> Indices:
+        """`[tokens, most]`: the ids of the longest words over each token, and then -1."""
+        found = self.match(tokens)
+        matches = np.repeat(np.arange(len(found.ids)), found.lengths)
+        places = found.heads[matches] + _ranks(matches)
+        order = np.lexsort((-found.lengths[matches], places))
+        ids, places, ranks = found.ids[matches][order], places[order], _ranks(places[order])
+        slots = np.full((len(tokens), most), -1)
+        slots[places[ranks < most], ranks[ranks < most]] = ids[ranks < most]
+        return slots
+
+
+def _ranks(ascending: Indices) -> Indices:
+    """How many equal values come before each one."""
+    return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
 
 
 def _joined(forms: Sequence[str]) -> str:

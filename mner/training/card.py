@@ -1,24 +1,30 @@
 """The page that is saved with a trained model."""
 
 import mner
-from mner.training.settings import TrainingSettings
-from mner.training.trainer import Epoch
+from mner.training.metrics import Report
+from mner.training.recipes import Recipe
 
 
 def model_card(
-    name: str, encoder: str | None, documents: int, settings: TrainingSettings, epoch: Epoch
+    name: str, recipe: Recipe, lineage: str, documents: int, epoch: int, dev: Report
 ) -> str:
+    training = recipe.training
+    facts = {
+        "Origin": lineage,
+        "Encoder": recipe.encoder,
+        "Lexicon": recipe.lexicon,
+        "Weights": f"epoch {epoch} of at most {training.epochs}, with seed {training.seed}",
+    }
+    listed = "\n".join(f"- {subject}: {fact}." for subject, fact in facts.items() if fact)
     return f"""\
 # {name}
 
-An ABS-HDL model, trained with mner {mner.__version__} on {documents:,} documents.
-It is no medical device.
+Trained as `{recipe.architecture}` with mner {mner.__version__} on {documents:,} documents.
+It is no medical device. The terms and credit of what it started from apply to it too.
 
-- Encoder: {encoder or "the ALBERT of zh-clinical"}.
-- Lexicon: that of zh-clinical, which draws on THUOCL and ICD-10-CN (both MIT).
-- Weights: epoch {epoch.number} of at most {settings.epochs}, with seed {settings.seed}.
+{listed}
 
 These scores are on the dev set. It chose the epoch, so expect lower ones on new records.
 
-{epoch.dev.as_markdown()}
+{dev.as_markdown()}
 """

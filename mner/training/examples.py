@@ -9,7 +9,7 @@ import numpy as np
 from mner.corpus.documents import Document, Span
 from mner.text.tokens import OffsetMap, Tokens, tokenize
 
-_SENTENCE_ENDS = frozenset("。;?!")
+_SENTENCE_ENDS = frozenset("。.;?!")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +49,11 @@ def to_example(document: Document, lowercase: bool) -> tuple[Example, list[Misfi
     tokens, places = tokenize(document.text, lowercase)
     spans, misfits = [], []
     uncertain = [_covering(span, places) for span in document.uncertain]
+    for fragments in document.discontinuous:
+        misfits.append(
+            Misfit(document.origin, fragments[0], "are discontinuous, and are left open")
+        )
+        uncertain += [_covering(fragment, places) for fragment in fragments]
     taken = np.zeros(len(tokens), dtype=bool)
     for span in sorted(set(document.spans), key=lambda span: (span.start - span.end, span)):
         covered = _covering(span, places)
@@ -72,28 +77,32 @@ def _covering(span: Span, places: OffsetMap) -> Span:
     return Span(first, int(np.searchsorted(places.starts, span.end)), span.label)
 
 
-def passages(example: Example, longest: int, rng: random.Random) -> Iterator[Example]:
-    """Cuts at other places on every call, never inside an entity, and mostly between sentences.
-
-    Some passages are a few words long, because some records are.
-    """
+def passages(
+    example: Example, longest: int, short_share: float, rng: random.Random
+) -> Iterator[Example]:
+    """Cuts at other places on every call, never inside an entity, and mostly between sentences."""
     can_cut = np.ones(len(example) + 1, dtype=bool)
     for span in example.spans:
         can_cut[span.start + 1 : span.end] = False
     start = 0
     while start < len(example):
-        is_short = rng.random() < 0.25
+        is_short = rng.random() < short_share
         end = min(
             start + rng.randint(*((2, 24) if is_short else (longest // 2, longest))), len(example)
         )
-        if not is_short and end < len(example):
-            end = _last_sentence_end(example.tokens.forms, (start + end) // 2, end)
+        if not is_short and len(example) - start <= longest:
+            end = len(example)
+        elif not is_short:
+            end = _last_sentence_end(example.tokens, (start + end) // 2, end)
         while not can_cut[end]:
             end += 1
         yield example.cut(start, end)
         start = end
 
 
-def _last_sentence_end(forms: Sequence[str], earliest: int, latest: int) -> int:
-    ends = (end for end in range(latest, earliest, -1) if forms[end - 1] in _SENTENCE_ENDS)
-    return next(ends, latest)
+def _last_sentence_end(tokens: Tokens, earliest: int, latest: int) -> int:
+    for end in range(latest, earliest, -1):
+        form = tokens.forms[end - 1]
+        if form in _SENTENCE_ENDS and (form != "." or tokens.gaps[end]):  # not a decimal point
+            return end
+    return latest

@@ -1,4 +1,4 @@
-"""The settings of a training run. Needs no torch, so `--help` can show their defaults."""
+"""The settings of a training run."""
 
 from dataclasses import dataclass, field
 
@@ -17,6 +17,8 @@ class AugmentationSettings:
     drop_punctuation: float = 0.1
     # A passage brings with it a bare list of mentions, one to a line.
     add_list: float = 0.2
+    # A passage is a few words long, as some records are.
+    short_passage: float = 0.25
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,12 @@ class TrainingSettings:
     # Training stops after this many epochs without a better dev score.
     patience: int = 8
     seed: int = 0
+    # Over all processes together.
     batch_tokens: int = 1536
+    # Batches hold passages of like length, which spares an LSTM its padding.
+    length_buckets: bool = True
     learning_rate: float = 2e-3
-    encoder_learning_rate: float = 6e-4
+    # By default, what suits the encoder's size.
+    encoder_learning_rate: float | None = None
     weight_decay: float = 0.05
     augmentation: AugmentationSettings = field(default_factory=AugmentationSettings)

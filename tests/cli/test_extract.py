@@ -1,46 +1,111 @@
+import csv
 import json
 import os
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from mner import Extractor, MnerError
+from mner.cli.main import app
 from tests.cli.command import RECORDS, ROOT, command, mner, on_a_terminal
+from tests.server.certificates import issue
+from tests.server.running import running
+from tests.taggers import ObservedExtractor
+
+ENTITY_KEYS = ["start", "end", "text", "label", "score", "section", "assertion", "attributes"]
 
 
 @pytest.fixture(scope="module")
 def address():
-    small = ROOT / "tests/models/formats/1"
-    serve = command("serve", "--port", 0, "--model", "zh-clinical", "--model", small)
-    with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as server:
-        yield server.stderr.readline().split()[-1]
-        server.terminate()
-        assert server.stderr.read() == ""
-    assert server.returncode == 0
+    with running(ObservedExtractor()) as address:
+        yield address
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """Runs `mner extract` in this process, in a folder that holds `a.txt`."""
+    monkeypatch.chdir(tmp_path)
+    Path("a.txt").write_text("否认咳嗽。", "utf-8")
+
+    def here(*arguments, status=0):
+        done = CliRunner().invoke(app, ["extract", *map(str, arguments)])
+        assert done.exit_code == status, done.exception
+        return done
+
+    return here
 
 
 def rows(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def test_the_server_binds_loopback_and_answers_as_the_process_itself_does(address):
-    local = rows(mner("extract", RECORDS))
-    remote = rows(mner("extract", RECORDS, "--server", address))
+def test_a_server_answers_as_the_process_itself_does(here):
+    serve = command("serve", "--port", 0)
+    with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            local = rows(here(RECORDS))
+            address = server.stderr.readline().split()[-1]
+            remote = rows(here(RECORDS, "--server", address))
+        finally:
+            server.kill()
     assert address.startswith("127.0.0.1:")
     assert list(local[0]) == ["id", "model", "entities"]
-    assert list(local[0]["entities"][0]) == ["start", "end", "text", "label", "score"]
+    assert list(local[0]["entities"][0]) == ENTITY_KEYS
     for row in local:
         for entity in row["entities"]:
             entity["score"] = pytest.approx(entity["score"], abs=2e-4)
     assert remote == local
 
 
-def test_a_served_model_is_chosen_by_name(address):
-    assert rows(mner("extract", RECORDS, "--server", address, "--model", "1"))[0]["model"] == "1"
-    assert (
-        "zh-clinical, 1"
-        in mner("extract", RECORDS, "--server", address, "--model", "2", status=1).stderr
-    )
+def test_a_served_model_is_chosen_by_name(here):
+    extractor = Extractor.load("zh-clinical", ROOT / "tests/models/formats/1")
+    extractor.running = ObservedExtractor().running
+    with running(extractor) as address:
+        assert rows(here("a.txt", "--server", address, "--model", "1"))[0]["model"] == "1"
+        failed = here("a.txt", "--server", address, "--model", "2", status=1)
+    assert "zh-clinical, 1" in str(failed.exception)
+
+
+@pytest.mark.parametrize("stage", ["sections", "assertion", "attributes", "codes"])
+def test_each_stage_has_its_switch(here, stage):
+    Path("terms.csv").write_text("code,name\nR05,咳嗽\n", "utf-8")
+    (entity,) = rows(here("a.txt", "--terms", "terms.csv", f"--no-{stage}"))[0]["entities"]
+    assert {*ENTITY_KEYS, "codes"} - set(entity) == {stage.replace("sections", "section")}
+
+
+def test_own_entities_go_through_the_stages(here):
+    Path("terms.csv").write_text("code,name\nX1,甲乙\n", "utf-8")
+    given = [
+        {"start": 2, "end": 4, "label": "disease"},
+        {"start": 5, "end": 7, "label": "symptom", "score": 0.2},
+    ]
+    Path("a.jsonl").write_text(json.dumps({"text": "否认甲乙。咳嗽。", "entities": given}))
+    (row,) = rows(here("a.jsonl", "--own-entities", "--terms", "terms.csv", "--min-score", 0.5))
+    (entity,) = row["entities"]
+    assert (entity["text"], entity["assertion"]["certainty"]) == ("甲乙", "absent")
+    assert entity["codes"][0]["code"] == "X1"
+
+
+def test_each_result_meets_its_own_record_though_ids_repeat(here, address):
+    lines = [f"same,{number},{'。' * (number % 7)}咳嗽\n" for number in range(1000)]
+    Path("a.csv").write_text("id,patient_id,text\n" + "".join(lines), "utf-8")
+    shown = here("a.csv", "--server", address, "--format", "csv").stdout
+    pairs = [(row["patient_id"], row["start"]) for row in csv.DictReader(shown.splitlines())]
+    assert pairs == [(str(number), str(number % 7)) for number in range(1000)]
+
+
+def test_a_protected_server_is_reached_with_its_options(here, tmp_path):
+    tls = issue(tmp_path)
+    Path("token").write_text("s3cret-t0ken")
+    flags = ["--tls-ca", tls.ca, "--tls-cert", tls.cert, "--tls-key", tls.key]
+    with running(ObservedExtractor(), tls=tls, token="s3cret-t0ken") as address:
+        assert rows(here("a.txt", "--server", address, *flags, "--token-file", "token"))
+        failed = here("a.txt", "--server", address, *flags, status=1)
+    assert "UNAUTHENTICATED" in str(failed.exception)
 
 
 @pytest.mark.parametrize(
@@ -72,25 +137,45 @@ def test_a_terminal_gets_a_table_in_which_ids_stay_text(address, tmp_path):
 
 def test_a_file_gets_json_lines_while_the_terminal_shows_progress(address, tmp_path):
     shown = on_a_terminal("extract", RECORDS, "--server", address, "--output", tmp_path / "out")
-    assert "3 records" in shown
-    assert (tmp_path / "out").read_text("utf-8").count('"entities"') == 3
+    assert "4 records" in shown
+    assert (tmp_path / "out").read_text("utf-8").count('"entities"') == 4
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["extract", "absent.txt"], "absent.txt does not exist"),
-        (["extract", "a.txt", "--output", "./a.txt"], "also an input"),
-        (["extract", "a.txt", "--encoding", "gbkk"], "unknown encoding"),
-        (["extract", "a.txt", "--model", "absent"], "neither a bundled model"),
-        (["extract", "a.txt", "--output", "absent/out"], "No such file"),
+        ("absent.txt", "absent.txt does not exist"),
+        ("a.txt --output ./a.txt", "also an input"),
+        (f"{os.devnull} --terms a.txt --output a.txt", "also an input"),
+        (". --format brat --output .", "also an input"),
+        ("a.txt --format brat", "name it with --output"),
+        ("a.txt --encoding gbkk", "unknown encoding"),
+        ("a.txt --model absent", "neither a bundled model"),
+        ("a.txt --server 127.0.0.1:0 --terms a.txt", "give them to mner serve"),
+        ("a.txt --tls", "need --server"),
     ],
 )
-def test_a_mistake_is_one_line(tmp_path, arguments, cause):
-    (tmp_path / "a.txt").write_text("kept")
-    (line,) = mner(*arguments, cwd=tmp_path, status=1).stderr.splitlines()
-    assert cause in line
-    assert (tmp_path / "a.txt").read_text() == "kept"
+def test_a_mistake_names_its_cause_and_spoils_nothing(here, arguments, cause):
+    error = here(*arguments.split(), status=1).exception
+    assert isinstance(error, MnerError)
+    assert cause in str(error)
+    assert Path("a.txt").read_text("utf-8") == "否认咳嗽。"
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [
+        (". > out.jsonl", "also an input"),
+        ("- --output a.txt < a.txt", "also an input"),
+        ("a.txt --output absent/out", "No such file"),
+        ("a.txt > /dev/full", "No space left"),
+    ],
+)
+def test_output_that_cannot_be_written_is_one_line(here, address, ending, cause):
+    script = f"{shlex.join(command('extract', '--server', address))} {ending}"
+    done = subprocess.run(script, shell=True, capture_output=True, text=True, timeout=120)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, cause in line) == (1, True)
 
 
 def test_asking_for_a_gpu_that_is_not_there_is_one_line():

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/tensor.h"
+
+namespace mner::int8_linear {
+
+bool is_available();
+
+template <bool applies_gelu>
+void forward(const Tensor& input, const Tensor& weights, const Tensor& terms, const Tensor& output,
+             const Launch& launch);
+
+}  // namespace mner::int8_linear

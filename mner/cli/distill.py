@@ -1,0 +1,81 @@
+"""`mner distill`"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mner.cli.options import Device, DeviceName, Encoding
+from mner.cli.progress import progress
+from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Job, Output, Overwrite
+from mner.corpus.documents import Document
+from mner.corpus.reading import read_corpus
+from mner.errors import MnerError
+from mner.inputs.paths import find_files, read_records
+from mner.models.catalogue import locate
+from mner.records import Options
+from mner.requests import Request
+
+
+def distill(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="INPUT...", help="Unlabelled records, as `mner extract` takes them."
+        ),
+    ],
+    teacher: Annotated[
+        str, typer.Option(metavar="NAME|DIR", help="The model that labels the records.")
+    ],
+    dev_path: DevPath,
+    output: Output,
+    train_path: Annotated[
+        Path | None, typer.Option("--train", help="Annotations to learn from as well.")
+    ] = None,
+    recipe: Annotated[str, typer.Option(help="The student, as `mner train` names it.")] = "abs-hdl",
+    init: Init = None,
+    epochs: Epochs = None,
+    assignments: Assignments = None,
+    overwrite: Overwrite = False,
+    encoding: Encoding = "utf-8",
+    device: Device = DeviceName.AUTO,
+) -> None:
+    """Train a small, fast model on what a large one finds in your records."""
+    folder, dev = locate(teacher), read_corpus(dev_path, encoding)
+    gold = read_corpus(train_path, encoding) if train_path else []
+    texts = list(_documents(inputs, encoding))
+
+    from mner.models.storage import load_model
+    from mner.ops.devices import choose_device
+    from mner.training.distillation import taught
+
+    tagger = load_model(folder).to(choose_device(device))
+    tagger.prepare_for_serving()
+
+    def labelled() -> list[Document]:
+        documents = [document.relabelled(tagger.label_aliases) for document in gold]
+        with progress(len(texts)) as update:
+            for done, document in enumerate(taught(tagger, texts), start=1):
+                update(done, f"{done:,} of {len(texts):,} records labelled")
+                documents.append(document)
+        return documents
+
+    dev = [document.relabelled(tagger.label_aliases) for document in dev]
+    Job(
+        recipe=recipe,
+        assignments=assignments or [],
+        flags={"training.epochs": epochs},
+        init=init,
+        output=output,
+        overwrite=overwrite,
+        encoding=encoding,
+        device=device,
+    ).run(labelled, dev, origin=f"{len(texts):,} of the documents are model-labelled by {teacher}")
+
+
+def _documents(inputs: list[Path], encoding: str) -> Iterator[Document]:
+    for record in read_records(find_files(inputs), encoding):
+        if (refusal := Request(record, Options()).refusal()) and refusal.error:
+            raise MnerError(refusal.error.message)
+        yield Document(record.text, ())

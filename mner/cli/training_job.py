@@ -1,0 +1,92 @@
+"""What `mner train` and `mner distill` share: their options, and running a job to its end."""
+
+import logging
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mner.cli.progress import progress
+from mner.corpus.documents import Document
+from mner.errors import MnerError
+from mner.models.catalogue import CHECKPOINT_FILE, CONFIG_FILE, WEIGHTS_FILE
+
+DevPath = Annotated[Path, typer.Option("--dev", help="Annotations to choose the best epoch by.")]
+Output = Annotated[Path, typer.Option(metavar="DIR", help="Where to save the model.")]
+Epochs = Annotated[int | None, typer.Option(min=1, help="At most so many.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Any setting of the recipe. May repeat."),
+]
+Init = Annotated[
+    str | None, typer.Option(metavar="NAME|DIR", help="Start from this bundled or saved model.")
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the model or unfinished run in --output.")
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    recipe: str
+    # `--set`, then the flags that stand for a setting. A flag that was not given is `None`.
+    assignments: Sequence[str]
+    flags: dict[str, object]
+    init: str | None
+    output: Path
+    overwrite: bool
+    encoding: str
+    device: str
+
+    def run(
+        self, get_train: Callable[[], Sequence[Document]], dev: Sequence[Document], origin: str = ""
+    ) -> None:
+        from mner.ops.devices import choose_device
+        from mner.training import assembly, recipes
+        from mner.training.checkpoints import Epoch
+        from mner.training.run import Run
+        from mner.training.team import joined_team
+
+        flags = [recipes.nested(*pair) for pair in self.flags.items() if pair[1] is not None]
+        changes = [*map(recipes.assignment, self.assignments), *flags]
+        recipe = recipes.load_recipe(self.recipe, changes)
+        with joined_team() as team:
+            if not team.is_leader:
+                logging.disable(logging.WARNING)
+            device = choose_device(self.device)
+            team.from_leader(self._claim_output)
+            train = team.from_leader(get_train)
+            if self.init:
+                model, recipe = assembly.fine_tuned(self.init, recipe, train)
+            else:
+                recipe = assembly.resolved(recipe, train)
+                model = assembly.assemble(recipe, train, self.encoding)
+            lineage = ", ".join(
+                filter(None, [self.init and f"fine-tuned from {self.init}", origin])
+            )
+            epochs = recipe.training.epochs
+            with progress(epochs) as update:
+
+                def show(step: float | Epoch) -> None:
+                    if isinstance(step, Epoch):
+                        print(step, file=sys.stderr)
+                    else:
+                        update(step, f"{step:.1f} of {epochs} epochs")
+
+                run = Run(recipe, train, dev, self.output, lineage, team)
+                report = run.fit(model.to(device), show, afresh=self.overwrite)
+        if report:
+            print(
+                f"Saved the best epoch to {self.output}. On the dev set:\n\n{report.as_markdown()}"
+            )
+
+    def _claim_output(self) -> None:
+        names = {path.name.removesuffix(".partial") for path in self.output.glob("*")}
+        if names and names.isdisjoint({WEIGHTS_FILE, CHECKPOINT_FILE}):
+            raise MnerError(f"{self.output} holds other files than a model's; choose a new folder")
+        if CONFIG_FILE in names and CHECKPOINT_FILE not in names and not self.overwrite:
+            raise MnerError(f"{self.output} holds a model; choose a new folder, or add --overwrite")
+        self.output.mkdir(parents=True, exist_ok=True)

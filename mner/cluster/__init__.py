@@ -1,0 +1,1 @@
+"""Runs the extractor over a Ray cluster."""

@@ -1,0 +1,82 @@
+"""Starts or joins Ray so that it talks to nobody but its own processes."""
+
+import contextlib
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+from unittest import mock
+
+from mner.errors import MnerError
+
+# Ray reads these when it is imported.
+_SETTINGS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Despite its name it holds on Linux too. Without it Ray learns its own address by opening a
+    # socket towards a public DNS server, and then listens on every interface.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # Under `uv run`, Ray would upload the working folder, which may hold records.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
+_CONNECT_SECONDS = 10
+
+
+@contextlib.contextmanager
+def local_ray(workers: int | None = None) -> Iterator[None]:
+    # Its own token keeps the machine's other users out of this Ray.
+    token = os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex()
+    os.environ.update(_SETTINGS, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token)
+    from ray._private.node import Node
+
+    # Even with the dashboard and usage statistics off, Ray starts the dashboard's process, which
+    # asks three clouds' metadata services where it is. No setting prevents that.
+    with (
+        mock.patch.object(Node, "start_api_server"),
+        tempfile.TemporaryDirectory(prefix="mner-") as private_folder,
+        _connected(
+            "local",
+            num_cpus=workers,
+            include_dashboard=False,
+            resources={"TPU": 0},  # a TPU would be looked up in a metadata service too
+            object_spilling_directory=private_folder,
+        ),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def cluster_at(address: str) -> Iterator[None]:
+    if address != "auto":
+        _check_reachable(address)
+    os.environ.update(_SETTINGS)
+    with _connected(address):
+        yield
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself would keep trying for minutes."""
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
+        raise MnerError(f"--address takes the head node's HOST:PORT or auto, not {address!r}")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+    except OSError as error:
+        raise MnerError(f"cannot reach Ray at {address}: {error.strerror or error}") from None
+
+
+@contextlib.contextmanager
+def _connected(address: str, **settings: Any) -> Iterator[None]:
+    import ray
+
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **settings)
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise MnerError(f"cannot use Ray at {address}: {cause}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()

@@ -1,0 +1,42 @@
+"""A bidirectional LSTM on packed rows."""
+
+import torch
+from torch import Tensor, nn
+
+from mner.ops.native import upload
+
+
+class BiLSTM(nn.Module):
+    """`[rows, input_width]` to `[rows, 2 * width]`.
+
+    torch's own packed sequences miss its fast CPU kernel. So sequences of like length are padded
+    together, and the second direction reads them reversed, which keeps the padding last for both.
+    """
+
+    def __init__(self, input_width: int, width: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.output_width = 2 * width
+        self.directions = nn.ModuleList(nn.LSTM(input_width, width) for _ in range(2))
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, rows: Tensor, offsets: Tensor) -> Tensor:
+        lengths = offsets.diff()
+        buckets = lengths.log2().ceil()
+        halves = [rows.new_zeros(len(rows), self.output_width // 2) for _ in self.directions]
+        for bucket in buckets[lengths > 0].unique():
+            firsts, ends = offsets[:-1][buckets == bucket], offsets[1:][buckets == bucket]
+            steps = torch.arange(int((ends - firsts).max()))[:, None]
+            present = (steps < ends - firsts).flatten().nonzero()[:, 0]
+            for side, order in enumerate((firsts + steps, ends - 1 - steps)):
+                padded = rows[upload(order.clamp(0, len(rows) - 1), rows.device)]
+                states = self._run(side, padded).flatten(0, 1)[upload(present, rows.device)]
+                places = upload(order.flatten()[present], rows.device)
+                halves[side] = halves[side].index_copy(0, places, states)
+        hidden: Tensor = self.dropout(torch.cat(halves, dim=1))
+        return hidden
+
+    def _run(self, side: int, padded: Tensor) -> Tensor:
+        is_reduced = padded.dtype != torch.float32
+        with torch.autocast(padded.device.type, torch.bfloat16, enabled=is_reduced):
+            states: Tensor = self.directions[side](padded)[0]
+        return states.to(padded.dtype)

@@ -1,0 +1,70 @@
+"""Turns a corpus into each epoch's batches. The same seed and epoch always give the same ones."""
+
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+
+from mner.batching import in_batches
+from mner.corpus.documents import Document
+from mner.errors import MnerError
+from mner.models.tagger import Tagger
+from mner.training.augmentation import Augmenter
+from mner.training.examples import Example, Misfit, passages, to_example
+from mner.training.settings import TrainingSettings
+
+_log = logging.getLogger(__name__)
+
+# A small corpus gets small batches, or it would have too few updates to learn from.
+_FEWEST_BATCHES = 8
+# Passages are sorted by length only within so many batches' worth, so that batches still vary.
+_BATCHES_IN_A_POOL = 16
+
+
+class Batches:
+    def __init__(
+        self, documents: Sequence[Document], model: Tagger, settings: TrainingSettings
+    ) -> None:
+        self._settings = settings
+        self._examples = _examples(documents, model.lowercase)
+        tokens = sum(map(len, self._examples))
+        pieces = sum(sum(model.piece_counts(example.tokens)) for example in self._examples)
+        # An eighth is left for longer mentions, and for passages with more pieces than most.
+        self._longest = model.capacity * tokens // pieces * 7 // 8
+
+    def of_epoch(self, number: int) -> list[list[Example]]:
+        settings = self._settings
+        rng = random.Random(f"{settings.seed} {number}")
+        augmenter = Augmenter(settings.augmentation, self._examples, rng)
+        varied = [
+            variant
+            for example in self._examples
+            for passage in passages(
+                example, self._longest, settings.augmentation.short_passage, rng
+            )
+            for variant in augmenter.vary(passage)
+        ]
+        rng.shuffle(varied)
+        budget = min(settings.batch_tokens, sum(map(len, varied)) // _FEWEST_BATCHES)
+        if settings.length_buckets:
+            pools = in_batches(varied, len, budget * _BATCHES_IN_A_POOL)
+            varied = [passage for pool in pools for passage in sorted(pool, key=len)]
+        batches = list(in_batches(varied, len, budget))
+        rng.shuffle(batches)
+        return batches
+
+
+def _examples(documents: Sequence[Document], lowercase: bool) -> list[Example]:
+    examples = []
+    by_cause: defaultdict[str, list[Misfit]] = defaultdict(list)
+    for document in documents:
+        example, misfits = to_example(document, lowercase)
+        examples.append(example)
+        for misfit in misfits:
+            by_cause[misfit.cause].append(misfit)
+    for cause, (first, *others) in by_cause.items():
+        place = f"{first.origin} [{first.span.start}, {first.span.end})"
+        _log.warning("%d training spans %s; the first is at %s", 1 + len(others), cause, place)
+    if not any(example.spans for example in examples):
+        raise MnerError("the training data has no entities to learn from")
+    return examples

@@ -1,0 +1,23 @@
+"""Trains the teacher of en-clinical: ABS-HDL over a twelve-layer BERT, on the case reports."""
+
+import sys
+from pathlib import Path
+
+from mner.training.assembly import assemble
+from mner.training.recipes import load_recipe
+from mner.training.run import Run
+from mner.training.word_vectors import WordVectors
+from recipes.en_clinical.sources import MACCROBAT_LABELS, TERMS, case_reports
+from recipes.reporting import print_epochs
+
+
+def train_teacher(data: Path, output: Path) -> None:
+    recipe = load_recipe(str(Path(__file__).with_name("teacher.toml")))
+    train = case_reports(data, "train")
+    model = assemble(recipe, train, lexicon=WordVectors(TERMS.words, TERMS.codes(TERMS.words)))
+    model.label_aliases = MACCROBAT_LABELS
+    Run(recipe, train, case_reports(data, "dev"), output).fit(model, print_epochs)
+
+
+if __name__ == "__main__":
+    train_teacher(*map(Path, sys.argv[1:]))
