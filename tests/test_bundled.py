@@ -1,4 +1,4 @@
-from mner.corpus.json_lines import read_corpus
+from mner.corpus.reading import read_corpus
 from mner.models.catalogue import locate
 from mner.models.storage import load_model
 from mner.training.metrics import evaluate

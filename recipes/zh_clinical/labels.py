@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mner.corpus.documents import Document, Span
-from mner.corpus.json_lines import read_corpus
+from mner.corpus.reading import read_corpus
 from recipes.zh_clinical.sources import repaired
 
 CEHRNER_LABELS = {

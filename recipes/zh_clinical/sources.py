@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mner.corpus.documents import Document
-from mner.corpus.json_lines import read_corpus
+from mner.corpus.reading import read_corpus
 from mner.files import read_lines
 
 # cehrner was published with 上 and 下 exchanged, 双 and 两 exchanged, and 叒 for white space.
