@@ -56,6 +56,7 @@ class Trainer:
         A checkpoint may be taken at any yield. At the end the model is as after its best epoch.
         """
         history = self.progress.history
+        self._model.precision = fastest_precision(self._model.device)
         while not self._is_finished():
             yield from self._train_epoch(len(history) + 1)
             f1 = self._team.from_leader(lambda: evaluate(self._model.eval(), self._dev).micro.f1)
@@ -65,6 +66,7 @@ class Trainer:
                 self._best_weights = copy.deepcopy(self._model.state_dict())
             yield history[-1]
         self._model.eval().load_state_dict(self._best_weights)
+        self._model.precision = torch.float32
 
     def _is_finished(self) -> bool:
         done = len(self.progress.history)
@@ -73,7 +75,6 @@ class Trainer:
 
     def _train_epoch(self, number: int) -> Iterator[float]:
         self._model.train()
-        self._model.precision = fastest_precision(self._model.device)
         batches = self._batches.of_epoch(number)
         for index in range(len(self.progress.losses), len(batches)):
             position = f"{self._settings.seed} {number} {index} {self._team.rank}"
@@ -84,7 +85,6 @@ class Trainer:
                 raise MnerError("training diverged; lower training.learning_rate")
             self.progress.losses.append(loss)
             yield number - 1 + (index + 1) / len(batches)
-        self._model.precision = torch.float32
 
     def _loss(self, batch: list[Example]) -> Tensor:
         crf = self._model.crf

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mner.corpus.documents import Document, Span
 from mner.corpus.reading import read_corpus
-from recipes.zh_clinical.sources import repaired
+from recipes.zh_clinical.sources import TERMS, repaired
 
 CEHRNER_LABELS = {
     "疾病和诊断": "disease",
@@ -21,8 +21,10 @@ CEHRNER_LABELS = {
 _CMEDQANER_LABELS = {"disease": "disease", "symptom": "symptom", "body": "anatomy", "drug": "drug"}
 # These are wider than any label of ours, so they only say what a stretch might be.
 _CMEDQANER_HINTS = {"treatment": ("procedure", "drug"), "test": ("lab_test", "imaging")}
-# cmedqaner calls these symptoms and drugs. In a hospital record they are neither.
-_TOO_VAGUE = frozenset({"肿瘤", "不适", "中药", "西药"})
+# cmedqaner calls these drugs. In a hospital record they are not.
+_TOO_VAGUE = frozenset({"中药", "西药"})
+# Nor are these symptoms there, though they are in cmedqaner.
+_NO_SYMPTOMS = frozenset({"肿瘤", "不适", "排便", "情绪", "镇痛", "粘液", "黏液"})
 _BRAT_DISEASE_ACRONYM = re.compile(r"\tDisease_disorder [\d ]+\t([A-Z]{3,6})$", re.MULTILINE)
 
 _SYMPTOMS = frozenset(
@@ -35,13 +37,13 @@ def labelled_documents(data: Path, split: str) -> list[Document]:
     published = [
         each.relabelled(CEHRNER_LABELS) for each in read_corpus(data / f"cehrner/{split}.jsonl")
     ]
-    hospital = _with_symptoms([repaired(each) for each in published], _forum_symptoms(data))
+    hospital = _with_symptoms([repaired(each) for each in published], _possible_symptoms(data))
     # The damaged text is learned too, so that scores on cehrner as published mean something.
     damaged = [
         replace(labelled, text=original.text)
         for labelled, original in zip(hospital, published, strict=True)
     ]
-    return hospital + damaged + _with_symptoms(forum, [])
+    return hospital + damaged + 2 * forum
 
 
 def disease_acronyms(data: Path) -> list[Document]:
@@ -58,7 +60,7 @@ def _from_forum(document: Document) -> Document:
     spans, uncertain = [], []
     for span in document.spans:
         mention = document.text[span.start : span.end]
-        label = "symptom" if mention in _SYMPTOMS else _CMEDQANER_LABELS.get(span.label)
+        label = _CMEDQANER_LABELS.get(span.label)
         if mention in _TOO_VAGUE:
             continue
         if label and span not in document.misplaced:
@@ -69,13 +71,15 @@ def _from_forum(document: Document) -> Document:
     return Document(document.text, tuple(spans), tuple(uncertain), origin=document.origin)
 
 
-def _forum_symptoms(data: Path) -> set[str]:
-    return {
+def _possible_symptoms(data: Path) -> set[str]:
+    listed = {word for word in TERMS.words if "symptom" in TERMS.labels_of(word)}
+    in_forum = {
         document.text[span.start : span.end]
         for document in map(_from_forum, read_corpus(data / "cmedqaner/train.jsonl"))
         for span in document.spans
         if span.label == "symptom"
     }
+    return {word for word in listed | in_forum if len(word) > 1} - _NO_SYMPTOMS
 
 
 def _with_symptoms(documents: list[Document], possible: Iterable[str]) -> list[Document]:

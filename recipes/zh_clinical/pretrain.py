@@ -1,130 +1,102 @@
-"""Pre-trains the small ALBERT to imitate BERT-base's hidden states and saves it.
+"""Makes an untrained zh-clinical: its lexicon, and an ALBERT that imitates BERT-base Chinese."""
 
-The labelled corpora are too small to teach an encoder Chinese. The teacher reads the text once,
-and the student then makes many cheap passes over the stored states.
-"""
-
-import math
+import dataclasses
 import random
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from rich.progress import track
 from torch import Tensor, nn
-from transformers import AlbertConfig, AlbertModel, BertTokenizer
 
+from mner.layers.encoder import Encoder, EncoderSettings
+from mner.layers.linear import Linear
+from mner.models.abs_hdl import AbsHdl, AbsHdlSettings
+from mner.models.pretrained import load_pretrained
+from mner.models.storage import save_model
 from mner.text.folding import fold
-from mner.text.pieces import Speller
-from mner.text.tokens import tokenize
-from recipes.zh_clinical.sources import pretraining_texts
-from recipes.zh_clinical.teacher import Teacher, batches, mixed_precision, padded, principal_axes
+from mner.text.lexicon import Lexicon
+from mner.text.tokens import Tokens, tokenize
+from recipes.imitation import imitate, passages_of
+from recipes.teacher import Teacher, principal_axes
+from recipes.zh_clinical.lexicon import lexicon_of
+from recipes.zh_clinical.sources import TERMS, pretraining_texts
 
+TEACHER = "google-bert/bert-base-chinese"
+# The last layers serve BERT's own pre-training task more than they describe the text.
+TEACHER_LAYERS = 9
 WINDOW = 256
 EMBEDDING_WIDTH = 128
-STATE_WIDTH = 256
-EPOCHS = 14
-LEARNING_RATE = 2e-3
+WIDTH = 256
+EPOCHS = 10
 
 
 def pretrain(data: Path, output: Path) -> None:
     torch.manual_seed(0)
     random.seed(0)
-    teacher = Teacher()
-    texts = [tokenize(text)[0].forms for text in pretraining_texts(data)]
-    teacher_ids = _vocabulary(teacher, texts)
-    pieces = [str(teacher.speller.tokenizer.id_to_token(piece_id)) for piece_id in teacher_ids]
-    tokenizer = BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)})
-    speller = Speller(tokenizer.backend_tokenizer, tokenizer.unk_token_id)
-    passages = [passage for forms in texts for passage in _passages(forms, speller)]
+    teacher = Teacher(*load_pretrained(TEACHER))
+    bert = teacher.encoder
+    bert.settings = dataclasses.replace(bert.settings, passes=list(range(TEACHER_LAYERS)))
+    texts = [tokenize(text)[0] for text in pretraining_texts(data)]
+    words, vectors = lexicon_of(data, texts, teacher)
 
-    to_teacher = torch.tensor(teacher_ids)
-    states = teacher.states([to_teacher[passage] for passage in passages], STATE_WIDTH)
-    student = _student(teacher.embeddings[to_teacher])
-    _imitate(student, passages, states)
-    student.save_pretrained(output)
-    tokenizer.save_pretrained(output)
+    speller, to_teacher = teacher.speller_of(_pieces(teacher, texts))
+    passages = passages_of(texts, speller, WINDOW)
+    states = teacher.main_states([to_teacher[passage] for passage in passages], WIDTH)
+    albert = _student(bert.pieces.weight[to_teacher], speller.unknown_id)
+    imitate(albert, Linear(WIDTH, WIDTH), list(zip(passages, states, strict=True)), EPOCHS, 2e-3)
+
+    model = AbsHdl(TERMS.labels, AbsHdlSettings(), Lexicon(words), albert, speller)
+    model.word_vectors.weight.copy_(vectors)
+    save_model(model, output)
 
 
-def _vocabulary(teacher: Teacher, texts: list[list[str]]) -> list[int]:
+def _pieces(teacher: Teacher, texts: Sequence[Tokens]) -> list[str]:
     """The special pieces, single characters that survive folding, and longer pieces in use."""
     used = Counter(
-        piece_id for forms in texts for ids in teacher.speller.spell(forms) for piece_id in ids
+        piece for text in texts for ids in teacher.speller.spell(text.forms) for piece in ids
     )
 
-    def is_kept(piece: str, piece_id: int) -> bool:
+    def is_kept(piece: str) -> bool:
         letters = piece.removeprefix("##") or piece
         can_occur = fold(letters) == letters and (letters == piece or letters.isascii())
         is_special = piece in ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
-        return is_special or used[piece_id] >= 3 or (len(letters) == 1 and can_occur)
+        return is_special or used[teacher.piece_ids[piece]] >= 3 or (len(letters) == 1 and can_occur)
 
-    vocabulary = teacher.speller.tokenizer.get_vocab()
-    return sorted(piece_id for piece, piece_id in vocabulary.items() if is_kept(piece, piece_id))
-
-
-def _passages(forms: list[str], speller: Speller) -> list[Tensor]:
-    ids = [piece_id for pieces in speller.spell(forms) for piece_id in pieces]
-    return [
-        torch.tensor([speller.opening_id, *ids[start : start + WINDOW - 2], speller.closing_id])
-        for start in range(0, len(ids), WINDOW - 2)
-    ]
+    return sorted(filter(is_kept, teacher.piece_ids), key=teacher.piece_ids.__getitem__)
 
 
-def _student(teacher_embeddings: Tensor) -> AlbertModel:
-    config = AlbertConfig(
-        vocab_size=len(teacher_embeddings),
-        embedding_size=EMBEDDING_WIDTH,
-        hidden_size=256,
-        num_hidden_layers=2,
-        num_attention_heads=4,
-        intermediate_size=1024,
-        hidden_act="gelu",
-        max_position_embeddings=WINDOW,
-        type_vocab_size=1,
-        initializer_range=0.04,
+@torch.no_grad()
+def _student(embeddings: Tensor, unknown_id: int) -> Encoder:
+    settings = EncoderSettings(
+        vocabulary=len(embeddings),
+        unknown_id=unknown_id,
+        positions=WINDOW,
+        embedding_width=EMBEDDING_WIDTH,
+        is_factorised=True,
+        width=WIDTH,
+        heads=4,
+        feed_forward_width=768,
+        passes=[0, 1],
+        activation="gelu",
+        norm_epsilon=1e-12,
+        dropout=0.0,
     )
-    student = AlbertModel(config, add_pooling_layer=False)
-    mean, axes = principal_axes(teacher_embeddings, EMBEDDING_WIDTH)
-    words = (teacher_embeddings - mean) @ axes
+    student = Encoder(settings)
+    for module in student.modules():
+        if isinstance(module, Linear):
+            nn.init.normal_(module.weight, std=0.04)
+            nn.init.zeros_(module.bias)
+    mean, axes = principal_axes(embeddings, EMBEDDING_WIDTH)
+    pieces = (embeddings - mean) @ axes
+    student.pieces.weight.copy_(0.2 * pieces / pieces.std())
     # Sinusoids make "the next piece" a linear map, which random positions take long to learn.
     angles = torch.arange(WINDOW)[:, None] * torch.logspace(0.3, -2, EMBEDDING_WIDTH // 8)
     positions = torch.cat([angles.sin(), angles.cos()], dim=1)
-    with torch.no_grad():
-        student.embeddings.word_embeddings.weight.copy_(0.2 * words / words.std())
-        student.embeddings.position_embeddings.weight.zero_()[:, -positions.shape[1] :] = (
-            0.4 * positions
-        )
+    student.positions.weight.zero_()[:, -positions.shape[1] :] = 0.4 * positions
     return student
 
 
-def _imitate(student: AlbertModel, passages: list[Tensor], states: list[Tensor]) -> None:
-    head = nn.Linear(student.config.hidden_size, STATE_WIDTH)
-    parameters = [*student.parameters(), *head.parameters()]
-    optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, betas=(0.9, 0.98), fused=True)
-    groups = batches(passages, budget=2048)
-    steps = EPOCHS * len(groups)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / 300, 1 - step / steps)
-    )
-    for epoch in range(1, EPOCHS + 1):
-        random.shuffle(groups)
-        losses = []
-        for group in track(groups, f"epoch {epoch}", transient=True):
-            ids, present = padded([passages[index] for index in group])
-            with mixed_precision():
-                hidden = student(ids, attention_mask=present).last_hidden_state
-                guess = head(hidden[present])
-            wanted = torch.cat([states[index] for index in group])
-            loss = nn.functional.mse_loss(guess.float(), wanted.float())
-            optimizer.zero_grad()
-            torch.autograd.backward(loss)
-            nn.utils.clip_grad_norm_(parameters, 1.0)
-            optimizer.step()
-            schedule.step()
-            losses.append(loss.item())
-        print(f"epoch {epoch}: unexplained variance {math.fsum(losses) / len(losses):.3f}")
-
-
 if __name__ == "__main__":
-    pretrain(Path(sys.argv[1]), Path(sys.argv[2]))
+    pretrain(*map(Path, sys.argv[1:]))
