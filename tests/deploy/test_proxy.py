@@ -1,8 +1,10 @@
 """Two replicas, started as the pod starts them, behind HAProxy with the shipped configuration."""
 
 import contextlib
+import itertools
 import json
 import os
+import queue
 import re
 import shutil
 import signal
@@ -16,7 +18,6 @@ import mner
 from tests.cli.command import ROOT, command
 from tests.deploy.manifests import CONTAINER, DEPLOY
 from tests.server.certificates import issue
-from tests.server.running import wait_until
 
 HAPROXY = shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin")
 pytestmark = pytest.mark.skipif(not HAPROXY, reason="needs haproxy")
@@ -82,28 +83,41 @@ def proxy(replicas):
             environment[name] = replica.addresses["serving"]
             environment[f"{name}_HEALTH"] = replica.addresses["health"].rpartition(":")[2]
         arguments = [HAPROXY, "-db", "-f", DEPLOY / "haproxy.cfg"]
-        with started(arguments, env=environment, pass_fds=[listener.fileno()]):
-            yield f"127.0.0.1:{listener.getsockname()[1]}"
+        options = {"env": environment, "pass_fds": [listener.fileno()], "stdout": subprocess.PIPE}
+        with started(arguments, **options) as process:
+            yield f"127.0.0.1:{listener.getsockname()[1]}", process.stdout
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGSTOP], ids=["stopped", "frozen"])
-def test_a_stream_moves_to_the_other_replica_and_each_record_is_answered_once(
-    replicas, proxy, tls, stop
-):
-    records = [mner.Record(str(index), f"患者{index}因发热入院".ljust(400)) for index in range(600)]
+def test_a_stream_outlives_a_frozen_replica_and_then_a_stopped_one(replicas, proxy, tls):
+    records = [mner.Record(str(index), f"患者{index}因发热入院") for index in range(900)]
     expected = list(mner.Extractor.load(MODEL).annotate_stream(records))
+    (address, log), source = proxy, queue.Queue()
 
-    with mner.Client(proxy, tls=tls, token=TOKEN) as client:
-        stream = client.annotate_stream(records)
-        results = [next(stream) for _ in range(50)]
+    with mner.Client(address, tls=tls, token=TOKEN) as client:
+        stream = client.annotate_stream(iter(source.get, None))
+
+        def send(part):
+            for record in part:
+                source.put(record)
+
+        send(records[:300])
+        results = list(itertools.islice(stream, 50))
         spare, busy = sorted(replicas, key=Replica.answered)
         assert spare.answered() == 0
-        busy.process.send_signal(stop)
-        if stop == signal.SIGTERM:
-            wait_until(lambda: busy.process.poll() == 0)
+
+        busy.process.send_signal(signal.SIGSTOP)
+        send(records[300:600])
+        results += itertools.islice(stream, 300)
+        assert spare.answered() >= 50
+        assert "is DOWN" in log.readline()
+        busy.process.send_signal(signal.SIGCONT)
+        assert "is UP" in log.readline()
+
+        spare.process.terminate()
+        assert spare.process.wait(timeout=60) == 0
+        send([*records[600:], None])
         results += stream
 
-    assert spare.answered() > 0
     assert list(map(spans, results)) == list(map(spans, expected))
 
 
