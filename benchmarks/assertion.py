@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.maccrobat import FINDINGS, LABELS, Report, read_reports, scores
 from mner.clinical.stages import Stages
 from mner.corpus.documents import Span
-from mner.corpus.json_lines import read_corpus
+from mner.corpus.reading import read_corpus
 from mner.files import read_lines
 from mner.records import Assertion, Certainty, Options
 from recipes.zh_clinical.sources import repaired

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import traceback
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +14,14 @@ from mner.clinical.offsets import MisplacedEntityError, mentions_of, recounted
 from mner.clinical.stages import Mention, Stages
 from mner.clinical.vocabulary import Vocabulary
 from mner.errors import MnerError
-from mner.models.catalogue import DEFAULT_MODEL, bundled_names, fingerprint, locate
+from mner.models.catalogue import (
+    DEFAULT_MODEL,
+    ENGLISH_MODEL,
+    bundled_for,
+    bundled_names,
+    fingerprint,
+    locate,
+)
 from mner.models.storage import load_model
 from mner.models.tagger import Tagger
 from mner.ops.devices import choose_device
@@ -26,10 +32,6 @@ _log = logging.getLogger(__name__)
 
 # More would only show float32 rounding, which varies with the CPU and the batch.
 _SCORE_DIGITS = 4
-
-_CHINESE_MODEL, _ENGLISH_MODEL = "zh-clinical", "en-clinical"
-_HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+")
-_LATIN_WORD = re.compile("[A-Za-zÀ-ÖØ-öø-ɏＡ-Ｚａ-ｚ]+")
 
 
 class Extractor:
@@ -111,12 +113,8 @@ class Extractor:
         return [results[index] for index in range(len(requests))]
 
     def _model_for(self, text: str) -> str:
-        first, bundled = next(iter(self._infos)), {_CHINESE_MODEL, _ENGLISH_MODEL}
-        if first not in bundled or not bundled <= self._infos.keys():
-            return first
-        han = sum(map(len, _HAN.findall(text)))
-        is_chinese = 2 * han >= len(_LATIN_WORD.findall(text))
-        return _CHINESE_MODEL if is_chinese else _ENGLISH_MODEL
+        first, bundled = next(iter(self._infos)), {DEFAULT_MODEL, ENGLISH_MODEL}
+        return bundled_for(text) if first in bundled and bundled <= self._infos.keys() else first
 
     def _run(self, name: str, requests: Sequence[Request]) -> list[Result]:
         try:

@@ -10,7 +10,7 @@ from mner.clinical.phrases import Phrases
 from mner.clinical.prose import Prose
 from mner.clinical.scopes import MAX_GAP, Scopes
 from mner.clinical.sections import Heading
-from mner.clinical.vocabulary import Meaning, Rule, Stop, Verdict
+from mner.clinical.vocabulary import DIFFERENTIAL, DISEASE, UNKNOWN, Meaning, Rule, Stop, Verdict
 from mner.records import Assertion, Certainty, Cue, Experiencer, Temporality
 
 # A verdict on one aspect of a mention, and the spans of the cues that gave it.
@@ -25,14 +25,18 @@ _DEFAULTS: dict[type, Any] = {
 _SECTION_VERDICTS: dict[str, Verdict] = {
     "family_history": Experiencer.OTHER,
     "past_history": Temporality.PAST,
+    DIFFERENTIAL: Certainty.POSSIBLE,
 }
 # Where scopes overlap, as in "if no fever" or "no sign suggesting pneumonia", the higher wins.
 _RANKS: dict[Verdict, int] = {Certainty.POSSIBLE: 1, Certainty.ABSENT: 2, Certainty.HYPOTHETICAL: 3}
 # Lines that hold only a mention, under one that ends in a colon, are a list like any other.
 _ITEMS = re.compile(r"(?<=:)(?:(?:\n(?:[-*•·]|\d\d?[.)、])? ?[A-Z]++(?=\n|$))+|\n(?=[A-Z]))")
 _NOT_ITEM = re.compile("[^A-Z]")
+# A dash is a minus, not a bullet, on a line that has a plus too: "+cough, -fever".
+_PLUS = re.compile(r"(?<![\w)+])\+[FSU]")
+_MINUS = re.compile(r"(?<![\w)-])-(?=[FSU])")
 _OPENING = 20
-_NEW_CLAUSE = re.compile(r",| and ")
+_NEW_CLAUSE = re.compile(r"[,、]| and ")
 
 
 class Reading:
@@ -47,7 +51,7 @@ class Reading:
         self._scopes = Scopes(self._text, prose.starts, prose.ends, kinds)
         self._claims: defaultdict[int, dict[type, _Claim]] = defaultdict(dict)
         # "Now" and "the patient" only end other scopes, unless there is a heading to overrule.
-        overruled = {type(_SECTION_VERDICTS.get(heading.section)) for heading in headings}
+        overruled = {type(_SECTION_VERDICTS.get(heading.topic)) for heading in headings} - {Certainty}
         idle = {verdict for aspect, verdict in _DEFAULTS.items() if aspect not in overruled}
         for number, (_, _, meaning) in enumerate(self._hits):
             for rule in meaning.rules:
@@ -59,7 +63,9 @@ class Reading:
     def assertions(self, under: Sequence[Heading | None]) -> list[Assertion]:
         """`under` holds the heading that each mention stands under."""
         for index, heading in enumerate(under):
-            if heading and (verdict := _SECTION_VERDICTS.get(heading.section)):
+            if not heading or not (verdict := _SECTION_VERDICTS.get(heading.topic)):
+                continue
+            if heading.topic != DIFFERENTIAL or self._kinds[index] in DISEASE + UNKNOWN:
                 self._claims[index].setdefault(type(verdict), (verdict, (heading[:2],)))
         found = [_PLAIN] * len(under)
         shared: dict[tuple[_Claim, ...], Assertion] = {}  # as by the items of a list
@@ -95,10 +101,17 @@ class Reading:
         verdict, aspect = rule.verdict, type(rule.verdict)
         claim = (verdict, ((start, end),))
         for index in self._scopes.ahead(rule, end, limit):
+            if verdict is Certainty.POSSIBLE and self._is_aftercare(index):
+                continue
             if self._kinds[index] in rule.kinds:
                 claims = self._claims[index]
                 if aspect not in claims or _outranks(claim, claims[aspect]):
                     claims[aspect] = claim
+
+    def _is_aftercare(self, index: int) -> bool:
+        """拟“胃癌术后”收入院 doubts neither the cancer nor the operation."""
+        end = self._prose.ends[index]
+        return self._prose.text.endswith(("术后", "疗后"), 0, end)
 
     def _limit(self, rule: Rule, number: int, first_mention: int) -> int:
         """Where a later cue takes over. The next of its own sort does, which keeps this linear."""
@@ -177,6 +190,9 @@ def _masked(prose: Prose, kinds: str, headings: Sequence[Heading]) -> str:
     text = "".join(pieces) + text[position:]
     if ":\n" in text:
         text = _ITEMS.sub(lambda items: _NOT_ITEM.sub("、", items[0]), text)
+    if "+" in text and _PLUS.search(text):
+        lines = text.split("\n")
+        text = "\n".join(_MINUS.sub("⊖", line) if _PLUS.search(line) else line for line in lines)
     pieces, position = [], 0
     for start, end, _ in headings:
         pieces += text[position:start], "。" + "_" * (end - start - 1)

@@ -1,7 +1,6 @@
 """Links each drug to its dosing, each test to its value and each finding to its duration."""
 
 import re
-from collections.abc import Sequence
 
 from mner.clinical import quantities
 from mner.clinical.prose import Prose
@@ -25,36 +24,46 @@ _ORDER = re.compile(
     rf"|(?<=[a-z]x)(?P<glued>{DURATION})|(?<=\bx)(?P<times>{DURATION})"
 )
 _ORDER_GAP = re.compile(
-    r"(?: ?\([^()]{1,24}\))?(?:[ \"():*×/®-]|d[\d,d-]{1,7}"
+    r"(?: ?\([^()]{1,24}\))?(?:[ \"():*×/®-]|d[\d,d-]{1,7}|[\d.]{1,5} ?%|(?:with|after|before) (?:food|meals?|water|breakfast|dinner)"
     r"|(?:(?![后因于前时及和与或予加改停并联])[\u4e00-\u9fff]){1,5}+(?![\u4e00-\u9fff])"
     r"|(?!(?:and|or|but|with|after|before|until|when|while|since|plus|who|within)\b)[a-z]++\b){0,14}+"
     r"(?:[,、] ?(?:每次|一次|每|共计?|连[用服续]|持续|疗程|总?剂量为?|用法:?|for|x|then|given|at|a dose of|total of| )*+)?"
 )
-_NO_DURATION = re.compile(r"(?:\b(?:in|at|on|of|every|last|past)|[第近每]) ?$")
+_NO_DURATION = re.compile(r"(?:\b(?:in|at|on|(?<!total )(?<!course )(?<!period )(?<!duration )of|every|last|past)|[第近每]) ?$")
+# What a drug is made up in, and how many a box holds, are not its dose.
+_ASIDE = re.compile(
+    r" ?(?:\+|加入?|溶于|入|in) ?(?:[\d.]{1,4}%)? ?(?:氯化钠|生理盐水|葡萄糖|ns|gs|d5w|(?:normal )?saline)(?:注射液|溶液)? ?\d{1,4} ?(?:ml|毫升)中?"
+    r"| ?[*×x] ?(?:[7-9]|\d{2,3})[片粒支袋](?:/[盒瓶])?"
+)
 _LEADS = re.compile(r"[ \"(:]*(?:(?:doses?|course|bolus) )?(?:of |with |的|药物)?[ \"]*")
 _LEAD_HINT = re.compile(r"[\d服注滴推点入用化]|[a-z] $")
 _PARTED = re.compile(r"[,、]")
-_DRUG_LIST = re.compile(r"[\" ]*(?:[、及和+]|联合)[\" ]*")
+_DRUG_LIST = re.compile(r"[\" )]*(?:[、及和+]|联合)[\" ]*")
 
 _VALUE_GAP = (
-    r"(?: ?\([^()\d]{1,12}\d?\))?(?:[ :=(\"]|-(?= )|(?<! )-|[为是达至到约示呈在均仍]|最[高低]|高达|波动[于在]?|维持|测定|检[测查]|结果|水平|计数|浓度|定量"
+    r"(?: ?\([^()\d]{1,24}\d?\)|\))?(?:[ :=(\"【\[]|-(?= )|(?<! )-|[为是达至到约示呈在均仍仅]|低至|控制|[上回]升|下降[至到]|from [\d.,]{1,9} ?[a-zμ/%]{0,8} to|[由从][\d.]{1,9}[^,。;\d]{1,12}?[至到]|最[高低]|高达|波动[于在]?|维持|测定|检[测查]|结果|水平|计数|浓度|定量"
     r"|提示|回报|分别|明显|轻度|显著|稍|略|进行性|较前|[升降]高?至|值|数"
     r"|(?:levels?|counts?|concentrations?|values?|scores?|tit(?:er|re)s?|results?|tests?|testing|ratio|was|were|is|are|of|at|to"
     r"|ha[sd]|been|all|both|also|still|now|only|about|around|approximately|measur(?:ed|ing)|show(?:ed|s|ing)|revealed|remain(?:ed|s)"
     r"|returned|came back|rose|fell|dropped|peaked|reached|improved|markedly|mildly|slightly|significantly|strongly|weakly"
-    r"|otherwise|completely|found|be|today|on admission|on arrival)\b){0,16}?"
+    r"|otherwise|completely|found|be|in the(?= \d+0s)|estimated|stabili[sz]ed|documented|(?:by|on|in) (?:[a-z]+ ){1,2}(?=was|were)|down|up|trending|trended|noted|stable|today|this morning|on admission|on arrival)\b){0,16}?"
 )
 _NUMERIC = re.compile(rf"{_VALUE_GAP}(?P<value>{NUMERIC})")
 _VALUE = re.compile(rf"{_VALUE_GAP}(?:(?P<value>{NUMERIC})|(?P<quality>{QUALITY}))")
+_AFTER_COMMA = re.compile(rf"(?: \([^()]{{1,12}}\))?, (?P<value>{NUMERIC})")
+# The s of "HR 110s" is a plural.
+_TIMED_TEST = re.compile(r"pt|tt|time|refill|act|时间|试验")
 _SIGNED_TEST = re.compile(r"\b[as]?be\b|碱|base|score|[tz]值")
 _NEXT_VALUE = re.compile(rf"(?:,? and |, ?|[、和及])(?P<value>{NUMERIC})")
 _QUALITY_BEFORE = re.compile(rf"\b({QUALITY})(?: for| to| in)?(?: serum| plasma| blood)? $")
-_COUNTED = re.compile(r" ?(?:[a-z]{3,}|[年月日号天周次个枚处例型级期])")
-_NOT_COUNTED = re.compile(r" (?:and|with|but|from|today)\b")
+_COUNTED = re.compile(
+    r" ?(?:(?!(?:and|with|but|from|this|was|is|on|in|at)\b)(?:[a-z]+ )?[a-z]{2,}s\b|hour|day|week|month|year"
+    r"|[年月日号天周次个枚处例型级期])"
+)
 
 _LASTED = re.compile(
-    r"(?:[ :(\"x×*]|等|症状|不适|病史|史|已有?|持续|反复|间断|发作|加重|约|近|达|有|伴[^,。;\d]{1,6}?|[、及][^,。;\d]{1,5}?"
-    r"|,(?=持续|已|病程)|病程|(?:for|over|the|past|last|of|about|nearly|almost|approximately|lasting|lasted|that|which|has|have"
+    r"(?:[ :(\"x×*]|等|症状|不适|病史|史|已经?有?|持续|反复|间断|发作|加重|约|近|达|有|伴[^,。;\d]{1,6}?|[、及][^,。;\d]{1,5}?"
+    r"|,(?=持续|已|病程)|,每次|病程|(?:in|of|on) (?:the|his|her|both) (?:[a-z]+ ){1,2}(?=for )|(?:on and off|off and on|intermittently|now|for|over|the|past|last|of|about|nearly|almost|approximately|lasting|lasted|that|which|has|have"
     rf"|had|been|persisted|present|ongoing|going on)\b){{0,14}}?(?P<duration>{DURATION})"
 )
 _HISTORY_OF = re.compile(
@@ -83,6 +92,9 @@ class Linker:
                 self._link_orders(index)
             elif kind == UNKNOWN:
                 self._link_any(index)
+            if index in self._links and self._is_alias(index):
+                earlier = self._links.get(index - 1, [])
+                self._links[index - 1] = list(dict.fromkeys(earlier + self._links[index]))
         found: list[tuple[Attribute, ...]] = [()] * len(self._kinds)
         for index, links in self._links.items():
             found[index] = tuple(map(self._attribute, links))
@@ -134,6 +146,11 @@ class Linker:
         links: list[_Link] = []
         parted = None
         while len(links) < _MAX_ORDERS:
+            if links and (aside := _ASIDE.match(text, position)):
+                position = aside.end()
+                if following < position:  # the solvent is a mention too
+                    following = self._next(index, position)
+                    limit = min(following, position + _REACH)
             # Cut, so that an order may start in the middle of a word, as in 60mgpobid.
             order = _ORDER.search(text[position:limit])
             if not order or not _ORDER_GAP.fullmatch(gap := order.string[: order.start()]):
@@ -175,6 +192,8 @@ class Linker:
         found = _VALUE.match(text, end, end + _REACH)
         if found and found.end() > limit:  # the next mention may begin with a digit
             found = _VALUE.match(text, end, limit)
+        if not found and (listed := _AFTER_COMMA.match(text, end, limit)):
+            found = None if listed["value"][-1].isdigit() else listed  # only a unit makes it sure
         if found and found.lastgroup == "quality":
             found = _NUMERIC.match(text, found.end(), min(limit, end + _REACH)) or found
         if found and found.lastgroup == "quality":
@@ -184,6 +203,8 @@ class Linker:
             span = found.span("value")
             if span[0] == end + 1 and text[end] == "-" and _SIGNED_TEST.search(text, start, end):
                 span = end, span[1]
+            if found["value"].endswith("0s") and not _TIMED_TEST.search(text, start, end):
+                span = span[0], span[1] - 1
             self._link_numbers(index, span, limit)
         elif text[start - 1 : start] == " " and self._kinds[index] != UNKNOWN:
             self._link_quality_before(index)
@@ -195,7 +216,7 @@ class Linker:
         text, end = self._text, found.end()
         if not text[end - 1].isdigit() or "/" in found["value"] or end + 1 >= limit:
             return True
-        return not _COUNTED.match(text, end) or bool(_NOT_COUNTED.match(text, end))
+        return ("." in found["value"] and text[end : end + 1] == " ") or not _COUNTED.match(text, end)
 
     def _link_numbers(self, index: int, span: tuple[int, int], limit: int) -> None:
         """Several values go to as many tests, as in "AST and ALT were 40 and 52 U/L"."""
@@ -254,6 +275,13 @@ class Linker:
             members.append(index)
         return members
 
+    def _is_alias(self, index: int) -> bool:
+        """As Cr in "creatinine (Cr) 2.1", whose value is both mentions'."""
+        text, end = self._text, self._ends[index]
+        if not index or text[end : end + 1] != ")" or not self._are_alike(index - 1, index):
+            return False
+        return text[self._ends[index - 1] : self._starts[index]] in ("(", " (")
+
     def _is_listed(self, index: int) -> bool:
         if not index or not self._are_alike(index - 1, index):
             return False
@@ -263,11 +291,11 @@ class Linker:
         first, second = self._kinds[one], self._kinds[other]
         return first == second or (first in FINDING and second in FINDING)
 
-    def _next(self, index: int) -> int:
+    def _next(self, index: int, position: int = 0) -> int:
         """Where the next mention starts. Body parts, such as the 静脉 of 静脉滴注, do not count."""
-        starts: Sequence[int] = self._starts
+        starts, position = self._starts, max(position, self._ends[index])
         for later in range(index + 1, min(index + _MAX_LIST, len(starts))):
-            if starts[later] >= self._ends[index] and self._kinds[later] != ANATOMY:
+            if starts[later] >= position and self._kinds[later] != ANATOMY:
                 return starts[later]
         return len(self._text)
 

@@ -28,7 +28,10 @@ _UNFINISHED = re.compile(
     r"(?:[,、(及或和与伴]|否认|未见|考虑|无明显"
     r"|\b(?:and|n?or|of|for|with|without|any|the|not|denie[sd]|to|was|is|be|ha[sd]))$"
 )
-_CONTINUATION = re.compile(r"[,、。:)及或和等]|(?:n?or|and|of)\b")
+_CONTINUATION = re.compile(
+    r"[,、。:)及或和等]|(?:n?or|and|of)\b|(?![无有否是略])[\u4e00-\u9fff][,、。]"
+)
+_LABELLED = re.compile(r"[a-z /&]{1,30}:|[\u4e00-\u9fff]{2,6}:")
 _SHORT_LINE = re.compile(r"[\w ]{1,26}[\r\n]")
 _FULL_STOP = re.compile(r"。|\.(?:\s|$)")
 _LATIN_WORD = re.compile(r"[!-~]{0,20}")
@@ -96,7 +99,7 @@ def _wrap_test(source: str, text: str) -> Callable[[int, int, int], bool]:
     width = max(lengths)
     # One long line proves little in a note that has an item to a line and no full stops.
     is_ruled = width >= 8 and sum(length >= 0.88 * width for length in lengths) >= 3
-    may_wrap = is_ruled or (width >= 20 and _FULL_STOP.search(text) is not None)
+    may_wrap = is_ruled or (width >= 16 and _FULL_STOP.search(text) is not None)
 
     def is_wrap(line_start: int, start: int, end: int) -> bool:
         if not start or end == len(text) or text[start - 1] in "。.;!?":
@@ -105,7 +108,9 @@ def _wrap_test(source: str, text: str) -> Callable[[int, int, int], bool]:
             return False
         if _UNFINISHED.search(text, max(start - 8, 0), start) or _CONTINUATION.match(text, end):
             return True
-        if not may_wrap or (source[end].isupper() and source[end + 1 : end + 2].islower()):
+        if not may_wrap or _LABELLED.match(text, end):
+            return False
+        if source[end].isupper() and source[end + 1 : end + 2].islower():
             return False
         word = _LATIN_WORD.match(text, end)
         if word and word[0]:

@@ -46,16 +46,20 @@ _LONG_TIME = any_of(word for word, unit in TIMES.items() if unit != "s" and word
 # Not the tail of a word, of a date or of a number with a decimal comma.
 START = r"(?<![a-z\d.])(?<!\d[,/-])"
 
-DOSE = rf"(?:[1-3]/[2-4]|½|{_BOUND}{_COUNT})[ -]?{DOSE_UNIT}"
+DOSE = (
+    rf"(?:(?:{_DIGITS})(?:/(?:{_DIGITS})){{1,2}}|½|{_BOUND}{_COUNT})[ -]?{DOSE_UNIT}"
+    # Orders often leave the unit out: 0.5 qd po.
+    r"|\d{1,4}(?:\.\d{1,3})?(?= (?:po|iv|ivgtt|[btq]id|q[dn]|qhs|daily)\b)|\d\.\d{1,3}(?= ?(?:口服|静[滴脉点]|每?日.次))"
+)
 FREQUENCY = (
-    rf"(?:每|一|1)(?:隔)?{_NUMBER}?个?(?:{_TIME}|[晚晨早])[服用]?{_COUNT}次|{_COUNT} ?(?:次|times?|x) ?/ ?{_TIME}"
+    rf"(?:每|一|1(?![\d.]))(?:隔)?{_NUMBER}?个?(?:{_TIME}|[晚晨早])[服用]?{_COUNT}次|{_COUNT} ?(?:次|times?|x) ?/ ?{_TIME}"
     rf"|{_COUNT}{_TIME}[一1]次|[日周]{_COUNT}次|隔[日天周](?:[一1]次)?|早中?晚各?(?:[一1]次)?|每(?:[日天晚晨周月]|\d+小时)"
     r"|睡前|必要时|按需|顿服|三餐前"
     rf"|(?:once|twice|thrice|{_COUNT}[ -]?(?:times|x))[ -](?:(?:an?|per|each|every) {_TIME}"
     r"|daily|weekly|monthly|nightly)"
     rf"|(?:every|each) (?:other |{_COUNT}[ -]?)?(?:{_TIME}|morning|evening|night)"
     rf"|q\.? ?{_COUNT} ?{_TIME}|q\.?[odi]?\.?d|[bt]\.?i\.?[dw]|[bt]ds|qds|bd|q[nwmh]|q\.?h\.?s|q[ap]m|p\.?r\.?n"
-    r"|daily|nightly|weekly|monthly|hourly|at bedtime|at night|as needed|as required|once|stat"
+    r"|per day|daily|nightly|weekly|monthly|hourly|at bedtime|at night|as needed|as required|once|stat"
 )
 ROUTE = (
     r"(?:持续)?静脉(?:滴注|注射|推注|输注|泵入|点滴|滴入|输液|给药)?|静[滴注推点]|(?:肌肉|肌内|皮下|皮内|鞘内|腹腔|局部)(?:注射|灌注)"
@@ -66,15 +70,15 @@ ROUTE = (
     r"|by mouth|per os|per rectum|inhaled|inhalation|nebuli[sz]e[dr]|nebs?|infusions?|drip|gtt"
 )
 DURATION = (
-    rf"(?:{_BOUND}(?!(?:19|20)\d\d){_COUNT}|(?:an?|several|a few|few|many)\b|十?[数多几])[余多+]?[ -]?个?[半多]?"
+    rf"(?:{_BOUND}(?!(?:19|20)\d\d){_COUNT}|(?:a couple(?: of)?|an?|several|a few|few|many)\b|十?[数多几])[余多+]?[ -]?(?:more )?个?[半多]?"
     rf"{_LONG_TIME}(?![a-z])[余多半]?+"
-    r"(?![前后内来\d]|[以之][前后]|[一1两二三]次|/| ?(?:ago|before|after|later|earlier|prior|old|post)\b|-old)"
+    r"(?![前后内来期份\d]|[以之][前后]|[一1两二三]次|/| ?(?:ago|before|after|later|earlier|prior|old|post)\b|-old)"
 )
 _SIGNED = rf"(?:(?<=[ :=])-)?(?:{_DIGITS})"
 NUMERIC = (
-    rf"(?:\d{{1,3}} ?/ ?\d{{1,3}}(?![\d/])|1:\d{{1,5}}|{_BOUND}{_SIGNED}(?:%?{_TO}(?:{_DIGITS}))?)"
-    rf"(?![-./:]\d|,\d{{1,2}}(?![\d.、]))(?: ?(?:{UNIT})|\+"
-    r"|(?= ?(?:[,;、。)(↑↓\n\"]|\.(?!\d)|$|左右|[及和与]|(?:and|with|on|in|at|but|from|to|today)\b)| [^ ]|[cf]\b))"
+    rf"(?:(?:\d{{2,3}}[-~])?\d{{1,3}} ?/ ?\d{{1,3}}(?:[-~]\d{{2,3}})?(?![\d/])|1:\d{{1,5}}|{_BOUND}{_SIGNED}(?:%?{_TO}(?:{_DIGITS}))?)"
+    rf"(?![-./:]\d|,\d{{1,2}}(?![\d.、]))(?: ?(?![cf](?:/|\. ?diff))(?:{UNIT})|\+"
+    r"|(?= ?(?:[,;、。)(↑↓*】\]\n\"]|\.(?!\d)|$|左右|[及和与]|(?:and|with|on|in|at|but|from|to|today)\b)| [^ ]))"
 )
 QUALITY = (
     r"[弱强]?阳性|阴性|正常|未见(?:明显)?异常|无(?:明显)?异常|[升增偏]高|[降减偏]低|下降|减少|增多"
@@ -87,7 +91,8 @@ _AMOUNT = re.compile(
     rf"(?P<bound>{any_of(_COMPARATORS)})? ?(?P<first>[1-3]/[2-4]|-?{_NUMBER}|½|an?\b)"
     rf"(?:%?{_TO}(?P<second>{_NUMBER}))?(?P<rest>.*)"
 )
-_PAIR = re.compile(r"\d+ ?[/:] ?\d")
+_PAIR = re.compile(r"[\d.~-]+ ?[/:] ?\d")
+_FRACTION = re.compile(r"[1-3]/[2-4](?![\d./])")
 _FIND_TIME = re.compile(rf"(?<![a-z]){_TIME}(?![a-z])")
 _TIMES_EACH = re.compile(rf"({_COUNT})[ -]?(?:次|times?|x)|(once|twice|thrice)")
 _INTERVAL = re.compile(rf"({_COUNT}|other)?[ -]?个?(?<![a-z])({_TIME})(?![a-z])")
@@ -117,13 +122,16 @@ def quantity_of(kind: str, text: str) -> Quantity:
     if kind == "frequency":
         return _frequency(text)
     amount = _AMOUNT.match(text)
-    if kind == "route" or not amount or (kind == "value" and _PAIR.match(text)):
+    is_pair = _PAIR.match(text) and not (kind == "dose" and _FRACTION.match(text))
+    if kind == "route" or not amount or is_pair:
         return Quantity()
     first, second = _number(amount["first"]), amount["second"] and _number(amount["second"])
     comparator, rest = _COMPARATORS.get(amount["bound"]), amount["rest"].lstrip(" -")
+    if kind == "dose" and second and second > 20 * first > 0:
+        return Quantity()  # 5-325 mg is the strengths of two drugs
     if kind != "duration":
         return Quantity() if rest == "+" else _quantity(first, second, comparator, ucum(rest))
-    if "数" in rest or "几" in rest or "few" in rest or not (time := _FIND_TIME.search(rest)):
+    if "数" in rest or "几" in rest or "few" in rest or "couple" in rest or not (time := _FIND_TIME.search(rest)):
         return Quantity()
     comparator = ">" if any(mark in rest for mark in "余多+") else comparator
     return _quantity(first + 0.5 * ("半" in rest), second, comparator, TIMES[time[0]])

@@ -23,25 +23,37 @@ _EN_PREPOSITION = re.compile(
 )
 _EN_STATED = re.compile(
     r" ?(?:(?:the|his|her|an?|that|with) |multiple|mild|moderate|slight|minimal|trace|some|small|large|stable|chronic"
-    r"|ongoing|persistent|continued|occasional|intermittent|marked|diffuse|known|[\d+])"
+    r"|ongoing|persistent|continued|occasional|intermittent|marked|diffuse|known|[\d+]"
+    r"|(?:old|baseline|residual|presence|scattered|bibasilar|faint|good|normal|intact|improv\w+)\b)"
 )
 _EN_PREDICATE = re.compile(
     r"[A-Z ]{0,30}?(?:(?:is|are|was|were|has|have|had) (?!(?:been |also )?(?:not|seen|found|detect"
     r"|observ|identif|report|evident|appreciat|heard|elicit|visuali|demonstrat))|remain|persist"
     r"|improv|worse|better|contin|unchanged|stable|controlled|present\b|started|began|since"
-    r"|for \d|x ?\d|\d|on D|s/p)"
+    r"|for \d|x ?\d|\d|on D|s/p|(?:well|poorly|adequately|now|much|slightly)\b|normal|intact|ongoing"
+    r"|resolving|managed|at baseline|positive|as (?:above|before))"
 )
+# An entry that is no finding shows that the commas part statements: "no pain, eating well, cough".
+_EN_OTHER_ENTRY = re.compile(
+    r",[^,]*?\b(?:tolerating|ambulating|eating|sleeping|slept|voiding|passing|afebrile|alert|soft"
+    r"|warm|normal|intact|clear|stable|well|good|regular|supple|comfortable)\b[^,]*,"
+)
+_EN_SITED = re.compile(
+    r"[A-Z ]{0,30}?(?:(?:in|at|on|over|to) (?!exam|admission|arrival|[TI])|bilaterally|noted\b)[^,.;\n]*+(?!,)"
+)
+_EN_DENIALS = ("deny", "denies", "denied", "denying", " for")
 _EN_OR_AHEAD = re.compile(r"[^.;\n]{0,100}?\bn?or\b")
 _EN_STILL_RELATIVE = re.compile(r",? (?:who|had|has|died|age|with)|, \d")
 
 # A space parts clauses as a comma does, unless it only pads a conjunction.
 _ZH_COMMA = re.compile(r",|(?<![、及和或与a-z]) (?![、及和或与等a-z])")
 _ZH_NEXT_ITEM = re.compile(r"[^, 等]{0,4}(?<!史)(?:, ?| )(?:[及和或]者?|以及)?\"?")
-_ZH_BARE_ITEMS = re.compile(r"[A-Z、及和或与\"]{1,60}+(?:[,。;. \n]|$)")
+_ZH_BARE_ITEMS = re.compile(r"(?:[A-Z]{1,4}(?![A-Z])[、及和或与, ]{0,2}){1,12}+(?:(?P<denial>[无未不否])|[。;.\n]|$)")
+_ZH_LIST_MARK = re.compile(r"、[^。\n]*\Z")
 _ZH_CLOSED_LIST = re.compile(
     r"[A-Z、,及和或与\"]{1,60}+(?:等|病?史(?![\d一二两三四五六七八九十数多]))"
 )
-_ZH_STILL_RELATIVE = re.compile(r"[^,]*, ?(?:\d+岁,?)?(?:死于|因|均?患(?![者儿])|均?有|生前|曾)")
+_ZH_STILL_RELATIVE = re.compile(r"(?![^,]*(?:体健|健康))[^,]*, ?(?:\d+岁,?)?(?:死于|因|均?患(?![者儿])|均?有|生前|曾)")
 
 _EN_BEHIND = re.compile(
     r"(?: ?\([^()]{0,24}\)|\))?(?:,? which|,(?= $))?"
@@ -69,7 +81,9 @@ class Scopes:
             return self._adjacent(gaps)
         if rule.verdict is Experiencer.OTHER:
             return self._of_relative(gaps, rule.latin)
-        return self._english(gaps, rule) if rule.latin else self._chinese(gaps, rule)
+        if not rule.latin:
+            return self._chinese(gaps, rule, end)
+        return self._english(gaps, rule, self._text.endswith(_EN_DENIALS, 0, end))
 
     def behind(self, rule: Rule, start: int, end: int, index: int, limit: int) -> Iterator[int]:
         """The nearest mention, `index`, and as far back as `limit` those listed with it."""
@@ -128,20 +142,19 @@ class Scopes:
                 return
             yield index
 
-    def _english(self, gaps: Iterator[tuple[int, str]], rule: Rule) -> Iterator[int]:
+    def _english(self, gaps: Iterator[tuple[int, str]], rule: Rule, is_denial: bool) -> Iterator[int]:
         """A list, less what hangs on a preposition: `no pain after surgery, fever or cough`."""
-        text, kinds = self._text, self._kinds
+        kinds = self._kinds
         is_strict = isinstance(rule.verdict, Certainty) and rule.table != "condition"
-        is_aside = False
+        is_aside = is_closed = False
         for count, (index, gap) in enumerate(gaps):
             if ":" in (gap if count else gap[2:]) or (is_strict and not count and gap[:1] == ","):
                 return
             if joint := _EN_JOINT.match(gap):
-                gap, end = gap[joint.end() :], self._ends[index]
-                if is_strict and joint[1] in (",", "and"):
-                    is_statement = _EN_STATED.match(gap) or _EN_PREDICATE.match(text, end)
-                    if is_statement and not _EN_OR_AHEAD.match(text, end):
-                        return
+                if is_strict and self._leaves_list(joint, index, count, is_closed, is_denial):
+                    return
+                gap = gap[joint.end() :]
+                is_closed = joint[1] in ("or", "nor")
                 if joint[1] == "," or kinds[index] in FINDING + UNKNOWN:
                     is_aside = False
             if rule.table != "condition" and len(gap) > 2 and _EN_PREPOSITION.search(gap):
@@ -151,11 +164,27 @@ class Scopes:
             if not is_aside:
                 yield index
 
-    def _chinese(self, gaps: Iterator[tuple[int, str]], rule: Rule) -> Iterator[int]:
+    def _leaves_list(
+        self, joint: re.Match[str], index: int, count: int, is_closed: bool, is_denial: bool
+    ) -> bool:
+        """Whether a comma or "and" starts a statement of its own, and not the list's next item."""
+        text, gap, end = self._text, joint.string, self._ends[index]
+        if joint[1] not in (",", "and") or _EN_OR_AHEAD.match(text, end):
+            return False
+        if _EN_STATED.match(gap, joint.end()) or _EN_PREDICATE.match(text, end):
+            return True
+        if _EN_OTHER_ENTRY.search(gap):
+            return True
+        if is_denial or "," not in gap:  # what is denied runs on in looser lists than "no" does
+            return False
+        if is_closed:
+            return text[end : end + 1] != ","
+        return count <= 1 and gap.count(",") == 1 and bool(_EN_SITED.match(text, end))
+
+    def _chinese(self, gaps: Iterator[tuple[int, str]], rule: Rule, cue_end: int) -> Iterator[int]:
         """A clause, and past its comma only a bare list: 无发热，咳嗽等, but not 无发热，咳嗽3天."""
         text = self._text
         is_strict = isinstance(rule.verdict, Certainty)
-        has_list_marks = False
         for count, (index, gap) in enumerate(gaps):
             if not count:
                 gap = gap.lstrip(": ")
@@ -165,8 +194,14 @@ class Scopes:
                 if not _ZH_NEXT_ITEM.fullmatch(gap) or (not count and rule.table != "absent"):
                     return
                 start = self._starts[index]
-                is_bare = count and not has_list_marks and _ZH_BARE_ITEMS.match(text, start)
+                is_bare = count and not gap.strip(", ") and self._is_bare_list(start, cue_end)
                 if not (is_bare or rule.table == "condition" or _ZH_CLOSED_LIST.match(text, start)):
                     return
-            has_list_marks |= "、" in gap
             yield index
+
+    def _is_bare_list(self, start: int, cue_end: int) -> bool:
+        """One who parts lists with 、 means more by a comma, unless it is a slip among denials."""
+        if not (items := _ZH_BARE_ITEMS.match(self._text, start)):
+            return False
+        floor = max(start - MAX_GAP, cue_end if items["denial"] else 0)
+        return not _ZH_LIST_MARK.search(self._text, floor, start)

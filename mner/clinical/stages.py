@@ -34,7 +34,7 @@ class Stages:
             vocabulary = self._vocabulary
             prose = Prose(text, starts, ends)
             kinds = "".join(map(vocabulary.kind_of, labels))
-            headings = find_headings(prose, vocabulary)
+            headings = find_headings(prose, kinds, vocabulary)
             under = _headings_over(prose.starts, headings)
             if not options.skip_sections:
                 sections = [heading.section if heading else "" for heading in under]

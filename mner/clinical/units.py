@@ -69,8 +69,8 @@ _MEASURES = DOSES | _table(
         "m2": "m2,m²,㎡",
         "cm2": "cm2,cm²",
         "ms": "ms,msec,毫秒",
-        "Cel": "℃,°c,° c,ºc,oc,度,摄氏度,degrees c,degrees celsius,celsius",
-        "[degF]": "℉,°f,° f,degrees f,degrees fahrenheit,fahrenheit",
+        "Cel": "℃,c,°c,° c,ºc,oc,度,摄氏度,degrees c,degrees celsius,celsius",
+        "[degF]": "℉,f,°f,° f,degrees f,degrees fahrenheit,fahrenheit",
         "mm[Hg]": "mmhg,mm hg,mm/hg,毫米汞柱",
         "cm[H2O]": "cmh2o,cm h2o",
         "mm[H2O]": "mmh2o,mm h2o",
@@ -107,10 +107,11 @@ _DIVISORS = TIMES | _table(
 # Chinese orders run together, as in 150mgivgttd1.
 WORD_END = r"(?:(?![a-z])|(?=iv|po|im|ih|civ|[bt]id|q[\dndw]|d\d))"
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_PER = rf"(?: ?/ ?| per |[·.](?=[dh]\b|min)){any_of(_DIVISORS)}{WORD_END}"
+_BY = any_of(_DIVISORS)
+_PER = rf"(?:(?: ?/ ?| per |[·.](?=[dh]\b|min)){_BY}{WORD_END}|/\({_BY}[·.*]{_BY}\))"
 # Copying flattens 10⁹ to 109.
 _POWER = rf"(?:[x×*] ?10 ?(?:[\^~*e]|\*\*)?|10 ?[\^~*e]|10(?=[{_SUPERSCRIPTS}]))[\d{_SUPERSCRIPTS}]{{1,2}}"
-_MULTIPLE = rf"{_POWER}|万|million|k(?=/)"
+_MULTIPLE = rf"{_POWER}|(?<![a-z ])e\+?\d\d?|万|million|k(?=/)"
 
 # Per litre, it would be a concentration.
 DOSE_UNIT = rf"(?:万|million )?{any_of(DOSES)}{WORD_END}(?:(?! ?/ ?(?:[dmuμ]?l|mm|毫?升)){_PER}){{0,2}}+"
@@ -119,7 +120,7 @@ UNIT = (
     rf"|{_MULTIPLE}"
 )
 _PARTS = re.compile(rf"(?P<multiple>{_MULTIPLE})? ?(?P<measure>{any_of(_MEASURES)}{WORD_END})?")
-_DIVISOR = re.compile(rf"(?:/ ?|per |[·.])({any_of(_DIVISORS)})")
+_DIVISOR = re.compile(rf"(?:/[ (]?|per |[·.*])({_BY})")
 _EXPONENTS = {"万": "4", "million": "6", "k": "3"}
 
 
@@ -130,7 +131,8 @@ def ucum(unit: str) -> str | None:
     assert parts
     factors = [_MEASURES.get(parts["measure"])]
     if multiple := parts["multiple"]:
-        digits = multiple.partition("10")[2].translate(str.maketrans(_SUPERSCRIPTS, "0123456789"))
-        factors.insert(0, f"10*{_EXPONENTS.get(multiple) or digits.lstrip(' ^~*e')}")
+        digits = multiple if multiple[0] == "e" else multiple.partition("10")[2]
+        exponent = digits.translate(str.maketrans(_SUPERSCRIPTS, "0123456789")).lstrip(" ^~*e+")
+        factors.insert(0, f"10*{_EXPONENTS.get(multiple) or int(exponent)}")
     divisors = [_DIVISORS[each] for each in _DIVISOR.findall(unit, parts.end())]
     return "/".join([".".join(filter(None, factors)), *divisors]) or None

@@ -27,6 +27,8 @@ SECTIONS = (
     "course",
     "plan",
 )
+# A heading within the diagnosis, under which diseases are only possible.
+DIFFERENTIAL = "differential"
 
 # The kinds of mention. Capitals, which plain text lacks, so that they can stand in for mentions.
 DISEASE, SYMPTOM, DRUG, PROCEDURE, TEST, IMAGING, ANATOMY, UNKNOWN = "FSDPTIAU"
@@ -66,7 +68,7 @@ _TABLES: dict[str, tuple[Verdict, str]] = {
 _PLACES = ("before", "just_before", "after", "just_after")
 _LAYOUT = dict.fromkeys(_TABLES, _PLACES) | {
     "scope": ("ignore", "turn", "end"),
-    "headings": (*SECTIONS, "other"),
+    "headings": (*SECTIONS, DIFFERENTIAL, "other"),
     "labels": tuple(_KINDS),
 }
 _OURS = sorted((Path(__file__).parent / "cues").glob("*.toml"))
