@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from mner.layers.encoder import Encoder
 from mner.layers.fusion import AttentionFusion, BiaffineFusion
-from mner.layers.linear import Linear
+from mner.layers.linear import LayerNorm, Linear
 from mner.layers.packing import offsets_of
 from mner.layers.recurrence import Cell, recurrent_layer
 from mner.models.paper import EncodedTagger, PaperSettings, Pieces
@@ -56,6 +56,8 @@ class BilstmBiaffine(EncodedTagger):
         elif settings.fusion in ("biaffine", "full-biaffine"):
             rank = settings.rank if settings.fusion == "biaffine" else None
             self.fusion = BiaffineFusion(width, settings.fusion_width, rank)
+        # A fusion starts out far smaller than the encoder's states, and would learn slowly.
+        self.norm = LayerNorm(width) if self.fusion else nn.Identity()
         self.recurrence = recurrent_layer(
             settings.recurrence, width, settings.recurrent_width, settings.dropout
         )
@@ -65,7 +67,7 @@ class BilstmBiaffine(EncodedTagger):
         """words   [tokens, encoder width]
         hidden  [tokens, 2 * recurrent_width]
         """
-        words = self.with_gaps(self._fuse(self.encode(windows)), windows)
+        words = self.with_gaps(self.norm(self._fuse(self.encode(windows))), windows)
         hidden = self.recurrence(self.dropout(words), offsets_of(map(len, windows)))
         emissions: Tensor = self.emit(hidden)
         return emissions

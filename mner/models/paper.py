@@ -28,6 +28,9 @@ class PaperSettings:
     margin: int = 24
     word_width: int = 64
     dropout: float = 0.2
+    # In training, the chance that the encoder is shown a random piece. The lexicon still sees the
+    # token, so the model learns to trust it for words that the encoder does not know.
+    piece_dropout: float = 0.0
     # If not, each token is learned by a softmax of its own.
     crf: bool = True
 
@@ -103,6 +106,9 @@ class EncodedTagger(PaperTagger):
             return states.index_copy(0, inner, adapt(Pieces(states[inner], counts)))
 
         ids = upload(joined(rows), self.device)
+        if self.training and self.settings.piece_dropout:
+            is_kept = torch.rand_like(ids, dtype=torch.float32) >= self.settings.piece_dropout
+            ids = ids.where(is_kept, torch.randint_like(ids, self.encoder.settings.vocabulary))
         states = self.encoder(ids, offsets_of(map(len, rows)), self.precision, adapted)
         return Pieces(states.index_select(0, inner), counts)
 

@@ -130,7 +130,7 @@ def _unmet(kind: Any, name: str, value: Any, is_probability: bool) -> str | None
         least = 0 if name in _MAY_BE_ZERO else 1
         is_met = type(value) is int and least <= value < 2**32
         return None if is_met else f"a whole number from {least}"
-    most = 1 if is_probability or name == "dropout" else math.inf
+    most = 1 if is_probability or name.endswith("dropout") else math.inf
     is_met = type(value) in (int, float) and 0 <= value <= most
     return None if is_met else "a number from 0" + (" to 1" if most == 1 else "")
 

@@ -62,7 +62,9 @@ def _pieces(teacher: Teacher, texts: Sequence[Tokens]) -> list[str]:
         letters = piece.removeprefix("##") or piece
         can_occur = fold(letters) == letters and (letters == piece or letters.isascii())
         is_special = piece in ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
-        return is_special or used[teacher.piece_ids[piece]] >= 3 or (len(letters) == 1 and can_occur)
+        return (
+            is_special or used[teacher.piece_ids[piece]] >= 3 or (len(letters) == 1 and can_occur)
+        )
 
     return sorted(filter(is_kept, teacher.piece_ids), key=teacher.piece_ids.__getitem__)
 

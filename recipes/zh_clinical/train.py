@@ -1,5 +1,6 @@
 """Trains zh-clinical from the pre-trained encoder and lexicon."""
 
+import dataclasses
 import sys
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from recipes.zh_clinical.labels import CEHRNER_LABELS, disease_acronyms, labelle
 def train(data: Path, pretrained: Path, work: Path, output: Path) -> None:
     recipe = load_recipe("abs-hdl", [{"training": {"epochs": 10}}])
     model = load_model(pretrained)
+    model.settings = dataclasses.replace(model.settings, piece_dropout=0.04)
     model.label_aliases = CEHRNER_LABELS
     documents = labelled_documents(data, "train") + disease_acronyms(data)
     Run(recipe, documents, labelled_documents(data, "dev"), work).fit(model, print_epochs)

@@ -1,9 +1,15 @@
 import dataclasses
 import json
+import os
+import socket
+import subprocess
+import sys
 
 import pytest
 from transformers import BertConfig, BertModel
 
+from mner.models.storage import load_model
+from mner.training.metrics import evaluate
 from tests.cli.command import mner, on_a_terminal
 from tests.taggers import tiny_tokenizer
 from tests.training.corpus import documents
@@ -61,3 +67,45 @@ def test_a_folder_of_other_files_is_not_written_over(data, tmp_path):
         "holds other files"
         in mner("train", "abs-hdl", *data, "--output", tmp_path, status=1).stderr
     )
+
+
+def test_a_bundled_model_is_fine_tuned_on_new_labels(data, tmp_path):
+    model = tmp_path / "ward"
+    mner("train", "abs-hdl", *data, "--output", model, "--init", "zh-clinical", "--epochs", 3)
+    assert "fine-tuned from zh-clinical" in (model / "README.md").read_text("utf-8")
+    assert evaluate(load_model(model), documents(20, seed=2)).micro.f1 > 0.9
+
+
+def test_a_student_learns_its_teachers_labels_from_plain_records(tmp_path):
+    texts = [each.text for each in documents(60)]
+    rows = [json.dumps({"id": str(index), "text": text}) for index, text in enumerate(texts)]
+    (tmp_path / "records.jsonl").write_text("\n".join(rows))
+    dev = {"text": "口服布洛芬后好转。", "entities": [{"start": 2, "end": 5, "label": "drug"}]}
+    (tmp_path / "dev.jsonl").write_text(json.dumps(dev))
+    job = ["--teacher", "zh-clinical", "--dev", "dev.jsonl", "--output", "small", "--epochs", 4]
+    mner("distill", "records.jsonl", *job, "--recipe", "textcnn-bisru-attention", cwd=tmp_path)
+    [spans] = load_model(tmp_path / "small").tag(["口服青霉素后好转。"])
+    assert [span[:3] for span in spans] == [(2, 5, "drug")]
+    assert "model-labelled by zh-clinical" in (tmp_path / "small/README.md").read_text("utf-8")
+
+
+def test_two_processes_learn_what_one_does(data, tmp_path):
+    """Dropout is drawn in each process, so it is off here."""
+    job = ["train", "textcnn-bisru-attention", *data, "--epochs", 2, "--set", "model.dropout=0"]
+    mner(*job, "--output", tmp_path / "one")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}", "-m", "mner"]
+    done = subprocess.run(
+        [*torchrun, *map(str, job), "--output", tmp_path / "two"],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)},
+    )
+    assert done.stdout.count("Saved the best epoch") == 1, done.stderr
+    one, two = (
+        [epoch["loss"] for epoch in json.loads((tmp_path / name / "history.json").read_bytes())]
+        for name in ("one", "two")
+    )
+    assert two == pytest.approx(one, rel=0.05)

@@ -24,7 +24,8 @@ def emissions(model, text):
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_every_released_format_still_gives_its_answers(version):
+def test_every_released_format_still_gives_its_answers(version, monkeypatch):
+    monkeypatch.setenv("MNER_PRECISION", "fp32")
     expected = json.loads((FORMATS / f"{version}/expected.json").read_bytes())
     model = load_model(FORMATS / str(version))
     model.prepare_for_serving()

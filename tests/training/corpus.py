@@ -9,7 +9,7 @@ MENTIONS = {
     "organ": ["肝脏", "左肺", "胃窦", "甲状腺"],
     "remedy": ["阿司匹林", "青霉素", "维生素B1", "布洛芬"],
 }
-TEMPLATES = ["检查见organ正常，予remedy治疗。", "口服remedy后好转。", "organ、organ未见异常。"]
+TEMPLATES = ["检查见organ正常，予remedy治疗。", "口服remedy后好转。", "CT示organ、organ无异常。"]
 
 
 def documents(count, seed=0):

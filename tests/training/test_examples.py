@@ -37,7 +37,7 @@ def test_spans_that_tags_cannot_express_are_reported():
 @given(st.integers(0, 999), st.integers(4, 60))
 def test_passages_keep_every_token_and_entity(seed, longest):
     example = long_example(seed)
-    parts = list(passages(example, longest, random.Random(seed)))
+    parts = list(passages(example, longest, 0.25, random.Random(seed)))
     assert [form for part in parts for form in part.tokens.forms] == example.tokens.forms
     assert [mention for part in parts for mention in mentions(part)] == mentions(example)
 

@@ -1,0 +1,15 @@
+"""Small training runs on the invented corpus."""
+
+from mner.training.assembly import assemble
+from mner.training.recipes import assignment, load_recipe
+from mner.training.run import Run
+from tests.training.corpus import documents
+
+TRAIN, DEV = list(documents(40)), list(documents(15, seed=1))
+
+
+def prepared(folder, encoder, *changes, name="abs-hdl", train=TRAIN, dev=DEV):
+    """A run, and the model that it starts from."""
+    sources = {"encoder": "" if name.startswith("textcnn") else encoder, "lexicon": ""}
+    recipe = load_recipe(name, [sources, *map(assignment, changes)])
+    return Run(recipe, train, dev, folder), assemble(recipe, TRAIN)
