@@ -32,11 +32,15 @@ WORDINGS = """
 cancer of the breast ~ breast carcinomas; anaemia ~ Anemia, unspecified
 type II diabetes ~ Diabetes mellitus, type 2; renal failure ~ kidney failure
 nonalcoholic steatohepatitis ~ non-alcoholic steatohepatitis
+COPD ~ chronic obstructive lung disease
+急性心梗 ~ 急性心肌梗塞; 脑梗 ~ 脑梗死; 甲亢 ~ 甲状腺功能亢进症; 慢性肾功能衰竭 ~ 慢性肾衰
+帕金森氏病 ~ 帕金森病; 2型糖尿病 ~ 非胰岛素依赖型糖尿病
+Essential (primary) hypertension ~ HTN
 """
 CASES_OF = """
 左侧胸腔积液 ~ 胸腔积液; 急性胆囊炎 ~ 胆囊炎; 高血压病3级 极高危 ~ 高血压
 直肠中分化腺癌 ~ 直肠癌; 阿莫西林胶囊 ~ 阿莫西林; severe left hydronephrosis ~ hydronephrosis
-stage II colon cancer ~ colon cancer
+stage II colon cancer ~ colon cancer; 社区获得性肺炎 ~ 肺炎; 急性下壁心梗 ~ 急性心肌梗死
 """
 LOOK_ALIKES = """
 1型糖尿病 ~ 2型糖尿病; Ⅰ型呼吸衰竭 ~ Ⅱ型呼吸衰竭; 一型糖尿病 ~ 2型糖尿病; 糖尿病 ~ 糖尿病[1型]
@@ -48,6 +52,9 @@ LOOK_ALIKES = """
 慢性肾脏病3期 ~ 慢性肾脏病5期; 上消化道出血 ~ 下消化道出血; 维生素B1 ~ 维生素B12; 胸腺癌 ~ 胸癌
 陈旧性心肌梗死 ~ 心肌梗死; 糖尿病肾病 ~ 糖尿病; HER2+ ~ HER2-; Rh(+) ~ Rh(-)
 0.9%氯化钠 ~ 9%氯化钠; trisomy X ~ trisomy 10; 高血压 ~ 门静脉高血压
+高血压 ~ 继发性高血压; 2型糖尿病 ~ 胰岛素依赖型糖尿病; 甲亢 ~ 甲减; 左心衰 ~ 右心衰竭; 乙肝 ~ 丙肝
+不稳定型心绞痛 ~ 稳定型心绞痛; 升结肠癌 ~ 降结肠癌; 慢性肾衰竭 ~ 未特指的肾衰竭
+混浊 ~ 角膜瘢痕和混浊; 肾脏病 ~ 高血压心脏和肾脏病; 气管炎 ~ 急性喉炎和气管炎
 type 1 diabetes ~ type 2 diabetes; factor VII deficiency ~ factor VIII deficiency
 hepatitis A ~ hepatitis B; hepatitis A ~ hepatitis; hypertension ~ hypotension
 hyperthyroidism ~ hypothyroidism; left heart failure ~ right heart failure
@@ -96,6 +103,32 @@ def test_asides_and_slips_are_passed_over(mention, name, expected):
 def test_no_code_is_better_than_a_wrong_one(one, other):
     assert score(one, other) is None
     assert score(other, one) is None
+
+
+@pytest.mark.parametrize(
+    ("mention", "heading"),
+    pairs(
+        "癫痫 ~ 癫癎[癫痫]; 贫血 ~ 其他贫血; 呕吐 ~ 恶心和呕吐; 肺癌 ~ 支气管和肺恶性肿瘤;"
+        "肝硬化 ~ 肝纤维化和肝硬变; 肾结石 ~ 肾和输尿管结石"
+    ),
+)
+def test_a_finding_falls_back_on_the_category_that_names_it(mention, heading):
+    assert score(mention, heading) == 0.7
+    assert score(mention, heading, "procedure") is None
+    terms = Terms([Term("category", heading), Term("own", mention)])
+    assert [code.code for code in terms.candidates(mention, "disease")] == ["own"]
+
+
+def test_everyday_diagnoses_in_the_icd_10_table(corpora):
+    terms = Terms.load(corpora / "terms/icd10-cn.tsv")
+    expected = dict(
+        pairs(
+            "高血压病3级 ~ I10; 继发性高血压 ~ I15; 1型糖尿病 ~ E10; Ⅱ型糖尿病 ~ E11; 糖尿病 ~ E14;"
+            "社区获得性肺炎 ~ J18; 慢阻肺 ~ J44; 支气管哮喘 ~ J45; 急性前壁心肌梗死 ~ I21;"
+            "脑出血 ~ I61; 胃窦腺癌 ~ C16; 乙状结肠癌 ~ C18; 肝癌 ~ C22; 左肾结石 ~ N20; 發熱 ~ R50"
+        )
+    )
+    assert {each: terms.candidates(each, "disease")[0].code for each in expected} == expected
 
 
 def test_a_body_part_gets_no_disease_code():

@@ -27,6 +27,7 @@ def load(tmp_path):
         "id,章名称,診斷編碼,診斷名稱,简称,英文名称\n1,循环,I21,心肌梗死,心梗,MI",
         "code,label\nI21,心肌梗死\nI21,心梗\nI21,MI",
         "I21,心肌梗死,心梗,MI",
+        "code,name,synonyms\nI21\0,心肌梗死\0\0,心梗|MI",
         "Terms, 2026\nI21\t心肌梗死\t心梗|MI",
         "心肌梗死,I21\r心梗,I21\rMI,I21",
         "甲,乙\nI21,心肌梗死\nI21,心梗\nI21,MI",
@@ -44,6 +45,12 @@ def test_system_and_label_columns(load):
     terms = load("system,code,name,label\nATC,007,胰岛素,药物\nLOINC,20448-7,胰岛素,Lab_Test")
     assert terms.candidates("胰岛素", "drug") == (Code("ATC", "007", "胰岛素", 1.0),)
     assert terms.candidates("胰岛素", "lab_test") == (Code("LOINC", "20448-7", "胰岛素", 1.0),)
+
+
+def test_a_numeric_code_as_pandas_writes_it(load):
+    terms = load("code,name\n38341003.0,高血压\n250.0,糖尿病")
+    found = [terms.candidates(name, "disease")[0].code for name in ("高血压", "糖尿病")]
+    assert found == ["38341003", "250.0"]
 
 
 def test_a_comma_inside_a_synonym_makes_no_broader_one(load):
@@ -74,6 +81,8 @@ def test_incomplete_rows_are_counted(load, caplog):
         ("肺炎\n胃炎", "cannot tell the columns"),
         ("1,J18,肺炎", "cannot tell the columns"),
         ("甲,乙,丙\nJ18,肺炎,呼吸科", "cannot tell the columns"),
+        ("code,system\nJ18,ICD", "cannot tell the columns"),
+        ("code,name\n9.99E+17,肺炎", "csv:2: a spreadsheet has rounded"),
         ("code,name\n", "no row with both"),
         ("code,name\nJ18,肺炎\nE11,diabetes, type 2", "csv:3: more cells than the header"),
         ('code,name\nJ18,"肺炎\nK29,胃炎', "csv:2: a quoted cell is not closed"),

@@ -37,9 +37,18 @@ class Columns:
     is_open_ended: bool = True
 
 
+def _heading(cell: str) -> str:
+    return spelling(re.sub("[(（].*[)）]", "", cell)).replace(" ", "")
+
+
+def heads_no_name(row: Sequence[str]) -> bool:
+    """Whether a heading says that its column holds neither codes nor names."""
+    return any(_SYSTEM.fullmatch(each) or _SYNONYMS.fullmatch(each) for each in map(_heading, row))
+
+
 def named_columns(row: Sequence[str]) -> Columns | None:
     """`None` unless the row is a header."""
-    headings = [spelling(re.sub("[(（].*[)）]", "", cell)).replace(" ", "") for cell in row]
+    headings = list(map(_heading, row))
 
     def find(*patterns: re.Pattern[str], besides: Sequence[int] = ()) -> list[int]:
         return [

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mner.clinical.codes.columns import Columns, named_columns, unnamed_columns
+from mner.clinical.codes.columns import Columns, heads_no_name, named_columns, unnamed_columns
 from mner.errors import MnerError
 from mner.files import read_lines, undecodable
 
@@ -26,6 +26,9 @@ _COMMA = re.compile(
     re.IGNORECASE,
 )
 _EMPTY = frozenset({"", "-", "/", "无", "null", "n/a", "#n/a", "\\n"})
+# As pandas writes a numeric code. Shorter ones are real, such as ICD-9's 250.0.
+_WHOLE_NUMBER = re.compile(r"^(\d{5,})\.0$")
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _LABELS = {
     "疾病": "disease",
     "诊断": "disease",
@@ -53,8 +56,9 @@ class Term:
 
 def read_terms(path: Path, encoding: str) -> list[Term]:
     lines = list(read_lines(path, encoding))
-    if any("\0" in line for line in lines[:2]):  # how UTF-16 looks when read as anything else
+    if any("\0" in line[:2] for line in lines[:2]):  # how UTF-16 looks when read as anything else
         raise MnerError(undecodable(path, encoding))
+    lines = [line.replace("\0", "") for line in lines]  # the padding of fixed-width exports
     start, delimiter, columns = _layout(path, lines)
     terms: list[Term] = []
     incomplete = []
@@ -65,6 +69,11 @@ def read_terms(path: Path, encoding: str) -> list[Term]:
                 f"quote a name that holds {delimiter!r}"
             )
         if found := _terms(cells, columns):
+            if _ROUNDED.fullmatch(code := found[0].code):
+                raise MnerError(
+                    f"{path}:{number}: a spreadsheet has rounded the code to {code}; "
+                    "export the table again with that column as text"
+                )
             terms += found
         elif any(cells):
             incomplete.append(number)
@@ -97,7 +106,8 @@ def _layout(path: Path, lines: Sequence[str]) -> tuple[int, str, Columns]:
         usual = statistics.mode(layout[1:] for layout in reversed(layouts))
         index, delimiter, columns = next(layout for layout in layouts if layout[1:] == usual)
         # Under headings that we do not know, a third column could be anything.
-        if not any(any(above[delimiter][2:]) for above in opening[:index]):
+        above = [readings[delimiter] for readings in opening[:index]]
+        if not any(any(cells[2:]) or heads_no_name(cells) for cells in above):
             return index, delimiter, columns
     raise MnerError(
         f"cannot tell the columns of {path}; give it a header row such as code,name,synonyms"
@@ -128,7 +138,7 @@ def _terms(cells: Sequence[str], columns: Columns) -> list[Term]:
         text = cells[index] if index is not None and index < len(cells) else ""
         return "" if text.lower() in _EMPTY else text
 
-    code, name = cell(columns.code), cell(columns.name)
+    code, name = _WHOLE_NUMBER.sub(r"\1", cell(columns.code)), cell(columns.name)
     lists = map(cell, [*columns.synonyms, *range(columns.width, len(cells))])
     synonyms = [synonym for text in lists if text for synonym in _split(text)]
     system = cell(columns.system) or DEFAULT_SYSTEM

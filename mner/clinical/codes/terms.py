@@ -6,11 +6,11 @@ nothing here measures likeness: a mention may differ from a name only in ways kn
 
 import functools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Self
 
-from mner.clinical.codes import wording
+from mner.clinical.codes import categories, wording
 from mner.clinical.codes.misspellings import corrected
 from mner.clinical.codes.table import Term, read_terms
 from mner.records import Code
@@ -22,6 +22,7 @@ _REMEMBERED_MENTIONS = 1 << 16
 _EXACT = 1.0
 _REWORDED = 0.95
 _MISSPELT = 0.85
+_IN_CATEGORY = 0.7
 # What remains of the score for each detail of the mention that the name lacks.
 _BROADER = 0.9
 
@@ -33,6 +34,7 @@ class Terms:
         self._displays: dict[tuple[str, str], str] = {}
         self._by_spelling: dict[str, list[Term]] = {}
         self._by_meaning: dict[str, list[Term]] = {}
+        self._by_member: dict[str, list[Term]] = {}
         self._vocabulary: set[str] = set()
         # A code's own name outranks a synonym. Otherwise the table's order holds.
         for term in sorted(terms, key=lambda term: term.is_synonym):
@@ -56,6 +58,8 @@ class Terms:
         self._vocabulary.update(spelling.split())
         for alias in [spelling, *map(wording.spelling, wording.aliases(term.name))]:
             self._by_meaning.setdefault(wording.meaning(alias), []).append(term)
+        for member in map(wording.spelling, categories.members(term.name)):
+            self._by_member.setdefault(wording.meaning(member), []).append(term)
 
     def _search(self, mention: str, label: str) -> tuple[Code, ...]:
         label = label.lower()
@@ -63,7 +67,9 @@ class Terms:
             return ()
         for terms, score in self._matches(spelling, label):
             keys = dict.fromkeys(
-                (term.system, term.code) for term in terms if term.label in ("", label)
+                (term.system, term.code)
+                for term in terms
+                if term.label in ("", label) and not wording.excludes(term.name, spelling)
             )
             if keys:
                 return tuple(
@@ -75,14 +81,17 @@ class Terms:
     def _matches(self, spelling: str, label: str) -> Iterator[tuple[Iterable[Term], float]]:
         """Closest first, and lazily."""
         yield self._by_spelling.get(spelling, ()), _EXACT
-        yield from self._inexact_matches(spelling, label, _REWORDED)
+        yield from _inexact_matches(self._by_meaning, spelling, label, _REWORDED)
         if (correction := corrected(spelling, self._vocabulary)) != spelling:
-            yield from self._inexact_matches(correction, label, _MISSPELT)
+            yield from _inexact_matches(self._by_meaning, correction, label, _MISSPELT)
+        if self._by_member and label in categories.LABELS:
+            yield from _inexact_matches(self._by_member, spelling, label, _IN_CATEGORY)
 
-    def _inexact_matches(
-        self, spelling: str, label: str, score: float
-    ) -> Iterator[tuple[Iterable[Term], float]]:
-        for dropped, broader in wording.broadenings(spelling):
-            for form in wording.forms(broader, label):
-                if meaning := wording.meaning(form):
-                    yield self._by_meaning.get(meaning, ()), score * _BROADER**dropped
+
+def _inexact_matches(
+    by_meaning: Mapping[str, list[Term]], spelling: str, label: str, score: float
+) -> Iterator[tuple[Iterable[Term], float]]:
+    for dropped, broader in wording.broadenings(spelling):
+        for form in wording.forms(broader, label):
+            if meaning := wording.meaning(form):
+                yield by_meaning.get(meaning, ()), score * _BROADER**dropped

@@ -40,6 +40,8 @@ def _any_of(phrases: list[str]) -> str:
     return "|".join(sorted(phrases, key=len, reverse=True))
 
 
+_FULL_NAMES = [(re.compile(short), full) for short, full in _LISTS["in_full"].items()]
+_SHORT_NAME = re.compile("|".join(_LISTS["in_full"]))
 _USUAL = {other: usual for usual, others in _LISTS["same"].items() for other in others}
 _UNUSUAL = re.compile(
     rf"\b(?:{_any_of([phrase for phrase in _USUAL if phrase.isascii()])})\b"
@@ -58,7 +60,11 @@ _RELATIONS = frozenset(_LISTS["relations"])
 
 def meaning(spelling: str) -> str:
     """A key that the wordings of one thing share."""
-    text = _PLURAL.sub("", _PLURAL_OF_Y.sub("y", _BRITISH.sub("e", spelling)))
+    text = spelling
+    if _SHORT_NAME.search(text):
+        for short, full in _FULL_NAMES:
+            text = short.sub(full, text)
+    text = _PLURAL.sub("", _PLURAL_OF_Y.sub("y", _BRITISH.sub("e", text)))
     text = _UNUSUAL.sub(lambda match: _USUAL[match[0]], text)
     if not text.isascii():
         text = _CHINESE_NUMBER.sub(lambda match: f" {_CHINESE_NUMBERS[match[0]]} ", text)
@@ -84,6 +90,17 @@ def aliases(name: str) -> list[str]:
     if not asides or any(_DISTINCTION.search(spelling(aside)) for aside in asides):
         return []
     return [_BRACKETS.sub("", name)]
+
+
+_ACUITY = re.compile(r"[急慢]性|\b(?:acute|chronic)\b")
+_UNSPECIFIED = re.compile(r"未特指|\b(?:unspecified|nos)\b", re.IGNORECASE)
+
+
+def excludes(name: str, mention: str) -> bool:
+    """ICD files 慢性肾衰竭 under a code of its own, and not under 未特指的肾衰竭."""
+    return bool(
+        _UNSPECIFIED.search(name) and _ACUITY.search(mention) and not _ACUITY.search(name.lower())
+    )
 
 
 _DETAILS = [re.compile(pattern) for pattern in _LISTS["details"]]
