@@ -1,8 +1,9 @@
-"""Opens users' text files, and turns what goes wrong into a message with a remedy."""
+"""Finds and opens users' text files, and turns what goes wrong into a message with a remedy."""
 
 import codecs
 import contextlib
 import io
+import logging
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,11 @@ from typing import TextIO
 
 from mner.errors import MnerError
 
+_log = logging.getLogger(__name__)
+
 STANDARD_INPUT = Path("-")
+# No encoding makes text of these.
+_NOT_TEXT = (".xlsx", ".xls", ".ods", ".docx", ".doc", ".pdf", ".parquet", ".gz", ".zip")
 
 
 def codec_for(encoding: str) -> str:
@@ -22,6 +27,8 @@ def codec_for(encoding: str) -> str:
 
 
 def undecodable(place: object, encoding: str) -> str:
+    if str(place).lower().endswith(_NOT_TEXT):
+        return f"{place} is not a text file; save or unpack it as text, CSV or JSON Lines"
     return f"{place} is not {encoding} text; name its encoding, as in --encoding gb18030"
 
 
@@ -51,3 +58,19 @@ def open_text(path: Path, encoding: str = "utf-8", errors: str = "strict") -> It
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     with open_text(path, encoding) as file:
         yield from file
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """At any depth, sorted. Links are followed, but no folder is read twice."""
+    seen: set[Path] = set()
+
+    def walk(here: Path) -> Iterator[Path]:
+        if (real := here.resolve()) in seen:
+            _log.warning("%s: skipping a second way into %s", here, real)
+            return
+        seen.add(real)
+        for path in sorted(here.iterdir()):
+            if not path.name.startswith("."):
+                yield from walk(path) if path.is_dir() else [path]
+
+    return list(walk(folder))

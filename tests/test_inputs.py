@@ -38,6 +38,9 @@ def summary(records):
         ("a.csv", 'id,text\n1,"咳嗽,发热"\n2,头痛\n'),
         ("a.CSV", '\ufeffID,Text\r\n1,"咳嗽,发热"\r\n\r\n,\r\n2,头痛'),
         ("a.csv", "sep=;\r出院记录;;\r;;\rward; id ;text\r东;1;咳嗽,发热\r西;2;头痛;;\r"),
+        ("a.json", '[{"id": 1, "text": "咳嗽,发热"}, {"ID": "2", "Text": "头痛"}]'),
+        ("a.json", '\r\n{\r\n"id": 1,\r\n"text": "咳嗽,发热"}\r\n{"id": 2, "text": "头痛"}'),
+        ("a.json", '{"id": 1, "text": "咳嗽,发热"}\n{"id": 2, "text": "头痛"}'),
         ("a.tsv", "text\tid\n咳嗽,发热\t1\n头痛\t2\n"),
         ("a.csv", 'id, text\n1, "咳嗽,发热"\n2, 头痛\n'),
         ("a.jsonl", '\ufeff{"id": 1, "text": "咳嗽,发热"}\r\n\r\n{"ID": "2", "Text": "头痛"}'),
@@ -100,11 +103,28 @@ def test_a_bad_line_costs_only_itself(read, line):
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("a.txt", "咳嗽"), ("a.csv", "id,text\n2,咳嗽\n"), ("a.jsonl", '{"text": "咳嗽"}\n')],
+    [
+        ("a.txt", "咳嗽"),
+        ("a.csv", "id,text\n2,咳嗽\n"),
+        ("a.jsonl", '{"text": "咳嗽"}\n'),
+        ("a.json", '[{"text": "咳嗽"}]'),
+    ],
 )
 def test_another_encoding_must_be_named(read, name, content, encoding):
     assert all("--encoding" in message for message in summary(read(name, content.encode(encoding))))
     assert [each.text for each in read(name, content.encode(encoding), encoding)] == ["咳嗽"]
+
+
+def test_an_array_keeps_what_stands_before_its_syntax_error(read):
+    first, odd, cut = read("a.json", '[{"text": "头痛"}, 7,\n{"text": "机密')
+    assert first == Record("a.json:1", "头痛")
+    assert odd.error.message.startswith("a.json:1 (document 2): not a JSON object")
+    assert cut.error.message.startswith("a.json:2: not valid JSON")
+    assert "机" not in cut.error.message
+
+
+def test_a_workbook_is_not_taken_for_another_encoding(read):
+    assert "save or unpack it" in read("a.XLSX", b"PK\3\4\x14\0\xff")[0].error.message
 
 
 def test_a_table_without_a_text_column_says_so(read):

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import logging
 import sys
 import uuid
 from collections import deque
@@ -23,6 +24,8 @@ from mner.files import STANDARD_INPUT, codec_for
 from mner.inputs.overlap import check_apart
 from mner.inputs.paths import find_files, read_records
 from mner.records import Options, Record, Result
+
+_log = logging.getLogger(__name__)
 
 EXIT_SOME_REFUSED = 3
 
@@ -89,8 +92,7 @@ def extract(
     if not server and (tls or tls_ca or tls_cert or tls_key or token_file):
         raise MnerError("the TLS and token options need --server")
     output = None if output == STANDARD_INPUT else output
-    on_terminal = not output and sys.stdout.isatty()
-    output_format = output_format or (Format.TABLE if on_terminal else Format.JSONL)
+    output_format = output_format or _default_format(output)
     files = _input_files(inputs, output)
     check_apart([*files, *filter(None, [terms, cues])], output)
     options = Options(
@@ -125,6 +127,12 @@ def extract(
         writer = stack.enter_context(open_writer(output_format, output, repr(job)))
         records = read_records(files, encoding, own_entities=own_entities)
         _write(records, lambda unanswered: annotator.annotate_stream(unanswered, options), writer)
+
+
+def _default_format(output: Path | None) -> Format:
+    if output and (named := output.suffix[1:].lower()) in (Format.CSV, Format.HTML):
+        _log.warning("%s gets JSON Lines, unless you add --format %s", output, named)
+    return Format.TABLE if not output and sys.stdout.isatty() else Format.JSONL
 
 
 def _input_files(inputs: list[Path], output: Path | None) -> list[Path]:

@@ -55,8 +55,16 @@ def _flattened(task: Any, origin: str) -> dict[str, Any]:
     results = annotations[-1].get("result") if (annotations := _annotations(task)) else []
     if not isinstance(results, list) or not all(isinstance(each, dict) for each in results):
         raise MnerError(f'{origin}: an annotation needs a "result" that is a list of objects')
-    # Relations and choices for the whole text are results too.
-    values = [each.get("value") for each in results if each.get("type", "labels") == "labels"]
+    # Relations, and choices for a region or the whole text, are results too.
+    labelled = [each for each in results if each.get("type", "labels") == "labels"]
+    ids = [each.get("id") for each in labelled]
+    for each in results:
+        match each:
+            case {"type": kind, "value": {"start": _}} if kind != "labels" and (
+                not each.get("id") or each["id"] not in ids
+            ):
+                raise MnerError(f'{origin}: a region has no result of the type "labels"')
+    values = [each.get("value") for each in labelled]
     return {"text": texts.get("text", next(iter(texts.values()))), "label": values}
 
 

@@ -9,7 +9,7 @@ from mner.corpus.documents import Document
 from mner.corpus.json_shapes import read_json
 from mner.corpus.pubtator import PASSAGE, read_pubtator
 from mner.errors import MnerError
-from mner.files import read_lines
+from mner.files import read_lines, visible_files
 
 _log = logging.getLogger(__name__)
 
@@ -28,12 +28,7 @@ def read_corpus(path: Path, encoding: str = "utf-8") -> list[Document]:
 
 
 def _read_folder(folder: Path, encoding: str) -> list[Document]:
-    files = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    ]
+    files = visible_files(folder)
     if chosen := [path for path in files if path.suffix.lower() == ".ann"]:
         used = {*chosen, *map(_brat_partner, chosen)}
         skipped = [path for path in files if path not in used and path.suffix != ".conf"]

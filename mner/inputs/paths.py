@@ -1,16 +1,13 @@
 """Finds the files behind the paths that a user gave, and reads each by its kind."""
 
-import dataclasses
-import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from mner.errors import MnerError
-from mner.files import STANDARD_INPUT, open_text, undecodable
+from mner.files import STANDARD_INPUT, open_text, undecodable, visible_files
 from mner.inputs.delimited import as_header, read_delimited
-from mner.inputs.folders import visible_files
-from mner.inputs.json_lines import read_json_lines
+from mner.inputs.json_lines import read_json, read_json_lines
 from mner.inputs.source import Source
 from mner.records import ErrorCode, Record
 from mner.requests import MAX_RECORD_CHARACTERS, UnreadableRecord, has_surrogate
@@ -35,13 +32,7 @@ def _read_text(source: Source) -> Iterator[Record]:
 
 def _read_piped(source: Source) -> Iterator[Record]:
     """A pipe has no suffix, so its first line that is not blank says what it holds."""
-    opening = []
-    for line in source.lines:
-        opening.append(line)
-        if line.strip():
-            break
-    first = "".join(opening[-1:])
-    source = dataclasses.replace(source, lines=itertools.chain(opening, source.lines))
+    first, source = source.peeked()
     if first.lstrip().startswith("{"):
         return read_json_lines(source)
     header = as_header(first)
@@ -52,7 +43,7 @@ _READERS: dict[str, Callable[[Source], Iterator[Record]]] = {
     ".txt": _read_text,
     ".jsonl": read_json_lines,
     ".ndjson": read_json_lines,
-    ".json": read_json_lines,
+    ".json": read_json,
     ".csv": read_delimited,
     ".tsv": read_delimited,
 }

@@ -1,7 +1,9 @@
 """A file being read, and the records that its rows become."""
 
+import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from mner.errors import MnerError
 from mner.files import undecodable
@@ -19,7 +21,16 @@ class Source:
     lines: Iterator[str]
     own_entities: bool = False
 
-    def unreadable(self, line: int, problem: str, record_id: str = "") -> Record:
+    def peeked(self) -> tuple[str, Self]:
+        """The first line that is not blank, and a source that still has it."""
+        opening = []
+        for line in self.lines:
+            opening.append(line)
+            if line.strip():
+                break
+        return "".join(opening[-1:]), replace(self, lines=itertools.chain(opening, self.lines))
+
+    def unreadable(self, line: int | str, problem: str, record_id: str = "") -> Record:
         place = f"{self.name}:{line}"
         return UnreadableRecord.because(f"{place}: {problem}", record_id or place)
 
@@ -29,7 +40,7 @@ class Source:
             return None
         return self.unreadable(line, undecodable("this", self.encoding))
 
-    def record(self, line: int, fields: Mapping[str, object]) -> Record:
+    def record(self, line: int | str, fields: Mapping[str, object]) -> Record:
         """A row without an id is named by its file and line."""
         record_id = ""
         try:

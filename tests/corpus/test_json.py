@@ -11,7 +11,8 @@ PNEUMONIA = Span(2, 4, "disease")
 OWN = {"text": TEXT, "entities": [{"start": 2, "end": 4, "label": "disease"}]}
 REGION = {"start": 2, "end": 4, "text": "肺炎", "labels": ["disease"]}
 RESULT = [
-    {"type": "labels", "value": REGION},
+    {"id": "a", "type": "labels", "value": REGION},
+    {"id": "a", "type": "choices", "value": {"start": 2, "end": 4, "choices": ["negated"]}},
     {"type": "choices", "value": {"choices": ["urgent"]}},
     {"type": "relation", "from_id": "a", "to_id": "b"},
 ]
@@ -79,6 +80,12 @@ def test_a_span_that_quotes_other_text_is_kept_and_marked(read):
 def test_uncertain_stretches_are_no_entities(read):
     (document,) = read(json.dumps({"text": TEXT, "entities": [], "uncertain": OWN["entities"]}))
     assert (document.spans, document.uncertain) == ((), (PNEUMONIA,))
+
+
+def test_a_label_studio_region_of_another_kind_is_not_dropped(read):
+    region = {"id": "b", "type": "taxonomy", "value": {"start": 2, "end": 4, "taxonomy": [["x"]]}}
+    with pytest.raises(MnerError, match=":1: a region has no result"):
+        read(json.dumps({"data": {"text": TEXT}, "annotations": [{"result": [*RESULT, region]}]}))
 
 
 def test_label_studio_says_which_annotations_it_leaves_out(read, caplog):

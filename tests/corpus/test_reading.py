@@ -20,6 +20,14 @@ def test_a_folder_may_mix_formats(tmp_path, caplog):
     assert "LICENSE" in caplog.text
 
 
+def test_a_linked_folder_is_read(tmp_path):
+    for name in ("corpus", "elsewhere"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.txt").write_text(SAMPLES[2], encoding="utf-8")
+    (tmp_path / "corpus/more").symlink_to(tmp_path / "elsewhere")
+    assert len(read_corpus(tmp_path / "corpus")) == 2
+
+
 @pytest.mark.parametrize("content", ["", "\ufeff\n \n", "[]"])
 def test_an_empty_corpus_is_refused(read, content):
     with pytest.raises(MnerError, match="holds no documents"):

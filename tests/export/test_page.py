@@ -10,7 +10,12 @@ from selenium.webdriver.common.by import By
 from mner.records import Entity
 from tests.export.answers import EMPTY, FULL, REFUSED, TEXT, answer, export
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
 
 
 @pytest.fixture(scope="module")
