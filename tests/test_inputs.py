@@ -127,6 +127,11 @@ def test_a_workbook_is_not_taken_for_another_encoding(read):
     assert "save or unpack it" in read("a.XLSX", b"PK\3\4\x14\0\xff")[0].error.message
 
 
+def test_a_table_without_an_id_column_says_so(read, caplog):
+    assert read("a.csv", "note_id,text\n7,头痛\n") == [Record("a.csv:2", "头痛")]
+    assert "no column named id" in caplog.text
+
+
 def test_a_table_without_a_text_column_says_so(read):
     assert summary(read("a.csv", "编号,内容\n1,头痛\n")) == [
         "a.csv has no header row with the columns id and text"

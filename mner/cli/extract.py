@@ -172,6 +172,8 @@ def _write(
                 example = f", such as: {result.error.message}"
             update(writer.tally.records, f"{writer.tally.records:,} records")
         writer.finish()
+    if not writer.tally.records:
+        _log.warning("the input holds no records")
     if refused := writer.tally.refused:
         summary = f"{refused:,} of {writer.tally.records:,} records refused{example}"
         print(f"mner: {summary}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import logging
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from mner.inputs.fields import field_name
 from mner.inputs.source import Source
 from mner.records import Record
 from mner.requests import UnreadableRecord, has_surrogate
+
+_log = logging.getLogger(__name__)
 
 _DELIMITERS = ",\t;|"
 # Lines in which to look for the header, past titles and empty rows.
@@ -57,6 +60,8 @@ def as_header(line: str) -> Header | None:
 def read_delimited(source: Source) -> Iterator[Record]:
     """After wrong quotes, a line may be a row or more of the broken cell. Its id tells which."""
     header_line, header = _find_header(source)
+    if "id" not in header.columns:
+        _log.warning("%s has no column named id, so its rows are named by line", source.name)
     id_traits: set[re.Pattern[str]] = set()
     in_doubt = False
     for row in _rows(source.lines, header, header_line + 1):
