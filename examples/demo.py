@@ -4,29 +4,39 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from rich.cells import cell_len
 
 import mner
 
+HERE = Path(__file__).parent
 PLAIN = ("present", "patient", "current")
 WORDS = {"other": "someone else"}
 
 
 def records() -> Iterator[mner.Record]:
-    with Path(__file__).with_name("records.jsonl").open(encoding="utf-8") as lines:
+    with (HERE / "records.jsonl").open(encoding="utf-8") as lines:
         for line in lines:
             yield mner.Record(**json.loads(line))
 
 
 def facts(entity: mner.Entity) -> str:
-    """Its attributes, and how it differs from something that the patient has now."""
+    """How it differs from something that the patient has now, its attributes and its code."""
     said = entity.assertion or mner.Assertion()
     aspects = [said.certainty, said.experiencer, said.temporality]
     unusual = [WORDS.get(each, each) for each in aspects if each not in PLAIN]
     attributes = [f"{each.kind} {each.text}" for each in entity.attributes or ()]
-    return ", ".join([*unusual, *attributes])
+    codes = [f"{each.system} {each.code}" for each in (entity.codes or ())[:1]]
+    return ", ".join([*unusual, *attributes, *codes])
+
+
+def row(entity: mner.Entity) -> str:
+    place = f"[{entity.start}, {entity.end})"
+    text = entity.text.replace("\n", "\\n")
+    text += " " * (20 - cell_len(text))
+    return f"    {place:10} {entity.label:9} {text} {facts(entity)}".rstrip()
 
 
 def show_facts(address: str) -> None:
@@ -34,15 +44,15 @@ def show_facts(address: str) -> None:
         for record, result in zip(records(), client.annotate_stream(records()), strict=True):
             result.raise_for_error()
             print(f"\n{record.id}: {record.text}")
-            for entity in result.entities:
-                place = f"[{entity.start}, {entity.end})"
-                text = entity.text.replace("\n", "\\n")
-                text += " " * (22 - cell_len(text))
-                print(f"  {place:10} {entity.label:10} {text} {facts(entity)}".rstrip())
+            for section, entities in groupby(result.entities, lambda entity: entity.section):
+                if section:
+                    print(f"  {section}")
+                for entity in entities:
+                    print(row(entity))
 
 
 def main() -> None:
-    command = [sys.executable, "-m", "mner", "serve", "--port", "0"]
+    command = [sys.executable, "-m", "mner", "serve", "--port=0", f"--terms={HERE / 'terms.csv'}"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             for line in server.stderr or ():

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -96,6 +97,18 @@ def test_each_result_meets_its_own_record_though_ids_repeat(here, address):
     shown = here("a.csv", "--server", address, "--format", "csv").stdout
     pairs = [(row["patient_id"], row["start"]) for row in csv.DictReader(shown.splitlines())]
     assert pairs == [(str(number), str(number % 7)) for number in range(1000)]
+
+
+def test_an_empty_export_is_pointed_out(here, address, caplog):
+    Path("a.jsonl").touch()
+    assert rows(here("a.jsonl", "--server", address)) == []
+    assert "no records" in caplog.text
+
+
+def test_a_suffix_chooses_no_format_and_says_so(here, address, caplog):
+    here("a.txt", "--server", address, "--output", "out.csv")
+    assert json.loads(Path("out.csv").read_text("utf-8"))["id"] == "a.txt"
+    assert "add --format csv" in caplog.text
 
 
 def test_a_protected_server_is_reached_with_its_options(here, tmp_path):
@@ -206,8 +219,27 @@ def test_info_names_the_backend():
     assert json.loads(mner("info", "--json", env=baseline).stdout)["backend"] == "baseline"
 
 
-def test_the_demo_prints_what_the_readme_shows():
-    demo = [sys.executable, ROOT / "examples/demo.py"]
-    first_record = subprocess.check_output(demo, encoding="utf-8").split("\n\n")[1]
+@pytest.fixture(scope="module")
+def demo():
+    return subprocess.check_output([sys.executable, ROOT / "examples/demo.py"], encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "胸痛 +absent",
+        "family_history\n.*哮喘 +someone else",
+        "阿莫西林 +dose 0.5g.*J01CA04",
+        "fever +absent",
+        "diabetes +someone else",
+        "plan\n.*ibuprofen +dose 400 mg.*M01AE01",
+    ],
+)
+def test_the_demo_shows_facts_in_both_languages(demo, fact):
+    assert re.search(fact, demo)
+
+
+def test_the_demo_prints_what_the_readme_shows(demo):
+    first_record = demo.split("\n\n")[1]
     assert "发热" in first_record.partition("\n")[2]
     assert first_record in (ROOT / "README.md").read_text("utf-8")
