@@ -1,6 +1,6 @@
-"""How often codes are right on NCBI-disease, and how long a large table takes.
+"""How often codes are right on NCBI-disease and found in ICD-10, and how long a table takes.
 
-python -m benchmarks.codes NCBI_PUBTATOR_FOLDER [--split dev] [--names 100000]
+python -m benchmarks.codes DATA [--split dev] [--names 100000]
 """
 
 import argparse
@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from mner.clinical.codes import Terms
+from mner.corpus.reading import read_corpus
 
 Mention = tuple[str, str]  # its text and its concept
 
@@ -61,6 +62,20 @@ def report_accuracy(folder: Path, split: str) -> None:
         print(f"| {method} | {' | '.join(f'{100 * figure:.1f}' for figure in figures)} |")
 
 
+def report_icd_coverage(data: Path, split: str) -> None:
+    """cehrner has no gold codes, so this cannot say how many are right."""
+    terms = Terms.load(data / "terms/icd10-cn.tsv")
+    found = [
+        terms.candidates(document.text[span.start : span.end], "disease")
+        for document in read_corpus(data / f"cehrner/{split}.jsonl")
+        for span in document.spans
+        if span.label == "疾病和诊断"
+    ]
+    scores = [codes[0].score for codes in found if codes]
+    print(f"\nOf cehrner's {len(found)} diseases, {len(scores)} get a code in ICD-10", end=", ")
+    print(f"{scores.count(1)} of them by an exact match")
+
+
 def invented_names(count: int, words: Sequence[str], seed: int) -> list[str]:
     """Half Chinese and half English."""
     rng = random.Random(seed)
@@ -91,12 +106,14 @@ def report_speed(folder: Path, count: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds train.txt, dev.txt and test.txt")
+    parser.add_argument("data", type=Path, help="holds ncbi-disease, cehrner and terms")
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
     parser.add_argument("--names", type=int, default=100_000, help="the size of the large table")
     arguments = parser.parse_args()
-    report_accuracy(arguments.folder, arguments.split)
-    report_speed(arguments.folder, arguments.names)
+    abstracts = arguments.data / "ncbi-disease/pubtator"
+    report_accuracy(abstracts, arguments.split)
+    report_icd_coverage(arguments.data, arguments.split)
+    report_speed(abstracts, arguments.names)
 
 
 if __name__ == "__main__":
