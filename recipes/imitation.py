@@ -38,7 +38,7 @@ def imitate(
     epochs: int,
     learning_rate: float,
 ) -> None:
-    """A lesson is a passage's piece ids, and the states that `head` should make of the student's."""
+    """A lesson is a passage's piece ids, and what `head` should make of the student's states."""
     parameters = [*student.parameters(), *head.parameters()]
     optimizer = torch.optim.AdamW(parameters, betas=(0.9, 0.98), fused=True)
     precision = fastest_precision(torch.device("cpu"))

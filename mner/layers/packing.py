@@ -13,6 +13,10 @@ def joined(sequences: Sequence[ArrayLike]) -> Tensor:
     return torch.from_numpy(np.concatenate(sequences, dtype=np.int64))
 
 
+def flattened(sequences: Iterable[Iterable[int]]) -> Tensor:
+    return torch.from_numpy(np.fromiter(itertools.chain.from_iterable(sequences), np.int64))
+
+
 def offsets_of(lengths: Iterable[int]) -> Tensor:
     return torch.tensor([0, *itertools.accumulate(lengths)])
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mner.layers.encoder import Encoder
-from mner.layers.packing import joined, offsets_of, owners_of
+from mner.layers.packing import flattened, joined, offsets_of, owners_of
 from mner.models.tagger import Tagger
 from mner.ops.native import upload
 from mner.text.lexicon import Lexicon
@@ -96,7 +96,7 @@ class EncodedTagger(PaperTagger):
         spelt = [self.speller.spell(window.forms) for window in windows]
         opening, closing = self.speller.opening_id, self.speller.closing_id
         rows = [[opening, *itertools.chain(*spellings), closing] for spellings in spelt]
-        counts = joined([list(map(len, spellings)) for spellings in spelt])
+        counts = flattened(map(len, spellings) for spellings in spelt)
         owners = owners_of(offsets_of(len(row) - _SPECIAL_PIECES for row in rows))
         inner = upload(torch.arange(len(owners)) + _SPECIAL_PIECES * owners + 1, self.device)
 
@@ -105,7 +105,7 @@ class EncodedTagger(PaperTagger):
                 return states
             return states.index_copy(0, inner, adapt(Pieces(states[inner], counts)))
 
-        ids = upload(joined(rows), self.device)
+        ids = upload(flattened(rows), self.device)
         if self.training and self.settings.piece_dropout:
             is_kept = torch.rand_like(ids, dtype=torch.float32) >= self.settings.piece_dropout
             ids = ids.where(is_kept, torch.randint_like(ids, self.encoder.settings.vocabulary))

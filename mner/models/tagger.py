@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
-from mner.batching import in_batches
+from mner.batching import TOKEN_BUDGET, in_batches
 from mner.layers.crf import ScoredSpan, SpanCRF
 from mner.layers.packing import offsets_of
 from mner.models.calibration import Calibration
@@ -16,6 +16,10 @@ from mner.text.windows import cover
 
 # From a batch of windows to a row for each of their tokens.
 Reading = Callable[[Sequence[Tokens]], Tensor]
+
+# With more tokens at once, a CPU's activations leave its cache, and the allocator hands them back
+# to the system between layers.
+_TOKENS_IN_CACHE = 1024
 
 
 class Tagger(nn.Module, abc.ABC):
@@ -75,7 +79,9 @@ class Tagger(nn.Module, abc.ABC):
             for window in cover(self.piece_counts(tokens), self.capacity, self.margin)
         )
         cores = []
-        for batch in in_batches(windows, size=lambda pair: len(pair[0])):
+        is_serving_on_cpu = self.device.type == "cpu" and not self.training
+        budget = _TOKENS_IN_CACHE if is_serving_on_cpu else TOKEN_BUDGET
+        for batch in in_batches(windows, lambda pair: len(pair[0]), budget):
             parts = [tokens for tokens, _ in batch]
             outputs = read(parts).float().split([len(tokens) for tokens in parts])
             cores += [

@@ -1,12 +1,13 @@
 """Finds every lexicon word in a run of tokens."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import ahocorasick
 import numpy as np
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from mner.text.tokens import Indices, Tokens, tokenize
+from mner.text.tokens import Indices, Tokens, forms_of
 
 # A control character, so no token holds it. Around each token, it keeps `ct` out of `doctor`.
 _EDGE = "\x1f"
@@ -27,25 +28,25 @@ class Lexicon:
     def __init__(self, words: Sequence[str], lowercase: bool = True) -> None:
         self.words = tuple(words)
         self._lowercase = lowercase
-        self._automaton = ahocorasick.Automaton(ahocorasick.STORE_INTS)
         spellings = self.spellings()
         self.lengths = np.array([len(forms) for forms in spellings], dtype=np.int64)
-        for word_id, forms in reversed(list(enumerate(spellings))):
-            if forms:
-                self._automaton.add_word(_joined(forms), word_id)
-        self._automaton.make_automaton()
+        numbered = reversed(list(enumerate(spellings)))
+        ids = {_joined(forms): word_id for word_id, forms in numbered if forms}
+        self._ids = np.fromiter(ids.values(), np.int64)
+        self._automaton = BytesAhoCorasick(ids, implementation=Implementation.ContiguousNFA)
 
     def spellings(self) -> list[list[str]]:
-        return [tokenize(word, self._lowercase)[0].forms for word in self.words]
+        return [forms_of(word, self._lowercase) for word in self.words]
 
     def match(self, tokens: Tokens) -> Matches:
-        found = list(self._automaton.iter(_joined(tokens.forms))) if len(self._automaton) else []
-        last_edges, ids = np.array(found, dtype=np.int64).reshape(-1, 2).T
-        edges = np.cumsum([0, *(len(form) + 1 for form in tokens.forms)])
-        lengths = self.lengths[ids]
-        heads = np.searchsorted(edges, last_edges) - lengths
-        order = np.argsort(heads, kind="stable")
-        return Matches(ids[order], heads[order], lengths[order])
+        text = _joined(tokens.forms)
+        found = self._automaton.find_matches_as_indexes(text, overlapping=True)
+        numbers = np.fromiter(itertools.chain.from_iterable(found), np.int64, 3 * len(found))
+        patterns, starts = numbers[::3], numbers[1::3]
+        order = starts.argsort(kind="stable")
+        ids = self._ids[patterns[order]]
+        edges = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(_EDGE))
+        return Matches(ids, edges.searchsorted(starts[order]), self.lengths[ids])
 
     def covering(self, tokens: Tokens, most: int) -> Indices:
         """`[tokens, most]`: the ids of the longest words over each token, and then -1."""
@@ -64,5 +65,5 @@ def _ranks(ascending: Indices) -> Indices:
     return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
 
 
-def _joined(forms: Sequence[str]) -> str:
-    return _EDGE + _EDGE.join(forms) + _EDGE
+def _joined(forms: Sequence[str]) -> bytes:
+    return f"{_EDGE}{_EDGE.join(forms)}{_EDGE}".encode()

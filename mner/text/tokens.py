@@ -6,6 +6,7 @@ while a model can still tell that a line ended there.
 """
 
 import enum
+import itertools
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mner.text.folding import fold
+from mner.text.folding import folder
 
 Indices = NDArray[np.int64]
 
@@ -48,7 +49,7 @@ class OffsetMap:
 
 # The pattern runs over one letter per character of the text; `_kind` lists the letters.
 # Runs are capped so that no token outgrows a window.
-_TOKEN = re.compile(r"a[am]{0,31}|d{1,32}|[sm]m{0,31}")
+_TOKEN = re.compile(r"([sm]m{0,31}|a[am]{0,31}|d{1,32})")
 _FIRST_UNSPACED_SCRIPT = "\u2e80"
 _FULL_WIDTH_LATIN = re.compile("[Ａ-Ｚａ-ｚ]")
 
@@ -79,10 +80,24 @@ _KINDS = _KindTable()
 
 def tokenize(text: str, lowercase: bool = True) -> tuple[Tokens, OffsetMap]:
     kinds = text.translate(_KINDS)
-    spans = [match.span() for match in _TOKEN.finditer(kinds)]
-    forms = [fold(text[start:end], lowercase) for start, end in spans]
-    starts, ends = np.array(spans, dtype=np.int64).reshape(-1, 2).T
-    return Tokens(forms, _gaps(kinds, starts)), OffsetMap(starts, ends)
+    bounds = _bounds(kinds)
+    starts, ends = np.fromiter(bounds, np.int64, len(bounds)).reshape(-1, 2).T
+    return Tokens(_forms(text, bounds, lowercase), _gaps(kinds, starts)), OffsetMap(starts, ends)
+
+
+def forms_of(text: str, lowercase: bool = True) -> list[str]:
+    """The forms that `tokenize` gives. For a short text this is several times faster."""
+    return _forms(text, _bounds(text.translate(_KINDS)), lowercase)
+
+
+def _bounds(kinds: str) -> list[int]:
+    """Each token's start and end, in turn."""
+    return list(itertools.accumulate(map(len, _TOKEN.split(kinds))))[:-1]
+
+
+def _forms(text: str, bounds: list[int], lowercase: bool) -> list[str]:
+    tokens = [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
+    return list(map(folder(lowercase), tokens))
 
 
 def _gaps(kinds: str, starts: Indices) -> Indices:

@@ -1,9 +1,9 @@
 """Covers a record with overlapping windows, each short enough for the encoder."""
 
+import bisect
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,14 +26,14 @@ def cover(sizes: Sequence[int], capacity: int, margin: int) -> Iterator[Window]:
     """
     if max(sizes, default=0) > capacity - 2 * margin:
         raise ValueError(f"a window of {capacity} pieces has no room inside margins of {margin}")
-    before = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    before = [0, *itertools.accumulate(sizes)]
 
     def last_within(pieces: int) -> int:
-        return int(np.searchsorted(before, pieces, side="right")) - 1
+        return bisect.bisect_right(before, pieces) - 1
 
     core_start = 0
     while core_start < len(sizes):
-        start = int(np.searchsorted(before, before[core_start] - margin))
+        start = bisect.bisect_left(before, before[core_start] - margin)
         end = last_within(before[start] + capacity)
         core_end = end if end == len(sizes) else last_within(before[start] + capacity - margin)
         yield Window(start, core_start, core_end, end)

@@ -1,4 +1,4 @@
-"""Chooses the lexicon. A word's vector is the teacher's reading of it, and the lists that hold it."""
+"""Chooses the lexicon. A word's vector is the teacher's reading of it, and its lists."""
 
 from collections.abc import Sequence
 from pathlib import Path

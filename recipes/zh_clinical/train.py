@@ -1,12 +1,12 @@
 """Trains zh-clinical from the pre-trained encoder and lexicon."""
 
-import dataclasses
 import sys
 from pathlib import Path
 
 import torch
 
-from mner.models.storage import load_model, save_model
+from mner.models.storage import save_model
+from mner.training.assembly import assemble
 from mner.training.recipes import load_recipe
 from mner.training.run import Run
 from recipes.reporting import print_epochs
@@ -14,11 +14,11 @@ from recipes.zh_clinical.labels import CEHRNER_LABELS, disease_acronyms, labelle
 
 
 def train(data: Path, pretrained: Path, work: Path, output: Path) -> None:
-    recipe = load_recipe("abs-hdl", [{"training": {"epochs": 10}}])
-    model = load_model(pretrained)
-    model.settings = dataclasses.replace(model.settings, piece_dropout=0.04)
-    model.label_aliases = CEHRNER_LABELS
+    sources = {"encoder": str(pretrained), "lexicon": str(pretrained)}
+    recipe = load_recipe(str(Path(__file__).with_name("recipe.toml")), [sources])
     documents = labelled_documents(data, "train") + disease_acronyms(data)
+    model = assemble(recipe, documents)
+    model.label_aliases = CEHRNER_LABELS
     Run(recipe, documents, labelled_documents(data, "dev"), work).fit(model, print_epochs)
     save_model(model, output, torch.float16)
 

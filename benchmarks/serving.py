@@ -1,0 +1,147 @@
+"""Times the whole of `mner extract --server` against BERT-base. Run it on an idle machine."""
+
+import argparse
+import contextlib
+import itertools
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1]))  # so that it also runs as a script
+
+import mner
+from benchmarks.bert_peers import BERT, Bert, Peer
+from benchmarks.load import Server
+from mner.corpus.reading import read_corpus
+from mner.models.storage import save_model
+from mner.training.assembly import assemble
+from mner.training.recipes import load_recipe
+
+ROUNDS = 3
+# Characters in each round. They keep a round to some seconds on two cores.
+SMALL_MODEL_WORK, BERT_INT8_WORK, PIPELINE_WORK = 1_000_000, 30_000, 4_000
+LATENCY_LENGTH = 400
+NO_STAGES = ["--no-sections", "--no-assertion", "--no-attributes"]
+
+# Does some work, and returns how many characters that was.
+Contender = Callable[[], int]
+
+
+def first(texts: Sequence[str], characters: int) -> list[str]:
+    """Whole records, from the start again if they run out. Nothing remembers a record's result."""
+    totals = itertools.accumulate(map(len, itertools.cycle(texts)))
+    count = next(number for number, total in enumerate(totals, 1) if total >= characters)
+    return list(itertools.islice(itertools.cycle(texts), count))
+
+
+def extracting(server: Server, texts: Sequence[str], file: Path, *flags: str) -> Contender:
+    """From the start of the client's process until it has written the last line."""
+    rows = (json.dumps({"id": str(number), "text": text}) for number, text in enumerate(texts))
+    file.write_text("\n".join(rows))
+    command = [sys.executable, "-m", "mner", "extract", str(file), "--server", server.address]
+
+    def run() -> int:
+        if subprocess.check_output([*command, *flags]).count(b"\n") != len(texts):
+            sys.exit("mner did not answer every record")
+        return sum(map(len, texts))
+
+    return run
+
+
+def tagging(peer: Peer, texts: Sequence[str]) -> Contender:
+    peer(texts[:1])
+
+    def run() -> int:
+        peer(texts)
+        return sum(map(len, texts))
+
+    return run
+
+
+def rates(contenders: dict[str, Contender]) -> dict[str, float]:
+    """Median characters a second. The contenders take turns."""
+    samples: dict[str, list[float]] = {name: [] for name in contenders}
+    for _, (name, contender) in itertools.product(range(ROUNDS), contenders.items()):
+        began = time.perf_counter()
+        samples[name].append(contender() / (time.perf_counter() - began))
+    return {name: statistics.median(each) for name, each in samples.items()}
+
+
+def waits(answer: Callable[[str], object], texts: Sequence[str]) -> Iterator[float]:
+    answer(texts[0])
+    for text in texts:
+        began = time.perf_counter()
+        answer(text)
+        yield 1000 * (time.perf_counter() - began)
+
+
+def save_bert_tagger(corpus: Path, folder: Path) -> None:
+    """BERT-base under a CRF. Like the peers' it always says O; training would not change its cost."""
+    plain = {"encoder": BERT, "model": {"lexicon_adapter": False, "recurrence": "none"}}
+    model = assemble(load_recipe("lebert-bilstm-crf", [plain]), read_corpus(corpus))
+    model.get_parameter("emit.bias").data[0] = 100
+    save_model(model, folder)
+
+
+def measure(corpus: Path, english: Path | None, scratch: Path) -> dict[str, float]:
+    texts = [document.text for document in read_corpus(corpus)]
+    bert = Bert()
+    pipeline, runtime = bert.in_pipeline(), bert.in_onnx_runtime(scratch)
+    save_bert_tagger(corpus, scratch / "bert")
+    with (
+        contextlib.closing(Server()) as server,
+        contextlib.closing(Server("--model", str(scratch / "bert"))) as large,
+    ):
+        many, some = first(texts, SMALL_MODEL_WORK), first(texts, BERT_INT8_WORK)
+        contenders = {
+            "mner": extracting(server, many, scratch / "many.jsonl"),
+            "mner_without_stages": extracting(server, many, scratch / "many.jsonl", *NO_STAGES),
+            "mner_bert": extracting(large, some, scratch / "some.jsonl"),
+            "onnx_int8": tagging(runtime, some),
+            "pipeline": tagging(pipeline, first(texts, PIPELINE_WORK)),
+        }
+        if english:
+            reports = first([each.text for each in read_corpus(english)], SMALL_MODEL_WORK)
+            contenders["mner_english"] = extracting(server, reports, scratch / "english.jsonl")
+        figures = rates(contenders)
+        lone = [text[:LATENCY_LENGTH] for text in texts if len(text) >= LATENCY_LENGTH]
+        with mner.Client(server.address) as client:
+            ours = list(waits(client.annotate, lone))
+        theirs = list(waits(lambda text: pipeline([text]), lone[:30]))
+        for percentile in (50, 99):
+            figures[f"mner_p{percentile}_ms"] = float(np.percentile(ours, percentile))
+            figures[f"pipeline_p{percentile}_ms"] = float(np.percentile(theirs, percentile))
+        figures |= {"ready_seconds": server.start_seconds, "peak_mb": server.peak_megabytes()}
+    return figures | {
+        "vs_pipeline": figures["mner"] / figures["pipeline"],
+        "vs_onnx_int8": figures["mner"] / figures["onnx_int8"],
+        "latency_vs_pipeline": figures["pipeline_p50_ms"] / figures["mner_p50_ms"],
+        "bert_vs_onnx_int8": figures["mner_bert"] / figures["onnx_int8"],
+        "share_of_stages": 1 - figures["mner"] / figures["mner_without_stages"],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="Chinese records, such as cehrner/train.jsonl")
+    parser.add_argument("--english", type=Path, help="English ones, such as maccrobat/train")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        figures = measure(options.corpus, options.english, Path(scratch))
+    if options.json:
+        print(json.dumps({name: round(figure, 3) for name, figure in figures.items()}))
+    else:
+        print("Rates are in characters a second.")
+        print(*(f"{name:22}{figure:12,.2f}" for name, figure in figures.items()), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
