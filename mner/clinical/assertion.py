@@ -35,8 +35,8 @@ _NOT_ITEM = re.compile("[^A-Z]")
 # A dash is a minus, not a bullet, on a line that has a plus too: "+cough, -fever".
 _PLUS = re.compile(r"(?<![\w)+])\+[FSU]")
 _MINUS = re.compile(r"(?<![\w)-])-(?=[FSU])")
-_OPENING = 20
-_NEW_CLAUSE = re.compile(r"[,、]| and ")
+_OPENING = 28
+_NEW_CLAUSE = re.compile(r"[,、史]| and ")
 
 
 class Reading:
@@ -48,7 +48,7 @@ class Reading:
         self._prose, self._kinds = prose, kinds
         self._text = _masked(prose, kinds, headings)
         self._hits = cues.find(self._text)
-        self._scopes = Scopes(self._text, prose.starts, prose.ends, kinds)
+        self._scopes = Scopes(prose, self._text, kinds)
         self._claims: defaultdict[int, dict[type, _Claim]] = defaultdict(dict)
         # "Now" and "the patient" only end other scopes, unless there is a heading to overrule.
         overruled = {type(_SECTION_VERDICTS.get(heading.topic)) for heading in headings} - {Certainty}
@@ -92,7 +92,8 @@ class Reading:
         if first == len(starts) or starts[first] - end > MAX_GAP:
             return
         # A sign between two mentions, as in 肺结核？肺癌, belongs to the first.
-        follows_mention = self._text[max(start - 2, 0) : start].rstrip(" ")[-1:].isupper()
+        before = self._text[max(start - 2, 0) : start]
+        follows_mention = (before if starts[first] == end else before.rstrip(" "))[-1:].isupper()
         if rule.adjacent and follows_mention and not all(each.forward for each in meaning.rules):
             return
         limit = self._limit(rule, number, starts[first])

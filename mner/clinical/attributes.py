@@ -13,6 +13,7 @@ from mner.records import Attribute
 _Link = tuple[str, int, int]
 
 _REACH = 120
+_LONGEST_DURATION = 24
 _MAX_ORDERS = 8
 _MAX_LIST = 12
 
@@ -24,10 +25,10 @@ _ORDER = re.compile(
     rf"|(?<=[a-z]x)(?P<glued>{DURATION})|(?<=\bx)(?P<times>{DURATION})"
 )
 _ORDER_GAP = re.compile(
-    r"(?: ?\([^()]{1,24}\))?(?:[ \"():*×/®-]|d[\d,d-]{1,7}|[\d.]{1,5} ?%|(?:with|after|before) (?:food|meals?|water|breakfast|dinner)"
+    r"(?: ?\([^()]{1,24}\))?(?:[ \"():*×/®-]|d[\d,d-]{1,7}|[\d.]{1,5} ?%|(?:with|after|before) (?:food|meals?|water|breakfast|dinner)|[早中晚]?[餐饭][前后时]"
     r"|(?:(?![后因于前时及和与或予加改停并联])[\u4e00-\u9fff]){1,5}+(?![\u4e00-\u9fff])"
     r"|(?!(?:and|or|but|with|after|before|until|when|while|since|plus|who|within)\b)[a-z]++\b){0,14}+"
-    r"(?:[,、] ?(?:每次|一次|每|共计?|连[用服续]|持续|疗程|总?剂量为?|用法:?|for|x|then|given|at|a dose of|total of| )*+)?"
+    r"(?:[,、] ?(?:[早中晚]?[餐饭][前后时]|服用|每次|一次|每|共计?|连[用服续]|持续|疗程|总?剂量为?|用法:?|for|x|then|given|at|a dose of|total of| )*+)?"
 )
 _NO_DURATION = re.compile(r"(?:\b(?:in|at|on|(?<!total )(?<!course )(?<!period )(?<!duration )of|every|last|past)|[第近每]) ?$")
 # What a drug is made up in, and how many a box holds, are not its dose.
@@ -37,11 +38,12 @@ _ASIDE = re.compile(
 )
 _LEADS = re.compile(r"[ \"(:]*(?:(?:doses?|course|bolus) )?(?:of |with |的|药物)?[ \"]*")
 _LEAD_HINT = re.compile(r"[\d服注滴推点入用化]|[a-z] $")
+_CHANGED = re.compile(r" to |[加减增改调][量整]?[至为到]")
 _PARTED = re.compile(r"[,、]")
 _DRUG_LIST = re.compile(r"[\" )]*(?:[、及和+]|联合)[\" ]*")
 
 _VALUE_GAP = (
-    r"(?: ?\([^()\d]{1,24}\d?\)|\))?(?:[ :=(\"【\[]|-(?= )|(?<! )-|[为是达至到约示呈在均仍仅]|低至|控制|[上回]升|下降[至到]|from [\d.,]{1,9} ?[a-zμ/%]{0,8} to|[由从][\d.]{1,9}[^,。;\d]{1,12}?[至到]|最[高低]|高达|波动[于在]?|维持|测定|检[测查]|结果|水平|计数|浓度|定量"
+    r"(?: ?\([^()\d]{1,24}\d?\)|\))?(?>[ :=(\"【\[]|-(?= )|(?<! )-|[为是达至到约示呈在均仍仅]|,为|低至|控制|[上回]升|下降[至到]|from [\d.,]{1,9} ?[a-zμ/%]{0,8} to|[由从][\d.]{1,9}[^,。;\d]{1,12}?[至到]|最[高低]|高达|波动[于在]?|维持|测定|检[测查]|结果|水平|计数|浓度|定量"
     r"|提示|回报|分别|明显|轻度|显著|稍|略|进行性|较前|[升降]高?至|值|数"
     r"|(?:levels?|counts?|concentrations?|values?|scores?|tit(?:er|re)s?|results?|tests?|testing|ratio|was|were|is|are|of|at|to"
     r"|ha[sd]|been|all|both|also|still|now|only|about|around|approximately|measur(?:ed|ing)|show(?:ed|s|ing)|revealed|remain(?:ed|s)"
@@ -51,8 +53,11 @@ _VALUE_GAP = (
 _NUMERIC = re.compile(rf"{_VALUE_GAP}(?P<value>{NUMERIC})")
 _VALUE = re.compile(rf"{_VALUE_GAP}(?:(?P<value>{NUMERIC})|(?P<quality>{QUALITY}))")
 _AFTER_COMMA = re.compile(rf"(?: \([^()]{{1,12}}\))?, (?P<value>{NUMERIC})")
-# The s of "HR 110s" is a plural.
-_TIMED_TEST = re.compile(r"pt|tt|time|refill|act|时间|试验")
+# Only for such tests are these endings units: "HR 110s" is a plural, and "Na 129 L" is low.
+_DOUBTFUL_UNITS = {
+    "0s": re.compile(r"pt|tt|time|refill|act|时间|试验"),
+    " l": re.compile(r"fev|vc|tlc|capacity|volume|output|量|容"),
+}
 _SIGNED_TEST = re.compile(r"\b[as]?be\b|碱|base|score|[tz]值")
 _NEXT_VALUE = re.compile(rf"(?:,? and |, ?|[、和及])(?P<value>{NUMERIC})")
 _QUALITY_BEFORE = re.compile(rf"\b({QUALITY})(?: for| to| in)?(?: serum| plasma| blood)? $")
@@ -62,7 +67,7 @@ _COUNTED = re.compile(
 )
 
 _LASTED = re.compile(
-    r"(?:[ :(\"x×*]|等|症状|不适|病史|史|已经?有?|持续|反复|间断|发作|加重|约|近|达|有|伴[^,。;\d]{1,6}?|[、及][^,。;\d]{1,5}?"
+    r"(?>[ :(\"x×*]|等|症状|不适|病史|史|已经?有?|持续|反复|间断|发作|加重|约|近|达|有|[伴、及][^,。;\n\d伴、及一二两三四五六七八九十半数几]{1,6}+"
     r"|,(?=持续|已|病程)|,每次|病程|(?:in|of|on) (?:the|his|her|both) (?:[a-z]+ ){1,2}(?=for )|(?:on and off|off and on|intermittently|now|for|over|the|past|last|of|about|nearly|almost|approximately|lasting|lasted|that|which|has|have"
     rf"|had|been|persisted|present|ongoing|going on)\b){{0,14}}?(?P<duration>{DURATION})"
 )
@@ -159,6 +164,8 @@ class Linker:
             if link[0] == "duration" and _NO_DURATION.search(gap):
                 break
             parted = len(links) if _PARTED.search(gap) else parted
+            if links and links[-1][0] == link[0] == "dose" and _CHANGED.fullmatch(gap):
+                links.pop()
             links.append(link)
             position = link[2]
         # In "aspirin, IV heparin", what comes after the comma leads the next drug.
@@ -190,8 +197,9 @@ class Linker:
         text, start, end = self._text, self._starts[index], self._ends[index]
         limit = self._next(index)
         found = _VALUE.match(text, end, end + _REACH)
-        if found and found.end() > limit:  # the next mention may begin with a digit
-            found = _VALUE.match(text, end, limit)
+        # The next mention may begin with a digit, or follow the unit with no space.
+        if found and (found.end() > limit or (limit < len(text) and text[limit - 1].isalpha())):
+            found = _VALUE.match(text, end, min(limit, end + _REACH))
         if not found and (listed := _AFTER_COMMA.match(text, end, limit)):
             found = None if listed["value"][-1].isdigit() else listed  # only a unit makes it sure
         if found and found.lastgroup == "quality":
@@ -203,8 +211,9 @@ class Linker:
             span = found.span("value")
             if span[0] == end + 1 and text[end] == "-" and _SIGNED_TEST.search(text, start, end):
                 span = end, span[1]
-            if found["value"].endswith("0s") and not _TIMED_TEST.search(text, start, end):
-                span = span[0], span[1] - 1
+            tests = _DOUBTFUL_UNITS.get(found["value"][-2:])
+            if tests and not tests.search(text, start, end):
+                span = span[0], span[0] + len(found["value"][:-1].rstrip())
             self._link_numbers(index, span, limit)
         elif text[start - 1 : start] == " " and self._kinds[index] != UNKNOWN:
             self._link_quality_before(index)
@@ -214,6 +223,8 @@ class Linker:
     def _is_measurement(self, found: re.Match[str], limit: int) -> bool:
         """A bare number before a noun counts it: "CT showed 3 nodules", "ECG 2 days later"."""
         text, end = self._text, found.end()
+        if found["value"].endswith(("times", "次")) or text.startswith((" show", " reveal"), end):
+            return False  # how often, or when
         if not text[end - 1].isdigit() or "/" in found["value"] or end + 1 >= limit:
             return True
         return ("." in found["value"] and text[end : end + 1] == " ") or not _COUNTED.match(text, end)
@@ -242,8 +253,9 @@ class Linker:
 
     def _link_duration(self, index: int) -> None:
         text, start, end = self._text, self._starts[index], self._ends[index]
-        found = _LASTED.match(text, end, end + _REACH)
-        if found and found.start("duration") < self._next(index):
+        limit = self._next(index)
+        found = _LASTED.match(text, end, min(limit + _LONGEST_DURATION, end + _REACH))
+        if found and found.start("duration") < limit:
             for each in self._list_ending_at(index):
                 self._links[each] = [("duration", *found.span("duration"))]
             self._claimed = found.end()

@@ -108,7 +108,8 @@ def _wrap_test(source: str, text: str) -> Callable[[int, int, int], bool]:
             return False
         if _UNFINISHED.search(text, max(start - 8, 0), start) or _CONTINUATION.match(text, end):
             return True
-        if not may_wrap or _LABELLED.match(text, end):
+        # Chinese wraps anywhere, so in ruled text 检查: may be the end of 体格检查.
+        if not may_wrap or (_LABELLED.match(text, end) and (text[end].isascii() or not is_ruled)):
             return False
         if source[end].isupper() and source[end + 1 : end + 2].islower():
             return False

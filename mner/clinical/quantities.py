@@ -47,14 +47,14 @@ _LONG_TIME = any_of(word for word, unit in TIMES.items() if unit != "s" and word
 START = r"(?<![a-z\d.])(?<!\d[,/-])"
 
 DOSE = (
-    rf"(?:(?:{_DIGITS})(?:/(?:{_DIGITS})){{1,2}}|½|{_BOUND}{_COUNT})[ -]?{DOSE_UNIT}"
+    rf"(?:(?:{_DIGITS})(?:/(?:{_DIGITS})){{1,2}}|½|{_BOUND}{_COUNT}(?: \(\d\))?)[ -]?{DOSE_UNIT}"
     # Orders often leave the unit out: 0.5 qd po.
     r"|\d{1,4}(?:\.\d{1,3})?(?= (?:po|iv|ivgtt|[btq]id|q[dn]|qhs|daily)\b)|\d\.\d{1,3}(?= ?(?:口服|静[滴脉点]|每?日.次))"
 )
 FREQUENCY = (
     rf"(?:每|一|1(?![\d.]))(?:隔)?{_NUMBER}?个?(?:{_TIME}|[晚晨早])[服用]?{_COUNT}次|{_COUNT} ?(?:次|times?|x) ?/ ?{_TIME}"
     rf"|{_COUNT}{_TIME}[一1]次|[日周]{_COUNT}次|隔[日天周](?:[一1]次)?|早中?晚各?(?:[一1]次)?|每(?:[日天晚晨周月]|\d+小时)"
-    r"|睡前|必要时|按需|顿服|三餐前"
+    r"|睡前|必要时|按需|顿服|三餐前|[1-4]/[日天]|before meals|\d\d?[ -]hourly|st"
     rf"|(?:once|twice|thrice|{_COUNT}[ -]?(?:times|x))[ -](?:(?:an?|per|each|every) {_TIME}"
     r"|daily|weekly|monthly|nightly)"
     rf"|(?:every|each) (?:other |{_COUNT}[ -]?)?(?:{_TIME}|morning|evening|night)"
@@ -70,7 +70,7 @@ ROUTE = (
     r"|by mouth|per os|per rectum|inhaled|inhalation|nebuli[sz]e[dr]|nebs?|infusions?|drip|gtt"
 )
 DURATION = (
-    rf"(?:{_BOUND}(?!(?:19|20)\d\d){_COUNT}|(?:a couple(?: of)?|an?|several|a few|few|many)\b|十?[数多几])[余多+]?[ -]?(?:more )?个?[半多]?"
+    rf"{_BOUND}(?:(?!(?:19|20)\d\d){_COUNT}|(?:a couple(?: of)?|an?|several|a few|few|many)\b|十?[数多几])[余多+]?[ -]?(?:more )?个?[半多]?"
     rf"{_LONG_TIME}(?![a-z])[余多半]?+"
     r"(?![前后内来期份\d]|[以之][前后]|[一1两二三]次|/| ?(?:ago|before|after|later|earlier|prior|old|post)\b|-old)"
 )
@@ -127,6 +127,7 @@ def quantity_of(kind: str, text: str) -> Quantity:
         return Quantity()
     first, second = _number(amount["first"]), amount["second"] and _number(amount["second"])
     comparator, rest = _COMPARATORS.get(amount["bound"]), amount["rest"].lstrip(" -")
+    rest = rest.partition(") ")[2] if rest[:1] == "(" else rest  # one (1) tablet
     if kind == "dose" and second and second > 20 * first > 0:
         return Quantity()  # 5-325 mg is the strengths of two drugs
     if kind != "duration":
@@ -146,6 +147,7 @@ def _quantity(first: float, second: float | None, bound: str | None, unit: str |
 def _frequency(text: str) -> Quantity:
     """Times in a period: bid is 2 `/d`, q8h is 3 `/d`, and q3w is 1 `/(3.wk)`."""
     text = re.sub(r"(?<=[a-z])\.", "", text)
+    text = re.sub(r"(?<=\d)[ -]hourly", " hours", re.sub(r"^(\d)/", r"\1次/", text))
     text = _SCHEDULE.sub(lambda name: f" {_SCHEDULES[name[0]]} ", text)
     text = re.sub("[晚晨早]", "日", re.sub(r"^q(?! ?[a-z])", "", text))
     counts = [1.0]

@@ -5,8 +5,9 @@ The text here is masked: each mention is a run of the capital letter for its kin
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from mner.clinical.prose import Prose
 from mner.clinical.vocabulary import ANATOMY, FINDING, IMAGING, TEST, UNKNOWN, Rule
 from mner.records import Certainty, Experiencer
 
@@ -21,17 +22,24 @@ _EN_PREPOSITION = re.compile(
     r"\b(?:in|on|at|to|for|from|by|with|after|before|during|following|since|under|until|upon"
     r"|when|while|(?<!such )as(?! well)|into|within|over|around|near|using|post)\b(?!-)"
 )
+# These only look like asides: "no signs concerning for sepsis" denies the sepsis.
+_EN_EVIDENCE = re.compile(
+    r"\b(?:(?:consistent|compatible|problems?|issues?|difficulty|trouble) with|(?:evidence|concerning"
+    r"|suspicious|worrisome|criteria|support) for|to (?:suggest|indicate|support))\b"
+)
+_EN_ANNOUNCED = re.compile(r"(?:[a-z ]*(?:features|symptoms|signs|flags|following))? ?:")
 _EN_STATED = re.compile(
     r" ?(?:(?:the|his|her|an?|that|with) |multiple|mild|moderate|slight|minimal|trace|some|small|large|stable|chronic"
     r"|ongoing|persistent|continued|occasional|intermittent|marked|diffuse|known|[\d+]"
-    r"|(?:old|baseline|residual|presence|scattered|bibasilar|faint|good|normal|intact|improv\w+)\b)"
+    r"|(?:old|baseline|residual|presence|scattered|bibasilar|faint|shotty|good|normal|intact|improv\w+"
+    r"|says|said|mentions|appears|seems|looks|woke|found|(?:presented|associated|accompanied|complicated|admitted) (?:with|by|for))\b)"
 )
 _EN_PREDICATE = re.compile(
     r"[A-Z ]{0,30}?(?:(?:is|are|was|were|has|have|had) (?!(?:been |also )?(?:not|seen|found|detect"
     r"|observ|identif|report|evident|appreciat|heard|elicit|visuali|demonstrat))|remain|persist"
     r"|improv|worse|better|contin|unchanged|stable|controlled|present\b|started|began|since"
     r"|for \d|x ?\d|\d|on D|s/p|(?:well|poorly|adequately|now|much|slightly)\b|normal|intact|ongoing"
-    r"|resolving|managed|at baseline|positive|as (?:above|before))"
+    r"|resolving|managed|at baseline|positive|likely|up to|as (?:above|before))"
 )
 # An entry that is no finding shows that the commas part statements: "no pain, eating well, cough".
 _EN_OTHER_ENTRY = re.compile(
@@ -39,16 +47,23 @@ _EN_OTHER_ENTRY = re.compile(
     r"|warm|normal|intact|clear|stable|well|good|regular|supple|comfortable)\b[^,]*,"
 )
 _EN_SITED = re.compile(
-    r"[A-Z ]{0,30}?(?:(?:in|at|on|over|to) (?!exam|admission|arrival|[TI])|bilaterally|noted\b)[^,.;\n]*+(?!,)"
+    r"[A-Z ]{0,30}?(?:in|at|on|over|to) (?:the )?(?:left|right|both|bases|[lr][ul][leq])\b[^,.;\n]*+(?!,)"
 )
 _EN_DENIALS = ("deny", "denies", "denied", "denying", " for")
+_EN_NOT_ANY = re.compile(r"n[o']t(?: (?!(?:and|but|or|by|for|to|on)\b)[a-z]{2,14}){1,4} any\b")
 _EN_OR_AHEAD = re.compile(r"[^.;\n]{0,100}?\bn?or\b")
+_EN_VISITOR = re.compile(
+    r"\b(?:updated|worried|concerned|aware|informed|notified|regarding|about|ask(?:s|ed)|agree[sd]"
+    r"|consent\w*|bedside|present|visit\w+|prefers|wishes|wants|believes|feels)\b"
+)
 _EN_STILL_RELATIVE = re.compile(r",? (?:who|had|has|died|age|with)|, \d")
 
 # A space parts clauses as a comma does, unless it only pads a conjunction.
 _ZH_COMMA = re.compile(r",|(?<![、及和或与a-z]) (?![、及和或与等a-z])")
 _ZH_NEXT_ITEM = re.compile(r"[^, 等]{0,4}(?<!史)(?:, ?| )(?:[及和或]者?|以及)?\"?")
 _ZH_BARE_ITEMS = re.compile(r"(?:[A-Z]{1,4}(?![A-Z])[、及和或与, ]{0,2}){1,12}+(?:(?P<denial>[无未不否])|[。;.\n]|$)")
+_ZH_STATE = re.compile(r"[差干黄少多佳可弱苦]")
+_ZH_EXPLAINED = re.compile(r"[为系是由]|与[^,。;]{1,24}[有相]关")
 _ZH_LIST_MARK = re.compile(r"、[^。\n]*\Z")
 _ZH_CLOSED_LIST = re.compile(
     r"[A-Z、,及和或与\"]{1,60}+(?:等|病?史(?![\d一二两三四五六七八九十数多]))"
@@ -72,10 +87,14 @@ _ZH_LISTED = re.compile(r"[\" ]*(?:等?[、及和或与/+]|以及|、[^,。;、 
 class Scopes:
     """Each method yields the indices of the mentions that a cue governs."""
 
-    def __init__(self, masked: str, starts: Sequence[int], ends: Sequence[int], kinds: str) -> None:
-        self._text, self._starts, self._ends, self._kinds = masked, starts, ends, kinds
+    def __init__(self, prose: Prose, masked: str, kinds: str) -> None:
+        self._unmasked, self._text, self._kinds = prose.text, masked, kinds
+        self._starts, self._ends = prose.starts, prose.ends
 
     def ahead(self, rule: Rule, end: int, limit: int) -> Iterator[int]:
+        # Whatever the verb, "not ... any" denies what follows.
+        if rule.verdict is Certainty.ABSENT and (verb := _EN_NOT_ANY.match(self._text, end - 3)):
+            return self._english(self._gaps(verb.end(), limit), rule, is_denial=True)
         gaps = self._gaps(end, limit)
         if rule.adjacent:
             return self._adjacent(gaps)
@@ -97,12 +116,12 @@ class Scopes:
         has_conjunction = False
         while index and starts[index - 1] >= limit:
             gap = text[ends[index - 1] : starts[index]]
-            if gap and rule.adjacent:
+            if gap and rule.adjacent and not (gap == "、" and rule.verdict is Certainty.ABSENT):
                 return
             if gap and not rule.latin and not _ZH_LISTED.fullmatch(gap):
                 return
             is_site = self._kinds[index] == ANATOMY and _EN_SITE.fullmatch(gap)
-            if gap and rule.latin and not is_site:
+            if gap and rule.latin and not is_site and not rule.adjacent:
                 if not (link := _EN_LISTED.fullmatch(gap)):
                     return
                 joint = link["joint"] or ""
@@ -138,7 +157,7 @@ class Scopes:
         """The rest of the sentence, if the relative's own clause leads to a mention."""
         goes_on = _EN_STILL_RELATIVE.search if latin else _ZH_STILL_RELATIVE.match
         for count, (index, gap) in enumerate(gaps):
-            if not count and "," in gap and not goes_on(gap):
+            if not count and (("," in gap and not goes_on(gap)) or _EN_VISITOR.search(gap)):
                 return
             yield index
 
@@ -148,21 +167,31 @@ class Scopes:
         is_strict = isinstance(rule.verdict, Certainty) and rule.table != "condition"
         is_aside = is_closed = False
         for count, (index, gap) in enumerate(gaps):
-            if ":" in (gap if count else gap[2:]) or (is_strict and not count and gap[:1] == ","):
+            if not count and (announced := _EN_ANNOUNCED.match(gap)):
+                gap = gap[announced.end() :]
+            if ":" in gap or (is_strict and not count and gap[:1] == ","):
+                return
+            if is_strict and count and gap == " " and self._is_run_on(index):
                 return
             if joint := _EN_JOINT.match(gap):
                 if is_strict and self._leaves_list(joint, index, count, is_closed, is_denial):
                     return
                 gap = gap[joint.end() :]
                 is_closed = joint[1] in ("or", "nor")
-                if joint[1] == "," or kinds[index] in FINDING + UNKNOWN:
+                is_finding = kinds[index] in FINDING + UNKNOWN
+                if joint[1] == "," or (is_finding and (is_closed or kinds[index - 1] not in FINDING)):
                     is_aside = False
-            if rule.table != "condition" and len(gap) > 2 and _EN_PREPOSITION.search(gap):
+            if rule.table != "condition" and len(gap) > 2 and _has_preposition(gap):
                 is_aside = True
             elif gap == " of " and index and kinds[index - 1] in (TEST, IMAGING):
                 is_aside = False  # no evidence on CT of ...
             if not is_aside:
                 yield index
+
+    def _is_run_on(self, index: int) -> bool:
+        """As in "no fever cough improving", where only spaces stood between the two."""
+        is_finding = self._kinds[index - 1] in FINDING and self._kinds[index] in FINDING
+        return is_finding and bool(_EN_PREDICATE.match(self._text, self._ends[index]))
 
     def _leaves_list(
         self, joint: re.Match[str], index: int, count: int, is_closed: bool, is_denial: bool
@@ -175,8 +204,10 @@ class Scopes:
             return True
         if _EN_OTHER_ENTRY.search(gap):
             return True
-        if is_denial or "," not in gap:  # what is denied runs on in looser lists than "no" does
+        if is_denial:  # which runs on in looser lists than "no" does
             return False
+        if "," not in gap:
+            return _has_preposition(gap[: joint.start(1)])
         if is_closed:
             return text[end : end + 1] != ","
         return count <= 1 and gap.count(",") == 1 and bool(_EN_SITED.match(text, end))
@@ -197,11 +228,19 @@ class Scopes:
                 is_bare = count and not gap.strip(", ") and self._is_bare_list(start, cue_end)
                 if not (is_bare or rule.table == "condition" or _ZH_CLOSED_LIST.match(text, start)):
                     return
-            yield index
+            # 考虑发热与感染有关 doubts the cause.
+            if rule.table != "possible" or not _ZH_EXPLAINED.match(text, self._ends[index]):
+                yield index
 
     def _is_bare_list(self, start: int, cue_end: int) -> bool:
         """One who parts lists with 、 means more by a comma, unless it is a slip among denials."""
         if not (items := _ZH_BARE_ITEMS.match(self._text, start)):
             return False
+        if self._text[cue_end - 1] in "见及" or _ZH_STATE.search(self._unmasked, start, items.end()):
+            return False  # a report names next what it did see, and 纳差 is a sentence
         floor = max(start - MAX_GAP, cue_end if items["denial"] else 0)
         return not _ZH_LIST_MARK.search(self._text, floor, start)
+
+
+def _has_preposition(words: str) -> bool:
+    return bool(_EN_PREPOSITION.search(words) and _EN_PREPOSITION.search(_EN_EVIDENCE.sub("", words)))
