@@ -49,6 +49,10 @@ def _fields(line: str) -> list[str]:
     return line.split("\t") if "\t" in line else re.split(" +", line)
 
 
+def _is_heading(line: str) -> bool:
+    return not _HEADINGS.isdisjoint(_fields(line.lower())[1:])
+
+
 def _parse(number: int, line: str) -> _Row | None:
     """The token is the first column, and the tag the last that looks like one."""
     token, *others = _fields(line)
@@ -77,7 +81,7 @@ def _sentences(path: Path, lines: Sequence[str]) -> Iterator[list[_Row]]:
             if not row.label:
                 raise MnerError(f"{path}:{number}: a tag has an empty label")
             sentence.append(row)
-        elif sentence or not (line.startswith("#") or _fields(line)[-1].lower() in _HEADINGS):
+        elif sentence or not (line.startswith("#") or _is_heading(line)):
             raise MnerError(
                 f"{path}:{number}: expected a token, a tab or space, and a tag such as O or B-drug"
                 + (

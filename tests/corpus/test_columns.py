@@ -67,7 +67,7 @@ def test_row_numbers_and_indents_are_no_tokens(read, content):
 
 
 def test_a_column_after_the_tag_is_not_taken_for_one(read):
-    (document,) = read("fever\tB-sign\tS\nand\tO\tB\nchills\tB-sign\tnoun\n")
+    (document,) = read("word\tTag\tnote\nfever\tB-sign\tS\nand\tO\tB\nchills\tB-sign\tnoun\n")
     assert document.spans == (Span(0, 5, "sign"), Span(10, 16, "sign"))
 
 
