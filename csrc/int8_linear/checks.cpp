@@ -14,8 +14,9 @@ bool is_available() {
 }
 
 template <bool applies_gelu>
-void forward(const Tensor& input, const Tensor& weights, const Tensor& terms, const Tensor& output,
-             const Launch& launch) {
+void forward(const Tensor& input, const Tensor& weights, const Tensor& terms,
+             const std::optional<Tensor>& residual, const std::optional<Tensor>& norm,
+             const Tensor& output, const Launch& launch) {
   if (!is_available() || launch.device != kCpu || launch.threads < 1) {
     throw std::invalid_argument("int8 needs a CPU with AVX-512 VNNI, and at least one thread");
   }
@@ -24,24 +25,32 @@ void forward(const Tensor& input, const Tensor& weights, const Tensor& terms, co
   if (inputs < 1 || inputs > kMostInputs) {
     throw std::invalid_argument("input must have from 1 to 65,536 columns");
   }
+  if (residual.has_value() != norm.has_value()) {
+    throw std::invalid_argument("residual and norm go together");
+  }
   const int64_t panels = (outputs + kPanel - 1) / kPanel, groups = (inputs + kGroup - 1) / kGroup;
   const void* packed = weights.checked("weights", DType::kInt8, {panels, groups, kPanel, kGroup});
-  [[maybe_unused]] const Forward problem{rows,
-                                         inputs,
-                                         outputs,
-                                         input.floats("input", {rows, inputs}),
-                                         static_cast<const int8_t*>(packed),
-                                         terms.floats("terms", {panels, kTerms, kPanel}),
-                                         applies_gelu,
-                                         output.floats("output", {rows, outputs})};
+  [[maybe_unused]] const Forward problem{
+      rows,
+      inputs,
+      outputs,
+      input.floats("input", {rows, inputs}),
+      static_cast<const int8_t*>(packed),
+      terms.floats("terms", {panels, kTerms, kPanel}),
+      applies_gelu,
+      residual ? residual->floats("residual", {rows, outputs}) : nullptr,
+      norm ? norm->floats("norm", {2 * outputs + 1}) : nullptr,
+      output.floats("output", {rows, outputs})};
 #ifdef MNER_X86
   run_with_vnni(problem, launch.threads);
 #endif
 }
 
-template void forward<false>(const Tensor&, const Tensor&, const Tensor&, const Tensor&,
-                             const Launch&);
-template void forward<true>(const Tensor&, const Tensor&, const Tensor&, const Tensor&,
-                            const Launch&);
+template void forward<false>(const Tensor&, const Tensor&, const Tensor&,
+                             const std::optional<Tensor>&, const std::optional<Tensor>&,
+                             const Tensor&, const Launch&);
+template void forward<true>(const Tensor&, const Tensor&, const Tensor&,
+                            const std::optional<Tensor>&, const std::optional<Tensor>&,
+                            const Tensor&, const Launch&);
 
 }  // namespace mner::int8_linear

@@ -7,7 +7,8 @@ namespace mner::int8_linear {
 bool is_available();
 
 template <bool applies_gelu>
-void forward(const Tensor& input, const Tensor& weights, const Tensor& terms, const Tensor& output,
-             const Launch& launch);
+void forward(const Tensor& input, const Tensor& weights, const Tensor& terms,
+             const std::optional<Tensor>& residual, const std::optional<Tensor>& norm,
+             const Tensor& output, const Launch& launch);
 
 }  // namespace mner::int8_linear

@@ -19,7 +19,10 @@ struct Forward {
   const int8_t* weights;  // [panels, groups, kPanel, kGroup], padded with zeros
   const float* terms;     // [panels, kTerms, kPanel]
   bool applies_gelu;
-  float* output;  // [rows, outputs]
+  // If not null, the output is LayerNorm(residual + product), made while its rows are in cache.
+  const float* residual;  // [rows, outputs]
+  const float* norm;      // `outputs` gains, `outputs` shifts, and epsilon
+  float* output;          // [rows, outputs]
 };
 
 // Compiled for that one instruction set, so it needs no dispatch.

@@ -99,10 +99,14 @@ class _Layer(nn.Module):
     def forward(self, hidden: Tensor, offsets: Tensor) -> Tensor:
         projected = self.query_key_value(hidden).unflatten(1, (3, self.heads, -1))
         attended = self_attention(projected, offsets).flatten(1)
-        hidden = self.attention_norm(hidden + self.dropout(self.attention_output(attended)))
-        fed = self.contract(self._expanded(hidden))
-        output: Tensor = self.output_norm(hidden + self.dropout(fed))
-        return output
+        hidden = self._added(hidden, attended, self.attention_output, self.attention_norm)
+        return self._added(hidden, self._expanded(hidden), self.contract, self.output_norm)
+
+    def _added(self, hidden: Tensor, rows: Tensor, project: Linear, norm: LayerNorm) -> Tensor:
+        if project.int8:
+            return project.int8.added_and_normed(rows, hidden, norm)
+        normed: Tensor = norm(hidden + self.dropout(project(rows)))
+        return normed
 
     def _expanded(self, hidden: Tensor) -> Tensor:
         if self.expand.int8 and self.activation in (nn.functional.gelu, _tanh_gelu):

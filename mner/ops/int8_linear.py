@@ -1,6 +1,7 @@
 """A linear layer with 8-bit weights, for serving on a CPU with AVX-512 VNNI."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -35,9 +36,22 @@ class Int8Linear:
         return cls(packed.contiguous(), panels.transpose(0, 1).contiguous(), outputs)
 
     def __call__(self, rows: Tensor, gelu: bool = False) -> Tensor:
+        return self._run(_native.int8_linear_gelu if gelu else _native.int8_linear, rows)
+
+    def added_and_normed(self, rows: Tensor, residual: Tensor, norm: nn.LayerNorm) -> Tensor:
+        """`norm(residual + self(rows))`, without two more trips to memory."""
+        terms = torch.cat([norm.weight, norm.bias, rows.new_full([1], norm.eps)])
+        return self._run(_native.int8_linear, rows, residual, terms)
+
+    def _run(
+        self,
+        kernel: Callable[..., None],
+        rows: Tensor,
+        residual: Tensor | None = None,
+        norm: Tensor | None = None,
+    ) -> Tensor:
         output = rows.new_empty(len(rows), self.outputs)
-        kernel = _native.int8_linear_gelu if gelu else _native.int8_linear
-        launch(kernel, [rows, self.weights, self.terms], [output])
+        launch(kernel, [rows, self.weights, self.terms, residual, norm], [output])
         return output
 
 

@@ -58,3 +58,13 @@ def test_int8_takes_a_constant_row_and_refuses_a_wrong_width():
     assert_near(layer(torch.full((1, 8), 3.0)), torch.full((1, 2), 24.0))
     with pytest.raises(ValueError, match="weights"):
         layer(torch.ones(1, 16))
+
+
+@needs_vnni
+@given(st.integers(0, 200), st.integers(2, 140))
+def test_int8_adds_and_normalises_as_torch_does(rows, outputs):
+    layer, norm = Int8Linear.of(torch.randn(outputs, 9), None), torch.nn.LayerNorm(outputs, 0.5)
+    for parameter in norm.requires_grad_(False).parameters():
+        parameter.normal_()
+    input, residual = torch.randn(rows, 9), 3 + torch.randn(rows, outputs)
+    assert_near(layer.added_and_normed(input, residual, norm), norm(residual + layer(input)))

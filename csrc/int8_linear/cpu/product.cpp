@@ -49,9 +49,35 @@ class Worker {
         finish(panel, row, min(kTileRows, rows - row), job_.output + (first + row) * job_.outputs);
       }
     }
+    if (!job_.residual) return;
+    for (int64_t row = first; row < first + rows; ++row) {
+      add_and_normalise(job_.residual + row * job_.outputs, job_.output + row * job_.outputs);
+    }
   }
 
  private:
+  void add_and_normalise(const float* residual, float* values) const {
+    const int64_t count = job_.outputs;
+    Vector sum{}, squares{};
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const Vector some = load(values + i, count - i) + load(residual + i, count - i);
+      store(values + i, some, count - i);
+      sum += some;
+    }
+    const float mean = sum_of(sum) / count;
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const Vector centred = load(values + i, count - i, mean) - mean;
+      squares += centred * centred;
+    }
+    const float *gains = job_.norm, *shifts = gains + count, epsilon = shifts[count];
+    const float scale = 1 / __builtin_sqrtf(sum_of(squares) / count + epsilon);
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const Vector normal = (load(values + i, count - i) - mean) * scale;
+      store(values + i, normal * load(gains + i, count - i) + load(shifts + i, count - i),
+            count - i);
+    }
+  }
+
   void round(const float* values, int64_t row) {
     const int64_t count = job_.inputs;
     Vector low = broadcast(values[0]), high = low, zero_if_finite{};
