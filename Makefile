@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 CONFIGURE := $(BIN)/cmake -G Ninja -DMNER_WERROR=ON -DPython_EXECUTABLE=$(BIN)/python \
 	-Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
 
-.PHONY: demo test lint format sanitize stubs zh-clinical benchmark gpu gpu-wheels
+.PHONY: demo test lint format sanitize stubs zh-clinical en-clinical benchmark gpu gpu-wheels
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
@@ -48,21 +48,24 @@ gpu:
 gpu-wheels:
 	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --python-version 3.12 \
 		--platform manylinux2014_x86_64 --platform manylinux_2_28_x86_64 --dest build/wheels \
-		opencc pyahocorasick pytorch-crf
+		ahocorasick-rs opencc pytorch-crf
 
 STUBS ?= .
 stubs:
 	$(BIN)/python -m grpc_tools.protoc -Iproto mner/v1/extraction.proto --python_out=$(STUBS) \
 		--grpc_python_out=$(STUBS) --mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet:$(STUBS)
 
-# Rebuilds the bundled model from the corpora in DATA. Its card says what they are.
-WORK ?= build/zh-clinical
+# These rebuild the bundled models from the corpora in DATA. Their cards say what those are.
+WORK ?= build/$@
+RECIPE = $(if $(DATA),,$(error set DATA to the folder that holds the corpora))$(BIN)/python -m recipes
 zh-clinical: .venv/installed
-	$(if $(DATA),,$(error set DATA to the folder that holds the corpora))
-	$(BIN)/python -m recipes.zh_clinical.pretrain $(DATA) $(WORK)/albert
-	$(BIN)/python -m recipes.zh_clinical.vocabulary $(DATA) $(WORK)/lexicon
-	$(BIN)/python -m recipes.zh_clinical.train $(DATA) $(WORK)/albert $(WORK)/lexicon \
-		mner/bundled/zh-clinical
+	$(RECIPE).zh_clinical.pretrain $(DATA) $(WORK)/pretrained
+	$(RECIPE).zh_clinical.train $(DATA) $(WORK)/pretrained $(WORK)/run mner/bundled/$@
+
+en-clinical: .venv/installed
+	$(RECIPE).en_clinical.teacher $(DATA) $(WORK)/teacher
+	$(RECIPE).en_clinical.pretrain $(DATA) $(WORK)/teacher $(WORK)/pretrained
+	$(RECIPE).en_clinical.train $(DATA) $(WORK)/teacher $(WORK)/pretrained $(WORK)/run mner/bundled/$@
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

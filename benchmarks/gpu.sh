@@ -24,7 +24,7 @@ if [[ -e ${wheels[0]} ]]; then
   step wheels 15 "$python" -m pip install --quiet --no-index --no-deps --upgrade \
     --target "$work/site" "${wheels[@]}" || exit
 fi
-step imports 15 "$python" -c "import ahocorasick, hypothesis, opencc, pybind11, pytest, torchcrf" ||
+step imports 15 "$python" -c "import ahocorasick_rs, hypothesis, opencc, pybind11, pytest, torchcrf" ||
   { echo "Run 'make gpu-wheels' where there is a network, and bring build/wheels."; exit 1; }
 step build 120 env MNER_CUDA=ON "$python" setup.py --quiet build_ext --inplace \
   --build-temp "$work/temp" --build-lib "$work/lib" || exit
