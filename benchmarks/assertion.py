@@ -66,7 +66,9 @@ def print_chinese(folder: Path) -> None:
             spans = sorted(document.spans)
             for span, each in zip(spans, assertions(repaired(document).text, spans), strict=True):
                 found[split, line, span.start, span.end] = each
-    answers = [found[row["split"], *(int(row[key]) for key in ("line", "start", "end"))] for row in rows]
+    answers = [
+        found[row["split"], *(int(row[key]) for key in ("line", "start", "end"))] for row in rows
+    ]
     print(f"| Of {len(rows)} mentions | Accuracy | Always the commonest |\n|---|---|---|")
     for name, aspects in [*((aspect, [aspect]) for aspect in ASPECTS), ("all three", ASPECTS)]:
         wanted = [tuple(row[aspect] for aspect in aspects) for row in rows]
@@ -76,7 +78,9 @@ def print_chinese(folder: Path) -> None:
         print(f"| {name} | {100 * right / len(rows):.1f} | {100 * commonest / len(rows):.1f} |")
     print("\n| Value | Labelled | Precision | Recall | F1 |\n|---|---|---|---|---|")
     for aspect in ASPECTS:
-        pairs = [(getattr(each, aspect), row[aspect]) for each, row in zip(answers, rows, strict=True)]
+        pairs = [
+            (getattr(each, aspect), row[aspect]) for each, row in zip(answers, rows, strict=True)
+        ]
         ours, theirs = Counter(pair[0] for pair in pairs), Counter(pair[1] for pair in pairs)
         for value, count in theirs.most_common()[1:]:
             right = pairs.count((value, value))

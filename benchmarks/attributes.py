@@ -51,7 +51,9 @@ def main() -> None:
                 (detail, mention)
                 for detail, mention in links
                 if mention.label in labels
-                and (name != NUMERIC or any(map(str.isdigit, report.text[detail.start : detail.end])))
+                and (
+                    name != NUMERIC or any(map(str.isdigit, report.text[detail.start : detail.end]))
+                )
             ]
             ours = [link for link in kept if link[0].label in kinds]
             gold = [link for link in kept if link[0].label in modifiers]

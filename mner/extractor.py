@@ -139,7 +139,7 @@ class Extractor:
     def _answer(
         self, request: Request, mentions: Sequence[Mention], model: str = "", version: str = ""
     ) -> Result:
-        """Mentions below the minimum score still count as context, so it changes no other's facts."""
+        """Mentions below the minimum score are still context, so it changes no other's facts."""
         record, options = request.record, request.options
         try:
             found = self._stages.entities(record.text, mentions, options)

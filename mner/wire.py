@@ -47,6 +47,15 @@ _TEMPORALITIES_TO_WIRE = {
     each: pb.Temporality.Value(f"TEMPORALITY_{each.name}") for each in Temporality
 }
 _TEMPORALITIES = {number: each for each, number in _TEMPORALITIES_TO_WIRE.items()}
+# Most assertions have no cue, and a frozen dataclass is slow to make.
+_CUELESS = {
+    (certainty, experiencer, temporality): Assertion(
+        _CERTAINTIES[certainty], _EXPERIENCERS[experiencer], _TEMPORALITIES[temporality]
+    )
+    for certainty in _CERTAINTIES
+    for experiencer in _EXPERIENCERS
+    for temporality in _TEMPORALITIES
+}
 
 
 def encode_request(request: Request, kind: type[RequestMessage]) -> RequestMessage:
@@ -181,15 +190,11 @@ def _decode_entity(message: pb.Entity) -> Entity:
 
 def _decode_assertion(message: pb.Assertion) -> Assertion | None:
     """One that is unset is `None`, and so is one with a value that only a newer server knows."""
-    try:
-        return Assertion(
-            _CERTAINTIES[message.certainty],
-            _EXPERIENCERS[message.experiencer],
-            _TEMPORALITIES[message.temporality],
-            tuple([Cue(cue.start, cue.end) for cue in message.cues]),
-        )
-    except KeyError:
-        return None
+    cueless = _CUELESS.get((message.certainty, message.experiencer, message.temporality))
+    if not cueless or not message.cues:
+        return cueless
+    cues = tuple([Cue(cue.start, cue.end) for cue in message.cues])
+    return Assertion(cueless.certainty, cueless.experiencer, cueless.temporality, cues)
 
 
 def _decode_attribute(message: pb.Attribute) -> Attribute:

@@ -5,7 +5,7 @@ import pytest
 
 import mner
 from mner import Entity, ErrorCode, Options, Record, Result
-from tests.taggers import POISON, ObservedExtractor
+from tests.taggers import POISON, DictionaryTagger, ObservedExtractor
 
 
 @pytest.fixture
@@ -14,8 +14,42 @@ def extractor():
 
 
 def test_a_result_names_its_record_and_model(extractor):
-    entities = (Entity(2, 4, "肺炎", "disease", 1.0),)
-    assert extractor.annotate(Record("r1", "诊断肺炎")) == Result("r1", "dictionary", entities)
+    entities = (Entity(2, 4, "肺炎", "disease", 1.0, "", mner.Assertion(), ()),)
+    assert extractor.annotate(Record("r1", "诊断肺炎")) == Result(
+        "r1", "dictionary", entities, model_version="1"
+    )
+
+
+def extractor_of(*names):
+    return mner.Extractor([(mner.ModelInfo(name, (), "1"), DictionaryTagger()) for name in names])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_with_no_model_named_a_record_goes_to_its_language(order):
+    models = {
+        "查CA19-9": "zh-clinical",
+        "氨氯地平 5mg po qd": "zh-clinical",
+        "No COPD.": "en-clinical",
+        "咳 a b": "zh-clinical",
+        "咳 a b c": "en-clinical",
+        "ＮＯ ＣＯＰＤ": "en-clinical",
+        "Mr 王 denies any chest pain": "en-clinical",
+        "": "zh-clinical",
+    }
+    results = extractor_of(*["zh-clinical", "en-clinical"][::order]).annotate_stream(models)
+    assert [result.model for result in results] == list(models.values())
+
+
+def test_a_named_model_or_a_first_of_ones_own_answers_any_language():
+    extractor = extractor_of("ours", "zh-clinical", "en-clinical")
+    assert extractor.annotate("No COPD.").model == "ours"
+    assert extractor.annotate("No COPD.", Options(model="zh-clinical")).model == "zh-clinical"
+    assert extractor_of("zh-clinical").annotate("No COPD.").model == "zh-clinical"
+
+
+def test_the_stages_read_both_languages_whichever_model_answers():
+    result = extractor_of("zh-clinical").annotate("否认肺炎，有咳嗽。Denies COPD.")
+    assert [each.assertion.certainty for each in result.entities] == ["absent", "present", "absent"]
 
 
 def test_an_endless_source_is_read_lazily_even_if_its_records_are_empty(extractor):

@@ -51,7 +51,9 @@ class Reading:
         self._scopes = Scopes(prose, self._text, kinds)
         self._claims: defaultdict[int, dict[type, _Claim]] = defaultdict(dict)
         # "Now" and "the patient" only end other scopes, unless there is a heading to overrule.
-        overruled = {type(_SECTION_VERDICTS.get(heading.topic)) for heading in headings} - {Certainty}
+        overruled = {type(_SECTION_VERDICTS.get(heading.topic)) for heading in headings} - {
+            Certainty
+        }
         idle = {verdict for aspect, verdict in _DEFAULTS.items() if aspect not in overruled}
         for number, (_, _, meaning) in enumerate(self._hits):
             for rule in meaning.rules:
@@ -150,7 +152,7 @@ class Reading:
                     claims[aspect] = (verdict, ((start, end),))
 
     def _overrules(self, verdict: Verdict, earlier: Verdict, cue_end: int, mention: int) -> bool:
-        """Yes in "no fever, flu suspected", but not in "no flu suspected" or "if fever resolves"."""
+        """Yes in "no fever, flu suspected"; not in "no flu suspected" or "if fever resolves"."""
         if earlier is Certainty.HYPOTHETICAL:
             return False
         if earlier is Certainty.ABSENT and verdict is Certainty.POSSIBLE and cue_end <= mention:

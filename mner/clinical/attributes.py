@@ -2,7 +2,7 @@
 
 import re
 
-from mner.clinical import quantities
+from mner.clinical import gaps, quantities
 from mner.clinical.prose import Prose
 from mner.clinical.quantities import DURATION, NUMERIC, QUALITY, START, quantity_of
 from mner.clinical.units import WORD_END
@@ -24,34 +24,20 @@ _ORDER = re.compile(
     rf"|(?P<route>{quantities.ROUTE}){_ABBREVIATED}|(?P<duration>{DURATION}))"
     rf"|(?<=[a-z]x)(?P<glued>{DURATION})|(?<=\bx)(?P<times>{DURATION})"
 )
-_ORDER_GAP = re.compile(
-    r"(?: ?\([^()]{1,24}\))?(?:[ \"():*×/®-]|d[\d,d-]{1,7}|[\d.]{1,5} ?%|(?:with|after|before) (?:food|meals?|water|breakfast|dinner)|[早中晚]?[餐饭][前后时]"
-    r"|(?:(?![后因于前时及和与或予加改停并联])[\u4e00-\u9fff]){1,5}+(?![\u4e00-\u9fff])"
-    r"|(?!(?:and|or|but|with|after|before|until|when|while|since|plus|who|within)\b)[a-z]++\b){0,14}+"
-    r"(?:[,、] ?(?:[早中晚]?[餐饭][前后时]|服用|每次|一次|每|共计?|连[用服续]|持续|疗程|总?剂量为?|用法:?|for|x|then|given|at|a dose of|total of| )*+)?"
+_ORDER_GAP = re.compile(gaps.BEFORE_ORDER)
+_NO_DURATION = re.compile(
+    r"(?:\b(?:in|at|on|(?<!total )(?<!course )(?<!period )(?<!duration )of|every|last|past)"
+    r"|[第近每]) ?$"
 )
-_NO_DURATION = re.compile(r"(?:\b(?:in|at|on|(?<!total )(?<!course )(?<!period )(?<!duration )of|every|last|past)|[第近每]) ?$")
-# What a drug is made up in, and how many a box holds, are not its dose.
-_ASIDE = re.compile(
-    r" ?(?:\+|加入?|溶于|入|in) ?(?:[\d.]{1,4}%)? ?(?:氯化钠|生理盐水|葡萄糖|ns|gs|d5w|(?:normal )?saline)(?:注射液|溶液)? ?\d{1,4} ?(?:ml|毫升)中?"
-    r"| ?[*×x] ?(?:[7-9]|\d{2,3})[片粒支袋](?:/[盒瓶])?"
-)
+_ASIDE = re.compile(gaps.SOLVENT_OR_PACK)
 _LEADS = re.compile(r"[ \"(:]*(?:(?:doses?|course|bolus) )?(?:of |with |的|药物)?[ \"]*")
 _LEAD_HINT = re.compile(r"[\d服注滴推点入用化]|[a-z] $")
 _CHANGED = re.compile(r" to |[加减增改调][量整]?[至为到]")
 _PARTED = re.compile(r"[,、]")
 _DRUG_LIST = re.compile(r"[\" )]*(?:[、及和+]|联合)[\" ]*")
 
-_VALUE_GAP = (
-    r"(?: ?\([^()\d]{1,24}\d?\)|\))?(?>[ :=(\"【\[]|-(?= )|(?<! )-|[为是达至到约示呈在均仍仅]|,为|低至|控制|[上回]升|下降[至到]|from [\d.,]{1,9} ?[a-zμ/%]{0,8} to|[由从][\d.]{1,9}[^,。;\d]{1,12}?[至到]|最[高低]|高达|波动[于在]?|维持|测定|检[测查]|结果|水平|计数|浓度|定量"
-    r"|提示|回报|分别|明显|轻度|显著|稍|略|进行性|较前|[升降]高?至|值|数"
-    r"|(?:levels?|counts?|concentrations?|values?|scores?|tit(?:er|re)s?|results?|tests?|testing|ratio|was|were|is|are|of|at|to"
-    r"|ha[sd]|been|all|both|also|still|now|only|about|around|approximately|measur(?:ed|ing)|show(?:ed|s|ing)|revealed|remain(?:ed|s)"
-    r"|returned|came back|rose|fell|dropped|peaked|reached|improved|markedly|mildly|slightly|significantly|strongly|weakly"
-    r"|otherwise|completely|found|be|in the(?= \d+0s)|estimated|stabili[sz]ed|documented|(?:by|on|in) (?:[a-z]+ ){1,2}(?=was|were)|down|up|trending|trended|noted|stable|today|this morning|on admission|on arrival)\b){0,16}?"
-)
-_NUMERIC = re.compile(rf"{_VALUE_GAP}(?P<value>{NUMERIC})")
-_VALUE = re.compile(rf"{_VALUE_GAP}(?:(?P<value>{NUMERIC})|(?P<quality>{QUALITY}))")
+_NUMERIC = re.compile(rf"{gaps.BEFORE_VALUE}(?P<value>{NUMERIC})")
+_VALUE = re.compile(rf"{gaps.BEFORE_VALUE}(?:(?P<value>{NUMERIC})|(?P<quality>{QUALITY}))")
 _AFTER_COMMA = re.compile(rf"(?: \([^()]{{1,12}}\))?, (?P<value>{NUMERIC})")
 # Only for such tests are these endings units: "HR 110s" is a plural, and "Na 129 L" is low.
 _DOUBTFUL_UNITS = {
@@ -61,16 +47,14 @@ _DOUBTFUL_UNITS = {
 _SIGNED_TEST = re.compile(r"\b[as]?be\b|碱|base|score|[tz]值")
 _NEXT_VALUE = re.compile(rf"(?:,? and |, ?|[、和及])(?P<value>{NUMERIC})")
 _QUALITY_BEFORE = re.compile(rf"\b({QUALITY})(?: for| to| in)?(?: serum| plasma| blood)? $")
+_HOW_OFTEN = re.compile(r"[\d~-]{1,3} ?times|\d(?:[~-]\d)? ?次")
 _COUNTED = re.compile(
-    r" ?(?:(?!(?:and|with|but|from|this|was|is|on|in|at)\b)(?:[a-z]+ )?[a-z]{2,}s\b|hour|day|week|month|year"
+    r" ?(?:(?!(?:and|with|but|from|this|was|is|on|in|at)\b)(?:[a-z]+ )?[a-z]{2,}s\b|hour|day|week"
+    r"|month|year"
     r"|[年月日号天周次个枚处例型级期])"
 )
 
-_LASTED = re.compile(
-    r"(?>[ :(\"x×*]|等|症状|不适|病史|史|已经?有?|持续|反复|间断|发作|加重|约|近|达|有|[伴、及][^,。;\n\d伴、及一二两三四五六七八九十半数几]{1,6}+"
-    r"|,(?=持续|已|病程)|,每次|病程|(?:in|of|on) (?:the|his|her|both) (?:[a-z]+ ){1,2}(?=for )|(?:on and off|off and on|intermittently|now|for|over|the|past|last|of|about|nearly|almost|approximately|lasting|lasted|that|which|has|have"
-    rf"|had|been|persisted|present|ongoing|going on)\b){{0,14}}?(?P<duration>{DURATION})"
-)
+_LASTED = re.compile(rf"{gaps.BEFORE_DURATION}(?P<duration>{DURATION})")
 _HISTORY_OF = re.compile(
     rf"{START}(?P<duration>{DURATION})(?:'s?)?(?: history| h/o| hx)?(?: of)?"
     r"(?<![\d ])(?: (?!(?:with|and|he|she|the|for|in|on|after|no|without)\b)[a-z-]+,?){0,3} $"
@@ -223,11 +207,13 @@ class Linker:
     def _is_measurement(self, found: re.Match[str], limit: int) -> bool:
         """A bare number before a noun counts it: "CT showed 3 nodules", "ECG 2 days later"."""
         text, end = self._text, found.end()
-        if found["value"].endswith(("times", "次")) or text.startswith((" show", " reveal"), end):
+        if _HOW_OFTEN.fullmatch(found["value"]) or text.startswith((" show", " reveal"), end):
             return False  # how often, or when
         if not text[end - 1].isdigit() or "/" in found["value"] or end + 1 >= limit:
             return True
-        return ("." in found["value"] and text[end : end + 1] == " ") or not _COUNTED.match(text, end)
+        return ("." in found["value"] and text[end : end + 1] == " ") or not _COUNTED.match(
+            text, end
+        )
 
     def _link_numbers(self, index: int, span: tuple[int, int], limit: int) -> None:
         """Several values go to as many tests, as in "AST and ALT were 40 and 52 U/L"."""

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import NamedTuple
 
-from mner.clinical.units import DOSE_UNIT, TIMES, UNIT, WORD_END, any_of, ucum
+from mner.clinical.units import DOSE_UNIT, TIMES, UNIT, any_of, ucum
 
 
 class Quantity(NamedTuple):
@@ -49,42 +49,57 @@ START = r"(?<![a-z\d.])(?<!\d[,/-])"
 DOSE = (
     rf"(?:(?:{_DIGITS})(?:/(?:{_DIGITS})){{1,2}}|½|{_BOUND}{_COUNT}(?: \(\d\))?)[ -]?{DOSE_UNIT}"
     # Orders often leave the unit out: 0.5 qd po.
-    r"|\d{1,4}(?:\.\d{1,3})?(?= (?:po|iv|ivgtt|[btq]id|q[dn]|qhs|daily)\b)|\d\.\d{1,3}(?= ?(?:口服|静[滴脉点]|每?日.次))"
+    r"|\d{1,4}(?:\.\d{1,3})?(?= (?:po|iv|ivgtt|[btq]id|q[dn]|qhs|daily)\b)"
+    r"|\d\.\d{1,3}(?= ?(?:口服|静[滴脉点]|每?日.次))"
 )
 FREQUENCY = (
-    rf"(?:每|一|1(?![\d.]))(?:隔)?{_NUMBER}?个?(?:{_TIME}|[晚晨早])[服用]?{_COUNT}次|{_COUNT} ?(?:次|times?|x) ?/ ?{_TIME}"
-    rf"|{_COUNT}{_TIME}[一1]次|[日周]{_COUNT}次|隔[日天周](?:[一1]次)?|早中?晚各?(?:[一1]次)?|每(?:[日天晚晨周月]|\d+小时)"
+    rf"(?:每|一|1(?![\d.]))(?:隔)?{_NUMBER}?个?(?:{_TIME}|[晚晨早])[服用]?{_COUNT}次"
+    rf"|{_COUNT} ?(?:次|times?|x) ?/ ?{_TIME}"
+    rf"|{_COUNT}{_TIME}[一1]次|[日周]{_COUNT}次|隔[日天周](?:[一1]次)?|早中?晚各?(?:[一1]次)?"
+    r"|每(?:[日天晚晨周月]|\d+小时)"
     r"|睡前|必要时|按需|顿服|三餐前|[1-4]/[日天]|before meals|\d\d?[ -]hourly|st"
     rf"|(?:once|twice|thrice|{_COUNT}[ -]?(?:times|x))[ -](?:(?:an?|per|each|every) {_TIME}"
     r"|daily|weekly|monthly|nightly)"
     rf"|(?:every|each) (?:other |{_COUNT}[ -]?)?(?:{_TIME}|morning|evening|night)"
-    rf"|q\.? ?{_COUNT} ?{_TIME}|q\.?[odi]?\.?d|[bt]\.?i\.?[dw]|[bt]ds|qds|bd|q[nwmh]|q\.?h\.?s|q[ap]m|p\.?r\.?n"
-    r"|per day|daily|nightly|weekly|monthly|hourly|at bedtime|at night|as needed|as required|once|stat"
+    rf"|q\.? ?{_COUNT} ?{_TIME}|q\.?[odi]?\.?d|[bt]\.?i\.?[dw]|[bt]ds|qds|bd|q[nwmh]|q\.?h\.?s"
+    r"|q[ap]m|p\.?r\.?n"
+    r"|per day|daily|nightly|weekly|monthly|hourly|at bedtime|at night|as needed|as required|once"
+    r"|stat"
 )
 ROUTE = (
-    r"(?:持续)?静脉(?:滴注|注射|推注|输注|泵入|点滴|滴入|输液|给药)?|静[滴注推点]|(?:肌肉|肌内|皮下|皮内|鞘内|腹腔|局部)(?:注射|灌注)"
-    r"|肌注|皮下|口服|内服|舌下(?:含服|含化)?|含服|嚼服|冲服|雾化(?:吸入)?|吸入|外[用敷涂]|泵入|鼻饲|灌肠|纳肛|塞肛|滴[眼鼻耳]|喷鼻"
-    r"|iv ?(?:gtt|drip|push|infusion)|iv[pd]|ivpb|civ|i\.?v|p\.?o|i\.?m|i\.?h|i\.?p|s\.?[cql]|subq|subcut|pr"
-    r"|(?:oral|topical|rectal|vaginal|sublingual|transdermal|intrathecal|intravitreal|(?:intra)?nasal"
+    r"(?:持续)?静脉(?:滴注|注射|推注|输注|泵入|点滴|滴入|输液|给药)?|静[滴注推点]"
+    r"|(?:肌肉|肌内|皮下|皮内|鞘内|腹腔|局部)(?:注射|灌注)"
+    r"|肌注|皮下|口服|内服|舌下(?:含服|含化)?|含服|嚼服|冲服|雾化(?:吸入)?|吸入|外[用敷涂]|泵入"
+    r"|鼻饲|灌肠|纳肛|塞肛|滴[眼鼻耳]|喷鼻"
+    r"|iv ?(?:gtt|drip|push|infusion)|iv[pd]|ivpb|civ|i\.?v|p\.?o|i\.?m|i\.?h|i\.?p|s\.?[cql]|subq"
+    r"|subcut|pr"
+    r"|(?:oral|topical|rectal|vaginal|sublingual|transdermal|intrathecal|intravitreal"
+    r"|(?:intra)?nasal"
     r"|intravenous|intramuscular|subcutaneous|intraperitoneal)(?:ly| infusion| injection)?"
     r"|by mouth|per os|per rectum|inhaled|inhalation|nebuli[sz]e[dr]|nebs?|infusions?|drip|gtt"
 )
 DURATION = (
-    rf"{_BOUND}(?:(?!(?:19|20)\d\d){_COUNT}|(?:a couple(?: of)?|an?|several|a few|few|many)\b|十?[数多几])[余多+]?[ -]?(?:more )?个?[半多]?"
+    rf"{_BOUND}(?:(?!(?:19|20)\d\d){_COUNT}|(?:a couple(?: of)?|an?|several|a few|few|many)\b"
+    r"|十?[数多几])[余多+]?[ -]?(?:more )?个?[半多]?"
     rf"{_LONG_TIME}(?![a-z])[余多半]?+"
-    r"(?![前后内来期份\d]|[以之][前后]|[一1两二三]次|/| ?(?:ago|before|after|later|earlier|prior|old|post)\b|-old)"
+    r"(?![前后内来期份\d]|[以之][前后]|[一1两二三]次|/"
+    r"| ?(?:ago|before|after|later|earlier|prior|old|post)\b|-old)"
 )
 _SIGNED = rf"(?:(?<=[ :=])-)?(?:{_DIGITS})"
 NUMERIC = (
-    rf"(?:(?:\d{{2,3}}[-~])?\d{{1,3}} ?/ ?\d{{1,3}}(?:[-~]\d{{2,3}})?(?![\d/])|1:\d{{1,5}}|{_BOUND}{_SIGNED}(?:%?{_TO}(?:{_DIGITS}))?)"
+    rf"(?:(?:\d{{2,3}}[-~])?\d{{1,3}} ?/ ?\d{{1,3}}(?:[-~]\d{{2,3}})?(?![\d/])|1:\d{{1,5}}"
+    rf"|{_BOUND}{_SIGNED}(?:%?{_TO}(?:{_DIGITS}))?)"
     rf"(?![-./:]\d|,\d{{1,2}}(?![\d.、]))(?: ?(?![cf](?:/|\. ?diff))(?:{UNIT})|\+"
-    r"|(?= ?(?:[,;、。)(↑↓*】\]\n\"]|\.(?!\d)|$|左右|[及和与]|(?:and|with|on|in|at|but|from|to|today)\b)| [^ ]))"
+    r"|(?= ?(?:[,;、。)(↑↓*】\]\n\"]|\.(?!\d)|$|左右|[及和与]"
+    r"|(?:and|with|on|in|at|but|from|to|today)\b)| [^ ]))"
 )
 QUALITY = (
     r"[弱强]?阳性|阴性|正常|未见(?:明显)?异常|无(?:明显)?异常|[升增偏]高|[降减偏]低|下降|减少|增多"
     r"|\( ?(?:[1-4]?\+{1,4}|[-±]) ?\)|\+{1,4}(?![\w+])|[↑↓]"
-    r"|(?:within (?:the )?(?:normal|reference) (?:limits?|ranges?)|wnl|(?:ab)?normal|negative|positive|neg|pos"
-    r"|unremarkable|elevated|increased|raised|decreased|reduced|high|low|undetectable|non-?reactive)\b(?!-)"
+    r"|(?:within (?:the )?(?:normal|reference) (?:limits?|ranges?)|wnl|(?:ab)?normal|negative"
+    r"|positive|neg|pos"
+    r"|unremarkable|elevated|increased|raised|decreased|reduced|high|low|undetectable"
+    r"|non-?reactive)\b(?!-)"
 )
 
 _AMOUNT = re.compile(
@@ -99,7 +114,8 @@ _INTERVAL = re.compile(rf"({_COUNT}|other)?[ -]?个?(?<![a-z])({_TIME})(?![a-z])
 _SCHEDULES = {
     phrase: meaning
     for meaning, phrases in {
-        "every day": "qd,qn,qm,qhs,qam,qpm,daily,nightly,at bedtime,at night,睡前,morning,evening,night",
+        "every day": "qd,qn,qm,qhs,qam,qpm,daily,nightly,at bedtime,at night,睡前,"
+        "morning,evening,night",
         "2 times a day": "bid,bd,bds,早晚",
         "3 times a day": "tid,tds,早中晚,三餐前",
         "4 times a day": "qid,qds",
@@ -118,7 +134,7 @@ _SCHEDULE = re.compile(rf"(?<![a-z]){any_of(_SCHEDULES)}(?![a-z])")
 
 @functools.lru_cache(maxsize=4096)
 def quantity_of(kind: str, text: str) -> Quantity:
-    """Of a match of the kind's pattern. A route, 阳性 or 120/80 is no single number, so is empty."""
+    """Of a match of the kind's pattern. A route, 阳性 or 120/80 is no one number, so is empty."""
     if kind == "frequency":
         return _frequency(text)
     amount = _AMOUNT.match(text)
@@ -132,7 +148,13 @@ def quantity_of(kind: str, text: str) -> Quantity:
         return Quantity()  # 5-325 mg is the strengths of two drugs
     if kind != "duration":
         return Quantity() if rest == "+" else _quantity(first, second, comparator, ucum(rest))
-    if "数" in rest or "几" in rest or "few" in rest or "couple" in rest or not (time := _FIND_TIME.search(rest)):
+    if (
+        "数" in rest
+        or "几" in rest
+        or "few" in rest
+        or "couple" in rest
+        or not (time := _FIND_TIME.search(rest))
+    ):
         return Quantity()
     comparator = ">" if any(mark in rest for mark in "余多+") else comparator
     return _quantity(first + 0.5 * ("半" in rest), second, comparator, TIMES[time[0]])

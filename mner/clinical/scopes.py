@@ -24,21 +24,26 @@ _EN_PREPOSITION = re.compile(
 )
 # These only look like asides: "no signs concerning for sepsis" denies the sepsis.
 _EN_EVIDENCE = re.compile(
-    r"\b(?:(?:consistent|compatible|problems?|issues?|difficulty|trouble) with|(?:evidence|concerning"
+    r"\b(?:(?:consistent|compatible|problems?|issues?|difficulty|trouble) with"
+    r"|(?:evidence|concerning"
     r"|suspicious|worrisome|criteria|support) for|to (?:suggest|indicate|support))\b"
 )
 _EN_ANNOUNCED = re.compile(r"(?:[a-z ]*(?:features|symptoms|signs|flags|following))? ?:")
 _EN_STATED = re.compile(
-    r" ?(?:(?:the|his|her|an?|that|with) |multiple|mild|moderate|slight|minimal|trace|some|small|large|stable|chronic"
-    r"|ongoing|persistent|continued|occasional|intermittent|marked|diffuse|known|[\d+]"
-    r"|(?:old|baseline|residual|presence|scattered|bibasilar|faint|shotty|good|normal|intact|improv\w+"
-    r"|says|said|mentions|appears|seems|looks|woke|found|(?:presented|associated|accompanied|complicated|admitted) (?:with|by|for))\b)"
+    r" ?(?:(?:the|his|her|an?|that|with) |multiple|mild|moderate|slight|minimal|trace|some|small"
+    r"|large|stable"
+    r"|ongoing|continued|occasional|intermittent|marked|diffuse|known|[\d+]"
+    r"|(?:old|baseline|residual|presence|scattered|bibasilar|faint|shotty|good|normal|intact"
+    r"|improv\w+"
+    r"|says|said|mentions|appears|seems|looks|woke|found"
+    r"|(?:presented|associated|accompanied|complicated|admitted) (?:with|by|for))\b)"
 )
 _EN_PREDICATE = re.compile(
     r"[A-Z ]{0,30}?(?:(?:is|are|was|were|has|have|had) (?!(?:been |also )?(?:not|seen|found|detect"
     r"|observ|identif|report|evident|appreciat|heard|elicit|visuali|demonstrat))|remain|persist"
-    r"|improv|worse|better|contin|unchanged|stable|controlled|present\b|started|began|since"
-    r"|for \d|x ?\d|\d|on D|s/p|(?:well|poorly|adequately|now|much|slightly)\b|normal|intact|ongoing"
+    r"|improv|worse|better|contin|unchanged|stable|controlled|present\b|started|began"
+    r"|for \d|x ?\d|\d|on D|s/p|(?:well|poorly|adequately|now|much|slightly)\b|normal|intact"
+    r"|ongoing"
     r"|resolving|managed|at baseline|positive|likely|up to|as (?:above|before))"
 )
 # An entry that is no finding shows that the commas part statements: "no pain, eating well, cough".
@@ -46,8 +51,14 @@ _EN_OTHER_ENTRY = re.compile(
     r",[^,]*?\b(?:tolerating|ambulating|eating|sleeping|slept|voiding|passing|afebrile|alert|soft"
     r"|warm|normal|intact|clear|stable|well|good|regular|supple|comfortable)\b[^,]*,"
 )
+_EN_SINCE = re.compile(r"[A-Z ]{0,30}?since\b")
+_EN_LASTING = re.compile(r" ?(?:chronic|persistent)")
+_EN_LIST_VERB = re.compile(
+    r" (?:is |are |was |were )?(?:noted|seen|identified|present|appreciated|heard),"
+)
 _EN_SITED = re.compile(
-    r"[A-Z ]{0,30}?(?:in|at|on|over|to) (?:the )?(?:left|right|both|bases|[lr][ul][leq])\b[^,.;\n]*+(?!,)"
+    r"[A-Z ]{0,30}?(?:in|at|on|over|to) (?:the )?"
+    r"(?:left|right|both|bases|[lr][ul][leq])\b[^,.;\n]*+(?!,)"
 )
 _EN_DENIALS = ("deny", "denies", "denied", "denying", " for")
 _EN_NOT_ANY = re.compile(r"n[o']t(?: (?!(?:and|but|or|by|for|to|on)\b)[a-z]{2,14}){1,4} any\b")
@@ -59,16 +70,21 @@ _EN_VISITOR = re.compile(
 _EN_STILL_RELATIVE = re.compile(r",? (?:who|had|has|died|age|with)|, \d")
 
 # A space parts clauses as a comma does, unless it only pads a conjunction.
-_ZH_COMMA = re.compile(r",|(?<![、及和或与a-z]) (?![、及和或与等a-z])")
+_ZH_COMMA = re.compile(r",|(?<![、及和或与a-z])(?<!明显) (?![、及和或与等a-z])")
 _ZH_NEXT_ITEM = re.compile(r"[^, 等]{0,4}(?<!史)(?:, ?| )(?:[及和或]者?|以及)?\"?")
-_ZH_BARE_ITEMS = re.compile(r"(?:[A-Z]{1,4}(?![A-Z])[、及和或与, ]{0,2}){1,12}+(?:(?P<denial>[无未不否])|[。;.\n]|$)")
+_ZH_BARE_ITEMS = re.compile(
+    r"(?:[A-Z]{1,4}(?![A-Z])[、及和或与, ]{0,2}){1,12}+"
+    r"(?:(?P<denial>(?<=[, ])[无未不否])|[。;.\n]|$)"
+)
 _ZH_STATE = re.compile(r"[差干黄少多佳可弱苦]")
 _ZH_EXPLAINED = re.compile(r"[为系是由]|与[^,。;]{1,24}[有相]关")
 _ZH_LIST_MARK = re.compile(r"、[^。\n]*\Z")
 _ZH_CLOSED_LIST = re.compile(
     r"[A-Z、,及和或与\"]{1,60}+(?:等|病?史(?![\d一二两三四五六七八九十数多]))"
 )
-_ZH_STILL_RELATIVE = re.compile(r"(?![^,]*(?:体健|健康))[^,]*, ?(?:\d+岁,?)?(?:死于|因|均?患(?![者儿])|均?有|生前|曾)")
+_ZH_STILL_RELATIVE = re.compile(
+    r"(?![^,]*(?:体健|健康))[^,]*, ?(?:\d+岁,?)?(?:死于|因|均?患(?![者儿])|均?有|生前|曾)"
+)
 
 _EN_BEHIND = re.compile(
     r"(?: ?\([^()]{0,24}\)|\))?(?:,? which|,(?= $))?"
@@ -161,7 +177,9 @@ class Scopes:
                 return
             yield index
 
-    def _english(self, gaps: Iterator[tuple[int, str]], rule: Rule, is_denial: bool) -> Iterator[int]:
+    def _english(
+        self, gaps: Iterator[tuple[int, str]], rule: Rule, is_denial: bool
+    ) -> Iterator[int]:
         """A list, less what hangs on a preposition: `no pain after surgery, fever or cough`."""
         kinds = self._kinds
         is_strict = isinstance(rule.verdict, Certainty) and rule.table != "condition"
@@ -179,7 +197,9 @@ class Scopes:
                 gap = gap[joint.end() :]
                 is_closed = joint[1] in ("or", "nor")
                 is_finding = kinds[index] in FINDING + UNKNOWN
-                if joint[1] == "," or (is_finding and (is_closed or kinds[index - 1] not in FINDING)):
+                if joint[1] == "," or (
+                    is_finding and (is_closed or kinds[index - 1] not in FINDING)
+                ):
                     is_aside = False
             if rule.table != "condition" and len(gap) > 2 and _has_preposition(gap):
                 is_aside = True
@@ -204,8 +224,12 @@ class Scopes:
             return True
         if _EN_OTHER_ENTRY.search(gap):
             return True
+        if count <= 1 and _EN_SINCE.match(text, end):
+            return True
         if is_denial:  # which runs on in looser lists than "no" does
             return False
+        if _EN_LASTING.match(gap, joint.end()) or _EN_LIST_VERB.match(gap):
+            return True
         if "," not in gap:
             return _has_preposition(gap[: joint.start(1)])
         if is_closed:
@@ -213,7 +237,7 @@ class Scopes:
         return count <= 1 and gap.count(",") == 1 and bool(_EN_SITED.match(text, end))
 
     def _chinese(self, gaps: Iterator[tuple[int, str]], rule: Rule, cue_end: int) -> Iterator[int]:
-        """A clause, and past its comma only a bare list: 无发热，咳嗽等, but not 无发热，咳嗽3天."""
+        """A clause, and past its comma only a bare list: 无发热，咳嗽等, not 无发热，咳嗽3天."""
         text = self._text
         is_strict = isinstance(rule.verdict, Certainty)
         for count, (index, gap) in enumerate(gaps):
@@ -236,11 +260,15 @@ class Scopes:
         """One who parts lists with 、 means more by a comma, unless it is a slip among denials."""
         if not (items := _ZH_BARE_ITEMS.match(self._text, start)):
             return False
-        if self._text[cue_end - 1] in "见及" or _ZH_STATE.search(self._unmasked, start, items.end()):
+        if self._text[cue_end - 1] in "见及" or _ZH_STATE.search(
+            self._unmasked, start, items.end()
+        ):
             return False  # a report names next what it did see, and 纳差 is a sentence
         floor = max(start - MAX_GAP, cue_end if items["denial"] else 0)
         return not _ZH_LIST_MARK.search(self._text, floor, start)
 
 
 def _has_preposition(words: str) -> bool:
-    return bool(_EN_PREPOSITION.search(words) and _EN_PREPOSITION.search(_EN_EVIDENCE.sub("", words)))
+    return bool(
+        _EN_PREPOSITION.search(words) and _EN_PREPOSITION.search(_EN_EVIDENCE.sub("", words))
+    )

@@ -9,7 +9,8 @@ from mner.clinical.prose import Prose
 from mner.clinical.vocabulary import DIFFERENTIAL, FINDING, Vocabulary
 
 _MARKED = re.compile(
-    r"(?: (?:on|at|upon|by) [a-z]{3,12})?[ *_]{0,3}(?:\([^()\n]{1,24}\) ?)?[:︰∶]|[】〗〕》\]]|>(?![ =\d])"
+    r"(?: (?:on|at|upon|by) [a-z]{3,12})?[ *_]{0,3}(?:\([^()\n]{1,24}\) ?)?[:︰∶]|[】〗〕》\]]"
+    r"|>(?![ =\d])"
 )
 # With no colon, a heading must open its line, perhaps behind a number or some markup.
 _OPENS_LINE = re.compile(

@@ -110,11 +110,16 @@ _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _BY = any_of(_DIVISORS)
 _PER = rf"(?:(?: ?/ ?| per |[·.](?=[dh]\b|min)){_BY}{WORD_END}|/\({_BY}[·.*]{_BY}\))"
 # Copying flattens 10⁹ to 109.
-_POWER = rf"(?:[x×*] ?10 ?(?:[\^~*e]|\*\*)?|10 ?[\^~*e]|10(?=[{_SUPERSCRIPTS}]))[\d{_SUPERSCRIPTS}]{{1,2}}"
+_POWER = (
+    r"(?:[x×*] ?10 ?(?:[\^~*e]|\*\*)?|10 ?[\^~*e]"
+    rf"|10(?=[{_SUPERSCRIPTS}]))[\d{_SUPERSCRIPTS}]{{1,2}}"
+)
 _MULTIPLE = rf"{_POWER}|(?<![a-z ])e\+?\d\d?|万|million|k(?=/)|(?<![a-z ])k\b"
 
 # Per litre, it would be a concentration.
-DOSE_UNIT = rf"(?:万|million )?{any_of(DOSES)}{WORD_END}(?:(?! ?/ ?(?:[dmuμ]?l|mm|毫?升)){_PER}){{0,2}}+"
+DOSE_UNIT = (
+    rf"(?:万|million )?{any_of(DOSES)}{WORD_END}(?:(?! ?/ ?(?:[dmuμ]?l|mm|毫?升)){_PER}){{0,2}}+"
+)
 UNIT = (
     rf"(?:(?:{_MULTIPLE}) ?)?(?:{any_of(_MEASURES)}{WORD_END}(?:{_PER}){{0,2}}|(?:{_PER}){{1,2}})"
     rf"|{_MULTIPLE}"

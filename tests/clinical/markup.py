@@ -1,7 +1,7 @@
 """Cases as a clinician can read them: `否认{肝炎|absent}`, `{aspirin|@drug dose=81_mg}`.
 
-`@label` is the span's label. A word is a value of the assertion, or a section. `kind=text` is an
-attribute, with `_` for a space. `\\n` is a line break.
+`@label` is the span's label. A word is a value of the assertion, or a section; `any` leaves the
+certainty open. `kind=text` is an attribute, with `_` for a space. `\\n` is a line break.
 """
 
 import re
@@ -12,6 +12,7 @@ from mner.records import Options
 
 MARK = re.compile(r"\{([^{}|]+)(?:\|([^{}]*))?\}")
 STAGES = Stages()
+CASES = Path(__file__).parent / "cases"
 
 
 def lines_of(path):
