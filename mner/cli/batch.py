@@ -1,5 +1,6 @@
 """`mner batch`"""
 
+import contextlib
 import dataclasses
 import hashlib
 import importlib.util
@@ -60,6 +61,8 @@ def batch(
     from mner.cluster.inputs import check_rereadable, find_files, read_records
     from mner.cluster.session import cluster_at, local_ray
 
+    if output == STANDARD_INPUT:
+        raise MnerError("mner batch writes to a file, because Ray prints on standard output")
     codec_for(encoding)
     files, tables = find_files(inputs, output), [table for table in (terms, cues) if table]
     check_rereadable([*files, *tables])
@@ -73,7 +76,8 @@ def batch(
     job = repr((mner.__version__, models, encoding, digests))
     with (
         cluster_at(address) if address else local_ray(workers),
-        open_writer(output_format, None if output == STANDARD_INPUT else output, job) as writer,
+        open_writer(output_format, output, job) as writer,
+        contextlib.redirect_stdout(sys.stderr),  # where Ray prints that a worker died
     ):
         from mner.cluster.pipeline import Shards, answer_all  # only now: it imports Ray
 

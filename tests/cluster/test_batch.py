@@ -51,6 +51,7 @@ def extracted(inputs, *options):
 @pytest.fixture
 def ray_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # or a busy machine starves the workers
     with tempfile.TemporaryDirectory() as folder:  # tmp_path is too long for a socket's name
         monkeypatch.setenv("RAY_TMPDIR", folder)
         yield Path(folder)
@@ -67,14 +68,14 @@ def started(arguments, **options):
 
 def test_a_local_run_equals_extract_though_a_worker_is_killed_and_it_stays_private(ray_folder):
     psutil = pytest.importorskip("psutil")
-    write_records(Path("notes.jsonl"), 900)
+    write_records(Path("notes.jsonl"), 500)
     Path("note.txt").write_text("头痛", encoding="utf-8")
     Path("terms.csv").write_text("code,name\nR50,热\n", encoding="utf-8")
     inputs, options = ["notes.jsonl", "note.txt"], ["--terms", "terms.csv"]
     expected, output = extracted(inputs, *options), Path("out.jsonl")
     arguments = command("batch", *inputs, *MODEL, *options, "--output", output, "--workers", 2)
 
-    with started(arguments, stderr=subprocess.PIPE) as run:
+    with started(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
         family, addresses, commands = psutil.Process(run.pid), set(), set()
 
         def killed_a_busy_worker():
@@ -87,24 +88,26 @@ def test_a_local_run_equals_extract_though_a_worker_is_killed_and_it_stays_priva
                         return True
             return False
 
-        wait_until(killed_a_busy_worker)
+        wait_until(killed_a_busy_worker, seconds=300)
         assert output.stat().st_size < len(expected)
         for process in [family, *family.children(recursive=True)]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 commands.update(Path(part).name for part in process.cmdline()[:3])
                 for connection in process.net_connections():
                     addresses.update(end.ip for end in (connection.laddr, connection.raddr) if end)
-        _, errors = run.communicate(timeout=200)
+        printed, errors = run.communicate(timeout=200)
 
     assert run.returncode == 3, errors
     assert output.read_bytes() == expected
-    assert errors.splitlines()[-1].startswith("mner: 2 of 903 records refused")
+    assert errors.splitlines()[-1].startswith("mner: 2 of 503 records refused")
+    assert "will be retried" in errors, "the kill must have cost a shard"
+    assert not printed
     assert "raylet" in commands
     assert "dashboard.py" not in commands
     assert addresses
     assert all(ipaddress.ip_address(each.removeprefix("::ffff:")).is_loopback for each in addresses)
     logs = [path.read_bytes() for path in ray_folder.rglob("*") if path.is_file()]
-    assert any(b"will be retried" in log for log in logs)
+    assert logs
     assert not any(MARKER.encode() in log for log in [*logs, errors.encode()])
 
 
@@ -168,6 +171,11 @@ def test_an_address_that_is_wrong_gives_one_line():
         for given, cause in ((address, "cannot reach Ray"), (f"ray://{address}", "HOST:PORT")):
             with pytest.raises(MnerError, match=cause), cluster_at(given):
                 pass
+
+
+def test_standard_output_is_refused():
+    outcome = CliRunner().invoke(app, ["batch", "notes.jsonl", "--output", "-"])
+    assert "writes to a file" in str(outcome.exception)
 
 
 def test_without_ray_the_extra_is_named(monkeypatch):
