@@ -1,5 +1,7 @@
 """What a lane does, on its thread or in its process: load the models, and answer batches."""
 
+import functools
+import gc
 import logging
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -39,7 +41,20 @@ class Answer(NamedTuple):
 
 def load_extractor(*models: str, **settings: Any) -> "Extractor":
     """`Extractor.load`, which a process can pass to another without itself importing torch."""
-    return mner.Extractor.load(*models, **settings)
+    return _import_extractor().load(*models, **settings)
+
+
+@functools.cache
+def _import_extractor() -> type["Extractor"]:
+    """Torch's objects live for ever. Searching them for garbage takes a third of its import's
+    time, and later would stall every call for a tenth of a second.
+    """
+    gc.disable()
+    try:
+        return mner.Extractor
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def load_and_try(load: Load) -> "Extractor":
