@@ -20,9 +20,11 @@ import typer
 
 import mner
 from mner.requests import MAX_RECORD_CHARACTERS
+from mner.text.language import is_chinese
 
 _EXAMPLES = (Path(__file__).parents[1] / "examples/records.jsonl").read_text(encoding="utf-8")
-_NOTE = "".join(json.loads(line)["text"] for line in _EXAMPLES.splitlines())
+# Chinese only: a character is a token there, so English would flatter the rates.
+_NOTE = "".join(filter(is_chinese, (json.loads(line)["text"] for line in _EXAMPLES.splitlines())))
 
 Rows = Iterator[tuple[str, str]]
 
@@ -74,7 +76,7 @@ def start_up(server: Server, scale: float) -> Rows:
 
 
 def streams(server: Server, scale: float) -> Rows:
-    records = list(itertools.islice(texts(200), 64 * max(round(50 * scale), 1)))
+    records = _stream_records(scale)
 
     async def consume(share: list[str]) -> None:
         async with mner.AsyncClient(server.address) as client:
@@ -87,12 +89,23 @@ def streams(server: Server, scale: float) -> Rows:
         return sum(map(len, records)) / (time.perf_counter() - began)
 
     async def in_turns() -> list[tuple[float, float]]:
-        await consume(records[:200])
+        await consume(records[:64])
         return [(await rate(1), await rate(64)) for _ in range(3)]
 
     one, many = map(statistics.median, zip(*asyncio.run(in_turns()), strict=True))
     yield "One stream of 200-character records", f"{one:,.0f} characters a second"
     yield "64 streams, each on its own connection", f"{many / one:.0%} of that"
+
+
+def in_process(server: Server, scale: float) -> Rows:
+    """Beside `streams`, this shows what the wire costs."""
+    records, extractor = _stream_records(scale), mner.Extractor.load()
+    list(extractor.annotate_stream(records[:64]))
+    began = time.perf_counter()
+    for result in extractor.annotate_stream(records):
+        result.raise_for_error()
+    rate = sum(map(len, records)) / (time.perf_counter() - began)
+    yield "200-character records with no server", f"{rate:,.0f} characters a second"
 
 
 def latency(server: Server, scale: float) -> Rows:
@@ -110,7 +123,7 @@ def latency(server: Server, scale: float) -> Rows:
                 working.result()
             return f"median {statistics.median(waits):.0f} ms, longest {max(waits):.0f} ms"
 
-        bulk = itertools.islice(texts(200), round(3000 * scale))
+        bulk = itertools.islice(texts(200), round(2000 * scale))
         huge = _huge_text(scale)
         yield "A 50-character call, alone", waits_beside(lambda: time.sleep(3 * scale))
         yield "… beside a bulk stream", waits_beside(lambda: list(other.annotate_stream(bulk)))
@@ -140,7 +153,8 @@ def huge_record(server: Server, scale: float) -> Rows:
 
 
 def kills(server: Server, scale: float) -> Rows:
-    count, over, sent = max(round(20 * scale), 1), threading.Event(), list[str]()
+    count, sent = max(round(20 * scale), 1), list[str]()
+    flowing, over = threading.Event(), threading.Event()
 
     def source() -> Iterator[str]:
         for text in texts(200):
@@ -153,7 +167,10 @@ def kills(server: Server, scale: float) -> Rows:
         moments = random.Random(0)
         try:
             for _ in range(count):
-                time.sleep(moments.uniform(0, 2))
+                flowing.clear()
+                if not flowing.wait(60):  # a kill before the client is back would prove nothing
+                    raise TimeoutError("the stream did not go on")
+                time.sleep(moments.uniform(0, 1))
                 server.close()
                 server.start()
         finally:
@@ -162,7 +179,10 @@ def kills(server: Server, scale: float) -> Rows:
     with mner.Client(server.address) as client, ThreadPoolExecutor() as pool:
         client.list_models()
         killing = pool.submit(kill_and_restart)
-        results = list(client.annotate_stream(source()))
+        results = []
+        for result in client.annotate_stream(source()):
+            results.append(result)
+            flowing.set()
         killing.result()
     ids = [int(each.id) for each in results]
     wrong = sum(
@@ -176,12 +196,19 @@ def kills(server: Server, scale: float) -> Rows:
     yield f"{count} kills at random moments, over {len(sent):,} records", figure
 
 
+def _stream_records(scale: float) -> list[str]:
+    return list(itertools.islice(texts(200), 64 * max(round(30 * scale), 1)))
+
+
 def _huge_text(scale: float) -> str:
     length = min(round(MAX_RECORD_CHARACTERS * scale), MAX_RECORD_CHARACTERS)
     return (_NOTE * (length // len(_NOTE) + 1))[:length]
 
 
-_TRIALS = {each.__name__: each for each in (start_up, streams, latency, soak, huge_record, kills)}
+_TRIALS = {
+    each.__name__: each
+    for each in (start_up, streams, latency, soak, huge_record, kills, in_process)
+}
 
 
 def main(
