@@ -22,7 +22,7 @@ from recipes.teacher import Teacher, principal_axes
 PIECES = 17_000
 EMBEDDING_WIDTH = 160
 WINDOW = 256
-EPOCHS = 8
+EPOCHS = 6
 # The teacher reads passages of each of these lengths, as records are of many.
 PASSAGE_LENGTHS = (24, 160)
 

@@ -18,7 +18,7 @@ from recipes.reporting import print_epochs
 # The case reports are a fifth of the text, and the only part that people labelled.
 REPEATS = 3
 TRAINING = {
-    "epochs": 5,
+    "epochs": 4,
     "learning_rate": 1e-3,
     "encoder_learning_rate": 2e-4,
     "augmentation": {"swap_mention": 0.15, "hide_token": 0.01, "add_list": 0.03},
