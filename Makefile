@@ -13,7 +13,7 @@ CONFIGURE := $(BIN)/cmake -G Ninja -DMNER_WERROR=ON -DPython_EXECUTABLE=$(BIN)/p
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
 
-test: lint sanitize
+test: lint sanitize $(if $(shell command -v npm),examples/node/node_modules)
 	$(BIN)/pytest
 
 lint: .venv/installed-dev
@@ -66,6 +66,9 @@ en-clinical: .venv/installed
 	$(RECIPE).en_clinical.teacher $(DATA) $(WORK)/teacher
 	$(RECIPE).en_clinical.pretrain $(DATA) $(WORK)/teacher $(WORK)/pretrained
 	$(RECIPE).en_clinical.train $(DATA) $(WORK)/teacher $(WORK)/pretrained $(WORK)/run mner/bundled/$@
+
+examples/node/node_modules: examples/node/package-lock.json
+	npm ci --silent --prefix examples/node
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

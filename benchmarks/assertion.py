@@ -67,7 +67,7 @@ def print_chinese(folder: Path) -> None:
             for span, each in zip(spans, assertions(repaired(document).text, spans), strict=True):
                 found[split, line, span.start, span.end] = each
     answers = [
-        found[row["split"], *(int(row[key]) for key in ("line", "start", "end"))] for row in rows
+        found[row["split"], int(row["line"]), int(row["start"]), int(row["end"])] for row in rows
     ]
     print(f"| Of {len(rows)} mentions | Accuracy | Always the commonest |\n|---|---|---|")
     for name, aspects in [*((aspect, [aspect]) for aspect in ASPECTS), ("all three", ASPECTS)]:

@@ -32,9 +32,9 @@ Rows = Iterator[tuple[str, str]]
 class Server:
     """`mner serve` in a process of its own, which comes back on the same port."""
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, *flags: str) -> None:
         self.address = "127.0.0.1:0"
-        self._command = [sys.executable, "-m", "mner", "serve", "--workers", str(workers)]
+        self._command = [sys.executable, "-m", "mner", "serve", *flags]
         self.start()
 
     def start(self) -> None:
@@ -221,7 +221,7 @@ def main(
         raise typer.BadParameter(f"no trial is called {', '.join(unknown)}")
     print("| Trial | Result |\n|---|---|")
     for name in trials or _TRIALS:
-        with contextlib.closing(Server(workers)) as server:
+        with contextlib.closing(Server(f"--workers={workers}")) as server:
             for what, figure in _TRIALS[name](server, scale):
                 print(f"| {what} | {figure} |", flush=True)
 

@@ -83,7 +83,7 @@ def waits(answer: Callable[[str], object], texts: Sequence[str]) -> Iterator[flo
 
 
 def save_bert_tagger(corpus: Path, folder: Path) -> None:
-    """BERT-base under a CRF. Like the peers' it always says O; training would not change its cost."""
+    """BERT-base under a CRF. It always says O, as the peers do, and costs as if trained."""
     plain = {"encoder": BERT, "model": {"lexicon_adapter": False, "recurrence": "none"}}
     model = assemble(load_recipe("lebert-bilstm-crf", [plain]), read_corpus(corpus))
     model.get_parameter("emit.bias").data[0] = 100

@@ -57,7 +57,7 @@ def attend(
     sequences = len(starts)
 
     def per_sequence(rows: Tensor) -> Tensor:
-        return rows.unflatten(0, (sequences, -1)).transpose(1, 2)
+        return torch.unflatten(rows, 0, (sequences, -1)).transpose(1, 2)
 
     def with_null(rows: Tensor) -> Tensor:
         return torch.cat(

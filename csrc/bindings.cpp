@@ -60,6 +60,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("supported_isas", mner::supported_isas);
   module.def("selected_isa", mner::selected_isa_name);
   module.def("select_isa", mner::select_isa);
+  module.def("is_intel", mner::is_intel);
   module.def("has_int8", mner::int8_linear::is_available);
 
   const py::call_guard<py::gil_scoped_release> without_gil;

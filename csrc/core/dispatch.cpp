@@ -52,6 +52,14 @@ std::string selected_isa_name() { return name_of(selected); }
 
 Isa selected_isa() { return selected; }
 
+bool is_intel() {
+#ifdef MNER_X86
+  return __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
+}
+
 void throw_out_of_memory() { throw std::bad_alloc(); }
 
 }  // namespace mner

@@ -14,6 +14,7 @@ std::vector<std::string> supported_isas();
 void select_isa(const std::string& name);
 std::string selected_isa_name();
 Isa selected_isa();
+bool is_intel();
 
 #ifdef MNER_CUDA
 constexpr bool kHasCuda = true;

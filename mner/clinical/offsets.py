@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mner.clinical.stages import Mention
 from mner.errors import MnerError
-from mner.records import Cue, Entity, OffsetUnit
+from mner.records import Attribute, Cue, Entity, OffsetUnit
 from mner.text.offsets import recount
 
 # The codec, and its bytes to a unit.
@@ -61,18 +61,18 @@ def recounted(text: str, entities: Sequence[Entity], unit: OffsetUnit) -> tuple[
     codec, unit_bytes = _ENCODINGS[unit]
     if unit == OffsetUnit.CODE_POINT or len(text.encode(codec)) == unit_bytes * len(text):
         return tuple(entities)
-    edges = {
-        edge
-        for entity in entities
-        for part in (
-            entity,
-            *(entity.assertion.cues if entity.assertion else ()),
-            *(entity.attributes or ()),
-        )
-        for edge in (part.start, part.end)
-    }
+    parts = (part for entity in entities for part in _parts(entity))
+    edges = {edge for part in parts for edge in (part.start, part.end)}
     offsets = recount(text, edges, unit)
     return tuple(_moved(entity, offsets) for entity in entities)
+
+
+def _parts(entity: Entity) -> list[Entity | Cue | Attribute]:
+    return [
+        entity,
+        *(entity.assertion.cues if entity.assertion else ()),
+        *(entity.attributes or ()),
+    ]
 
 
 def _moved(entity: Entity, offsets: dict[int, int]) -> Entity:

@@ -2,10 +2,10 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Generic, TypeVar
 
-import ahocorasick
+from ahocorasick_rs import AhoCorasick
 
 from mner.clinical.prose import plain
 
@@ -37,24 +37,24 @@ class Phrases(Generic[T]):
     """Latin phrases match whole words. One that ends in `$` matches where no word follows."""
 
     def __init__(self, meanings: Mapping[str, T]) -> None:
-        self._automaton = ahocorasick.Automaton()
-        for phrase in {spelling.removesuffix("$") for spelling in meanings}:
+        phrases = sorted({spelling.removesuffix("$") for spelling in meanings})
+        self._automaton = AhoCorasick(phrases, store_patterns=False)
+        self._entries: list[tuple[Container[str], Container[str], T | None, T | None]] = []
+        for phrase in phrases:
             not_before = _LETTERS if phrase[0] in _LETTERS else ()
             # A full stop before a digit is a decimal point.
             is_numeric = phrase == "." or phrase[-1] in _DIGITS
             not_after = _LETTERS if phrase[-1] in _LETTERS else _DIGITS if is_numeric else ()
             senses = meanings.get(phrase), meanings.get(f"{phrase}$")
-            self._automaton.add_word(phrase, (len(phrase), not_before, not_after, *senses))
-        self._automaton.make_automaton()
+            self._entries.append((not_before, not_after, *senses))
 
     def find(self, text: str) -> list[tuple[int, int, T]]:
         """Start, end and meaning. Of phrases that overlap, the first wins, and then the longest."""
         found: list[tuple[int, int, T]] = []
         reached = 0
         text += "\0"  # stands before the first character, too
-        for last, (length, not_before, not_after, meaning, final) in self._automaton.iter(text):
-            end = last + 1
-            start = end - length
+        for number, start, end in self._automaton.find_matches_as_indexes(text, overlapping=True):
+            not_before, not_after, meaning, final = self._entries[number]
             if text[start - 1] in not_before or text[end : end + 1] in not_after:
                 continue
             if final is not None and not _MORE_WORDS.match(text, end):

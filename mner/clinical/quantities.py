@@ -141,7 +141,8 @@ def quantity_of(kind: str, text: str) -> Quantity:
     is_pair = _PAIR.match(text) and not (kind == "dose" and _FRACTION.match(text))
     if kind == "route" or not amount or is_pair:
         return Quantity()
-    first, second = _number(amount["first"]), amount["second"] and _number(amount["second"])
+    first = _number(amount["first"])
+    second = _number(amount["second"]) if amount["second"] else None
     comparator, rest = _COMPARATORS.get(amount["bound"]), amount["rest"].lstrip(" -")
     rest = rest.partition(") ")[2] if rest[:1] == "(" else rest  # one (1) tablet
     if kind == "dose" and second and second > 20 * first > 0:

@@ -71,7 +71,7 @@ class Encoder(nn.Module):
             upload(positions_of(offsets), piece_ids.device)
         )
         # Added once here, as a sequence of its own, to spare each float product a copy.
-        filler = 0 if self.layers[0].expand.int8 else filler_rows(embedded)
+        filler = 0 if self.layers[0].is_int8 else filler_rows(embedded)
         offsets = torch.cat([offsets, offsets[-1:] + filler]) if filler else offsets
         padded = nn.functional.pad(self.norm(embedded).to(dtype), (0, 0, 0, filler))
         hidden: Tensor = self.widen(self.dropout(padded))
@@ -95,6 +95,10 @@ class _Layer(nn.Module):
         self.contract = Linear(settings.feed_forward_width, width)
         self.output_norm = LayerNorm(width, settings.norm_epsilon)
         self.dropout = nn.Dropout(settings.dropout)
+
+    @property
+    def is_int8(self) -> bool:
+        return self.expand.int8 is not None
 
     def forward(self, hidden: Tensor, offsets: Tensor) -> Tensor:
         projected = self.query_key_value(hidden).unflatten(1, (3, self.heads, -1))

@@ -1,16 +1,15 @@
 """The one linear layer that every model trains and serves through."""
 
-import platform
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from mner.ops.backend import onednn_beats_torch
 from mner.ops.int8_linear import MOST_INPUTS, Int8Linear
 
-# For float32, torch calls MKL, which is up to three times slower than oneDNN on AMD processors.
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+_USES_ONEDNN = onednn_beats_torch()
 
 
 class Linear(nn.Linear):
@@ -57,7 +56,7 @@ def filler_rows(rows: Tensor) -> int:
 
 
 def _suits_onednn(rows: Tensor) -> bool:
-    return _HAS_ONEDNN and rows.is_cpu and rows.dtype == torch.float32 and len(rows) > 0
+    return _USES_ONEDNN and rows.is_cpu and rows.dtype == torch.float32 and len(rows) > 0
 
 
 def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -1,6 +1,9 @@
-"""Which instruction set the kernels use."""
+"""Which instruction set the kernels use, and which library multiplies matrices."""
 
 import os
+import platform
+
+import torch
 
 from mner import _native
 from mner.errors import MnerError
@@ -13,6 +16,12 @@ def cpu_backend() -> str:
 def cpu_backends() -> list[str]:
     """Those that this CPU runs, fastest first."""
     return _native.supported_isas()
+
+
+def onednn_beats_torch() -> bool:
+    """In float32 torch calls MKL, which is the faster on Intel, and up to 3× slower on AMD."""
+    is_x86 = platform.machine() in ("x86_64", "AMD64")
+    return is_x86 and torch.backends.mkldnn.is_available() and not _native.is_intel()
 
 
 if _wanted := os.environ.get("MNER_ISA"):

@@ -4,6 +4,13 @@ import torch
 from mner.layers.linear import Linear
 
 
+@pytest.fixture(autouse=True, params=[False, True], ids=["torch", "oneDNN"])
+def library(request, monkeypatch):
+    if request.param and not torch.backends.mkldnn.is_available():
+        pytest.skip("this torch has no oneDNN")
+    monkeypatch.setattr("mner.layers.linear._USES_ONEDNN", request.param)
+
+
 @pytest.mark.parametrize("rows", [0, 1, 37])
 @pytest.mark.parametrize("bias", [True, False])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.1)])
