@@ -29,7 +29,7 @@ TEACHER_LAYERS = 9
 WINDOW = 256
 EMBEDDING_WIDTH = 128
 WIDTH = 256
-EPOCHS = 10
+EPOCHS = 14
 
 
 def pretrain(data: Path, output: Path) -> None:
@@ -79,8 +79,8 @@ def _student(embeddings: Tensor, unknown_id: int) -> Encoder:
         is_factorised=True,
         width=WIDTH,
         heads=4,
-        feed_forward_width=768,
-        passes=[0, 1],
+        feed_forward_width=1024,
+        passes=[0, 0],
         activation="gelu",
         norm_epsilon=1e-12,
         dropout=0.0,
