@@ -8,13 +8,18 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 CONFIGURE := $(BIN)/cmake -G Ninja -DMNER_WERROR=ON -DPython_EXECUTABLE=$(BIN)/python \
 	-Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
 
-.PHONY: demo test lint format sanitize stubs zh-clinical en-clinical benchmark gpu gpu-wheels
+.PHONY: demo test pytest lint format sanitize stubs zh-clinical en-clinical benchmark gpu gpu-wheels
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
 
-test: lint sanitize $(if $(shell command -v npm),examples/node/node_modules)
-	$(BIN)/pytest
+test: .venv/installed-dev
+	@$(MAKE) --jobs=2 --output-sync=target --no-print-directory lint sanitize
+	@$(MAKE) --no-print-directory pytest
+
+# With one thread each, or the workers' OpenMP threads would spin on one another's cores.
+pytest: .venv/installed-dev $(if $(shell command -v npm),examples/node/node_modules)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # so that it also runs as a script
 
@@ -97,12 +98,14 @@ def measure(corpus: Path, english: Path | None, scratch: Path) -> dict[str, floa
     save_bert_tagger(corpus, scratch / "bert")
     with (
         contextlib.closing(Server()) as server,
+        contextlib.closing(Server(f"--workers={torch.get_num_threads()}")) as pool,
         contextlib.closing(Server("--model", str(scratch / "bert"))) as large,
     ):
         many, some = first(texts, SMALL_MODEL_WORK), first(texts, BERT_INT8_WORK)
         contenders = {
             "mner": extracting(server, many, scratch / "many.jsonl"),
             "mner_without_stages": extracting(server, many, scratch / "many.jsonl", *NO_STAGES),
+            "mner_workers": extracting(pool, many, scratch / "many.jsonl"),
             "mner_bert": extracting(large, some, scratch / "some.jsonl"),
             "onnx_int8": tagging(runtime, some),
             "pipeline": tagging(pipeline, first(texts, PIPELINE_WORK)),
@@ -121,6 +124,7 @@ def measure(corpus: Path, english: Path | None, scratch: Path) -> dict[str, floa
         figures |= {"ready_seconds": server.start_seconds, "peak_mb": server.peak_megabytes()}
     return figures | {
         "vs_pipeline": figures["mner"] / figures["pipeline"],
+        "workers_vs_pipeline": figures["mner_workers"] / figures["pipeline"],
         "vs_onnx_int8": figures["mner"] / figures["onnx_int8"],
         "latency_vs_pipeline": figures["pipeline_p50_ms"] / figures["mner_p50_ms"],
         "bert_vs_onnx_int8": figures["mner_bert"] / figures["onnx_int8"],

@@ -41,6 +41,7 @@ def git_url(folder):
 @pytest.mark.parametrize("source", [wheel_from_the_sdist, git_url])
 def test_the_demo_runs_from_an_installed_copy(source, tmp_path, monkeypatch):
     monkeypatch.setenv("MNER_CUDA", "OFF")  # as on most hospitals' machines
+    monkeypatch.setenv("CMAKE_ARGS", "-DCMAKE_CXX_FLAGS_RELEASE=-O0")  # compiles sooner
     site = tmp_path / "site"
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
     python("-m", "pip", "install", *offline, "--target", site, source(tmp_path / "dist"))
@@ -52,4 +53,4 @@ def test_the_demo_runs_from_an_installed_copy(source, tmp_path, monkeypatch):
     assert python("-c", program, **elsewhere).count(str(site)) == 2
     assert "阿莫西林" in python("examples/demo.py", **elsewhere).split("drug")[1]
     assert (site / "mner/v1/extraction_pb2.pyi").is_file()
-    assert (site / "mner/bundled/zh-clinical/README.md").is_file()
+    assert len(list(site.glob("mner/bundled/*/README.md"))) == 2

@@ -5,6 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from typer.testing import CliRunner
+
+from mner.cli.main import app
+
 ROOT = Path(__file__).parents[2]
 RECORDS = ROOT / "examples/records.jsonl"
 
@@ -18,6 +22,13 @@ def mner(*arguments, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def in_process(*arguments, **options):
+    """Spares the seconds that a new process takes to import torch. An `MnerError` is raised."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
+    assert done.exit_code == 0, done.stderr
+    return done.stdout
 
 
 def on_a_terminal(*arguments):

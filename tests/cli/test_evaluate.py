@@ -1,11 +1,10 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
 
 from mner import MnerError
-from mner.cli.main import app
 from mner.models import storage
+from tests.cli.command import in_process
 from tests.taggers import DictionaryTagger
 
 ROW = {
@@ -19,8 +18,7 @@ def evaluate(tmp_path):
     (tmp_path / "gold.json").write_text(json.dumps(ROW))
 
     def evaluate(*options):
-        arguments = ["evaluate", "--data", tmp_path / "gold.json", *options]
-        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+        return in_process("evaluate", "--data", tmp_path / "gold.json", *options)
 
     return evaluate
 

@@ -8,9 +8,10 @@ import sys
 import pytest
 from transformers import BertConfig, BertModel
 
+from mner import MnerError
 from mner.models.storage import load_model
 from mner.training.metrics import evaluate
-from tests.cli.command import mner, on_a_terminal
+from tests.cli.command import in_process, on_a_terminal
 from tests.taggers import tiny_tokenizer
 from tests.training.corpus import documents
 
@@ -32,11 +33,12 @@ def test_from_annotations_to_a_model_that_extracts(data, tmp_path):
     assert "of 4 epochs" in shown
     assert "| remedy" in (model / "README.md").read_text("utf-8")
 
-    report = json.loads(mner("evaluate", "--model", model, "--data", data[3], "--json").stdout)
+    report = json.loads(in_process("evaluate", "--model", model, "--data", data[3], "--json"))
     assert 0.9 < report["f1"] <= 1
     assert set(report["labels"]) == {"organ", "remedy"}
 
-    row = json.loads(mner("extract", "-", "--model", model, input="口服青霉素后好转。").stdout)
+    (tmp_path / "note.txt").write_text("口服青霉素后好转。", "utf-8")
+    row = json.loads(in_process("extract", tmp_path / "note.txt", "--model", model))
     assert row["model"] == "ward"
     assert [(each["text"], each["label"]) for each in row["entities"]] == [("青霉素", "remedy")]
 
@@ -52,38 +54,33 @@ def test_a_bert_can_be_the_encoder_and_is_not_needed_afterwards(data, tmp_path):
     for part in (tokenizer, BertModel(BertConfig(vocab_size=len(tokenizer), **sizes))):
         part.save_pretrained(tmp_path / "bert")
     model = tmp_path / "ward"
-    mner(
-        "train", "abs-hdl", *data, "--output", model, "--epochs", 6, "--encoder", tmp_path / "bert"
-    )
+    job = ["--output", model, "--epochs", 6, "--encoder", tmp_path / "bert"]
+    in_process("train", "abs-hdl", *data, *job)
     (tmp_path / "bert").rename(tmp_path / "gone")
-    assert (
-        json.loads(mner("evaluate", "--model", model, "--data", data[3], "--json").stdout)["f1"]
-        > 0.9
-    )
+    assert evaluate(load_model(model), documents(20, seed=2)).micro.f1 > 0.9
 
 
 def test_a_folder_of_other_files_is_not_written_over(data, tmp_path):
-    assert (
-        "holds other files"
-        in mner("train", "abs-hdl", *data, "--output", tmp_path, status=1).stderr
-    )
+    with pytest.raises(MnerError, match="holds other files"):
+        in_process("train", "abs-hdl", *data, "--output", tmp_path)
 
 
 def test_a_bundled_model_is_fine_tuned_on_new_labels(data, tmp_path):
     model = tmp_path / "ward"
-    mner("train", "abs-hdl", *data, "--output", model, "--init", "zh-clinical", "--epochs", 3)
+    in_process("train", "abs-hdl", *data, "--output", model, "--init", "zh-clinical", "--epochs", 3)
     assert "fine-tuned from zh-clinical" in (model / "README.md").read_text("utf-8")
     assert evaluate(load_model(model), documents(20, seed=2)).micro.f1 > 0.9
 
 
-def test_a_student_learns_its_teachers_labels_from_plain_records(tmp_path):
+def test_a_student_learns_its_teachers_labels_from_plain_records(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     texts = [each.text for each in documents(60)]
     rows = [json.dumps({"id": str(index), "text": text}) for index, text in enumerate(texts)]
     (tmp_path / "records.jsonl").write_text("\n".join(rows))
     dev = {"text": "口服布洛芬后好转。", "entities": [{"start": 2, "end": 5, "label": "drug"}]}
     (tmp_path / "dev.jsonl").write_text(json.dumps(dev))
     job = ["--teacher", "zh-clinical", "--dev", "dev.jsonl", "--output", "small", "--epochs", 4]
-    mner("distill", "records.jsonl", *job, "--recipe", "textcnn-bisru-attention", cwd=tmp_path)
+    in_process("distill", "records.jsonl", *job, "--recipe", "textcnn-bisru-attention")
     [spans] = load_model(tmp_path / "small").tag(["口服青霉素后好转。"])
     assert [span[:3] for span in spans] == [(2, 5, "drug")]
     assert "model-labelled by zh-clinical" in (tmp_path / "small/README.md").read_text("utf-8")
@@ -92,7 +89,7 @@ def test_a_student_learns_its_teachers_labels_from_plain_records(tmp_path):
 def test_two_processes_learn_what_one_does(data, tmp_path):
     """Dropout is drawn in each process, so it is off here."""
     job = ["train", "textcnn-bisru-attention", *data, "--epochs", 2, "--set", "model.dropout=0"]
-    mner(*job, "--output", tmp_path / "one")
+    in_process(*job, "--output", tmp_path / "one")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
