@@ -74,7 +74,7 @@ def test_nothing_is_truncated(extractor):
 
 def test_an_entity_at_every_position_across_a_window_edge(extractor):
     filler = "患者一般情况可精神睡眠尚可" * 30
-    for length in range(195, 265):
+    for length in range(100, 230):
         text = f"{filler[-length:]}诊断为慢性阻塞性肺疾病收入我科{filler}"
         assert found(extractor, text) == [(length + 3, length + 11, "慢性阻塞性肺疾病", "disease")]
 
