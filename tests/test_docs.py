@@ -1,0 +1,108 @@
+"""The examples in the README and the manual run, and their links lead somewhere."""
+
+import json
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from mner import Extractor
+from mner.cli.main import app
+from mner.clinical.codes import Terms
+from mner.clinical.vocabulary import Vocabulary
+from mner.training.recipes import load_recipe
+from tests.cli.command import ROOT, in_process
+from tests.server.running import Loaded, Server
+
+PAGES = sorted(
+    [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("mner/bundled/*/README.md")]
+)
+USUAL_ADDRESS = "127.0.0.1:50051"
+
+
+def blocks(language):
+    return [
+        pytest.param(block, id=str(page.relative_to(ROOT)))
+        for page in PAGES
+        for block in re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+    ]
+
+
+def commands():
+    lines = (line for block in blocks("sh") for line in block.values[0].splitlines())
+    return sorted({re.sub(r" +[#&].*", "", line) for line in lines if line.startswith("mner ")})
+
+
+@pytest.fixture(scope="module")
+def address():
+    with Server(Loaded(Extractor.load())) as server:
+        yield server.address
+
+
+@pytest.fixture(autouse=True)
+def beside_the_examples(tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("program", blocks("python"))
+def test_python_runs(program, address, capsys):
+    exec(program.replace(USUAL_ADDRESS, address), {})
+    assert ("阿莫西林 drug" in capsys.readouterr().out) == ("print(" in program)
+
+
+@pytest.mark.parametrize("line", [each for each in commands() if "extract examples/" in each])
+def test_commands_on_the_examples_run(line, address):
+    _, *arguments = shlex.split(line.replace(USUAL_ADDRESS, address))
+    written = in_process(*arguments)
+    for file in Path().rglob("*"):
+        written += file.read_text("utf-8") if file.is_file() else ""
+    assert "阿莫西林" in written
+
+
+@pytest.mark.parametrize("line", commands())
+def test_commands_use_only_real_options(line):
+    command, (_, *words) = typer.main.get_command(app), shlex.split(line)
+    while hasattr(command, "commands"):
+        command = command.commands[words.pop(0)]
+    known = {name for parameter in command.params for name in parameter.opts}
+    assert {word for word in words if word.startswith("--")} <= known
+
+
+@pytest.mark.parametrize("text", blocks("toml"))
+def test_toml_is_a_recipe_or_cues(text):
+    Path("example").write_text(text, "utf-8")
+    table = tomllib.loads(text)
+    if "architecture" in table:
+        assert load_recipe("example").architecture == table["architecture"]
+    else:
+        assert Vocabulary(Path("example")).cues.find(table["absent"]["before"][0])
+
+
+@pytest.mark.parametrize("text", blocks("csv"))
+def test_a_term_table_links_what_the_page_says(text):
+    Path("terms.csv").write_text(text, "utf-8")
+    terms = Terms.load(Path("terms.csv"))
+    assert [(each.code, each.score) for each in terms.candidates("Ⅱ型糖尿病", "")] == [("E11", 0.95)]
+    assert not terms.candidates("1型糖尿病", "")
+
+
+@pytest.mark.parametrize("text", blocks("json"))
+def test_json_parses(text):
+    assert all(map(json.loads, re.split(r"\n(?=\{)", text)))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
