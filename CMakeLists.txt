@@ -20,7 +20,7 @@ endif()
 include_directories(csrc)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
 if(MNER_SANITIZE)
-  add_compile_options(-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-g1 -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
@@ -34,6 +34,10 @@ pybind11_add_module(_native NO_EXTRAS
   csrc/inter_attention/checks.cpp
   csrc/self_attention/checks.cpp
   csrc/sru/checks.cpp)
+
+# It does no arithmetic, and optimising pybind11's templates takes longer than all the kernels.
+set_source_files_properties(csrc/bindings.cpp PROPERTIES
+  COMPILE_OPTIONS $<IF:$<BOOL:${MNER_SANITIZE}>,-O0,-O1>)
 
 set(cpu_sources
   csrc/crf/cpu/partition.cpp

@@ -41,7 +41,7 @@ def git_url(folder):
 @pytest.mark.parametrize("source", [wheel_from_the_sdist, git_url])
 def test_the_demo_runs_from_an_installed_copy(source, tmp_path, monkeypatch):
     monkeypatch.setenv("MNER_CUDA", "OFF")  # as on most hospitals' machines
-    monkeypatch.setenv("CMAKE_ARGS", "-DCMAKE_CXX_FLAGS_RELEASE=-O0")  # compiles sooner
+    monkeypatch.setenv("CMAKE_ARGS", "-DCMAKE_CXX_FLAGS_RELEASE=-O0")  # to compile sooner
     site = tmp_path / "site"
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
     python("-m", "pip", "install", *offline, "--target", site, source(tmp_path / "dist"))
