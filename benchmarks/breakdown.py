@@ -19,14 +19,14 @@ STEPS = {
     "Tokens and folding": ["mner.models.tagger:tokenize"],
     "Pieces": ["mner.text.pieces:Speller.spell"],
     "Lexicon matching": ["mner.models.abs_hdl:AbsHdl._match"],
-    "Matrix products": [
+    "Matrix products, with GELU and LayerNorm": [
         "mner.layers.linear:Linear.forward",
-        "mner.ops.int8_linear:Int8Linear.__call__",
+        "mner.ops.int8_linear:Int8Linear._run",
     ],
     "Self-attention": ["mner.layers.encoder:self_attention"],
     "Inter-attention": ["mner.layers.inter_attention:inter_attention"],
     "SRU recurrence": ["mner.layers.sru:bisru"],
-    "Embeddings, norms and other tensor work": ["mner.models.abs_hdl:AbsHdl.forward"],
+    "Embeddings and other tensor work": ["mner.models.abs_hdl:AbsHdl.forward"],
     "CRF": ["mner.layers.crf:SpanCRF.decode"],
     "Sections, assertion, attributes and entities": ["mner.extractor:Extractor._answer"],
     "Windows and batching": ["mner.extractor:Extractor.answer_batch"],

@@ -15,7 +15,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-sys.path.insert(0, str(Path(__file__).parents[1]))  # so that it also runs as a script
+# In place of this script's folder, where transformers would find our kernels.py and import it.
+sys.path.pop(0)
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import mner
 from benchmarks.bert_peers import BERT, Bert, Peer
@@ -26,8 +28,8 @@ from mner.training.assembly import assemble
 from mner.training.recipes import load_recipe
 
 ROUNDS = 3
-# Characters in each round. They keep a round to some seconds on two cores.
-SMALL_MODEL_WORK, BERT_INT8_WORK, PIPELINE_WORK = 1_000_000, 30_000, 4_000
+# Characters in each round, for each that a bundled model gets. They make the rounds about as long.
+BERT_INT8_SHARE, PIPELINE_SHARE = 1 / 25, 1 / 100
 LATENCY_LENGTH = 400
 NO_STAGES = ["--no-sections", "--no-assertion", "--no-attributes"]
 
@@ -35,7 +37,7 @@ NO_STAGES = ["--no-sections", "--no-assertion", "--no-attributes"]
 Contender = Callable[[], int]
 
 
-def first(texts: Sequence[str], characters: int) -> list[str]:
+def first(texts: Sequence[str], characters: float) -> list[str]:
     """Whole records, from the start again if they run out. Nothing remembers a record's result."""
     totals = itertools.accumulate(map(len, itertools.cycle(texts)))
     count = next(number for number, total in enumerate(totals, 1) if total >= characters)
@@ -91,7 +93,7 @@ def save_bert_tagger(corpus: Path, folder: Path) -> None:
     save_model(model, folder)
 
 
-def measure(corpus: Path, english: Path | None, scratch: Path) -> dict[str, float]:
+def measure(corpus: Path, english: Path | None, work: int, scratch: Path) -> dict[str, float]:
     texts = [document.text for document in read_corpus(corpus)]
     bert = Bert()
     pipeline, runtime = bert.in_pipeline(), bert.in_onnx_runtime(scratch)
@@ -101,23 +103,23 @@ def measure(corpus: Path, english: Path | None, scratch: Path) -> dict[str, floa
         contextlib.closing(Server(f"--workers={torch.get_num_threads()}")) as pool,
         contextlib.closing(Server("--model", str(scratch / "bert"))) as large,
     ):
-        many, some = first(texts, SMALL_MODEL_WORK), first(texts, BERT_INT8_WORK)
+        many, some = first(texts, work), first(texts, work * BERT_INT8_SHARE)
         contenders = {
             "mner": extracting(server, many, scratch / "many.jsonl"),
             "mner_without_stages": extracting(server, many, scratch / "many.jsonl", *NO_STAGES),
             "mner_workers": extracting(pool, many, scratch / "many.jsonl"),
             "mner_bert": extracting(large, some, scratch / "some.jsonl"),
             "onnx_int8": tagging(runtime, some),
-            "pipeline": tagging(pipeline, first(texts, PIPELINE_WORK)),
+            "pipeline": tagging(pipeline, first(texts, work * PIPELINE_SHARE)),
         }
         if english:
-            reports = first([each.text for each in read_corpus(english)], SMALL_MODEL_WORK)
+            reports = first([each.text for each in read_corpus(english)], work)
             contenders["mner_english"] = extracting(server, reports, scratch / "english.jsonl")
         figures = rates(contenders)
         lone = [text[:LATENCY_LENGTH] for text in texts if len(text) >= LATENCY_LENGTH]
         with mner.Client(server.address) as client:
             ours = list(waits(client.annotate, lone))
-        theirs = list(waits(lambda text: pipeline([text]), lone[:30]))
+        theirs = list(waits(lambda text: pipeline([text]), lone[:20]))
         for percentile in (50, 99):
             figures[f"mner_p{percentile}_ms"] = float(np.percentile(ours, percentile))
             figures[f"pipeline_p{percentile}_ms"] = float(np.percentile(theirs, percentile))
@@ -136,10 +138,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="Chinese records, such as cehrner/train.jsonl")
     parser.add_argument("--english", type=Path, help="English ones, such as maccrobat/train")
+    parser.add_argument("--characters", type=int, default=500_000, help="in each of our rounds")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        figures = measure(options.corpus, options.english, Path(scratch))
+        figures = measure(options.corpus, options.english, options.characters, Path(scratch))
     if options.json:
         print(json.dumps({name: round(figure, 3) for name, figure in figures.items()}))
     else:

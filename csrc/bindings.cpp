@@ -61,7 +61,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("selected_isa", mner::selected_isa_name);
   module.def("select_isa", mner::select_isa);
   module.def("is_intel", mner::is_intel);
-  module.def("has_int8", mner::int8_linear::is_available);
+  module.def("largest_int8_weight", mner::int8_linear::largest_weight);
 
   const py::call_guard<py::gil_scoped_release> without_gil;
   module.def("sru_forward", on_one_device(mner::sru::forward), without_gil);

@@ -86,7 +86,9 @@ def test_toml_is_a_recipe_or_cues(text):
 def test_a_term_table_links_what_the_page_says(text):
     Path("terms.csv").write_text(text, "utf-8")
     terms = Terms.load(Path("terms.csv"))
-    assert [(each.code, each.score) for each in terms.candidates("Ⅱ型糖尿病", "")] == [("E11", 0.95)]
+    assert [(each.code, each.score) for each in terms.candidates("Ⅱ型糖尿病", "")] == [
+        ("E11", 0.95)
+    ]
     assert not terms.candidates("1型糖尿病", "")
 
 

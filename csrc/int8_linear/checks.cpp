@@ -5,20 +5,19 @@
 
 namespace mner::int8_linear {
 
-bool is_available() {
+int largest_weight() {
 #ifdef MNER_X86
-  return selected_isa() == Isa::avx512 && __builtin_cpu_supports("avx512vnni");
-#else
-  return false;
+  if (selected_isa() == Isa::avx512) return __builtin_cpu_supports("avx512vnni") ? 127 : 63;
 #endif
+  return 0;
 }
 
 template <bool applies_gelu>
 void forward(const Tensor& input, const Tensor& weights, const Tensor& terms,
              const std::optional<Tensor>& residual, const std::optional<Tensor>& norm,
              const Tensor& output, const Launch& launch) {
-  if (!is_available() || launch.device != kCpu || launch.threads < 1) {
-    throw std::invalid_argument("int8 needs a CPU with AVX-512 VNNI, and at least one thread");
+  if (!largest_weight() || launch.device != kCpu || launch.threads < 1) {
+    throw std::invalid_argument("int8 needs a CPU with AVX-512, and at least one thread");
   }
   const int64_t rows = input.shape("input", 2)[0], inputs = input.shape("input", 2)[1];
   const int64_t outputs = output.shape("output", 2)[1];
@@ -42,7 +41,7 @@ void forward(const Tensor& input, const Tensor& weights, const Tensor& terms,
       norm ? norm->floats("norm", {2 * outputs + 1}) : nullptr,
       output.floats("output", {rows, outputs})};
 #ifdef MNER_X86
-  run_with_vnni(problem, launch.threads);
+  (largest_weight() == 127 ? run_with_vnni : run_without_vnni)(problem, launch.threads);
 #endif
 }
 

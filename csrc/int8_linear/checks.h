@@ -4,7 +4,8 @@
 
 namespace mner::int8_linear {
 
-bool is_available();
+// The size of weight that this CPU multiplies exactly, or zero if it has no int8 kernel.
+int largest_weight();
 
 template <bool applies_gelu>
 void forward(const Tensor& input, const Tensor& weights, const Tensor& terms,

@@ -1,4 +1,4 @@
-// A linear layer with 8-bit weights, for serving on a CPU with AVX-512 VNNI.
+// A linear layer with 8-bit weights, for serving on a CPU with AVX-512.
 #pragma once
 
 #include "core/types.h"
@@ -25,7 +25,9 @@ struct Forward {
   float* output;          // [rows, outputs]
 };
 
-// Compiled for that one instruction set, so it needs no dispatch.
+// One source is compiled for each. Without VNNI, pairs of products are summed in 16 bits, which is
+// exact only for weights within ±63.
 void run_with_vnni(const Forward& problem, int threads);
+void run_without_vnni(const Forward& problem, int threads);
 
 }  // namespace mner::int8_linear

@@ -1,4 +1,4 @@
-"""A linear layer with 8-bit weights, for serving on a CPU with AVX-512 VNNI."""
+"""A linear layer with 8-bit weights, for serving on a CPU with AVX-512."""
 
 import functools
 from collections.abc import Callable
@@ -64,7 +64,7 @@ def int8_linear_reference(rows: Tensor, weight: Tensor, bias: Tensor | None) -> 
 
 
 def is_available() -> bool:
-    return _native.has_int8() and _gives_right_answers()
+    return _native.largest_int8_weight() > 0 and _gives_right_answers()
 
 
 @functools.cache
@@ -77,5 +77,5 @@ def _gives_right_answers() -> bool:
 
 
 def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
-    scales = weight.abs().amax(dim=1).clamp(min=1e-30) / 127
+    scales = weight.abs().amax(dim=1).clamp(min=1e-30) / _native.largest_int8_weight()
     return (weight / scales[:, None]).round_(), scales

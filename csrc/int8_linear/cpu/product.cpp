@@ -26,6 +26,19 @@ MNER_INLINE Vector gelu(Vector x) {
   return x * (within * series + 0.5f);
 }
 
+// Adds to each lane the products of its four levels and four weights. Around the intrinsics, GCC
+// copies every sum to another register and back.
+MNER_INLINE void add_products(Mask& sums, Mask levels, Mask weights) {
+#ifdef __AVX512VNNI__
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(levels), "v"(weights));
+#else
+  Mask pairs;
+  asm("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+      : "+v"(sums), "=&v"(pairs)
+      : "v"(levels), "v"(weights), "v"(Mask(_mm512_set1_epi16(1))));
+#endif
+}
+
 class Worker {
  public:
   struct Job : Forward {
@@ -111,10 +124,7 @@ class Worker {
         __builtin_memcpy(&four, levels + row * stride_ + group * kGroup, sizeof four);
         const Mask repeated = four - Mask{};
 #pragma GCC unroll 4
-        for (int v = 0; v < kTileVectors; ++v) {
-          // Around the intrinsic, GCC copies every sum to another register and back.
-          asm("vpdpbusd %2, %1, %0" : "+v"(sums[row][v]) : "v"(repeated), "v"(columns[v]));
-        }
+        for (int v = 0; v < kTileVectors; ++v) add_products(sums[row][v], repeated, columns[v]);
       }
     }
 #pragma GCC unroll 6
@@ -151,7 +161,11 @@ class Worker {
 }  // namespace
 }  // namespace mner::MNER_ISA
 
+#ifdef __AVX512VNNI__
 void mner::int8_linear::run_with_vnni(const Forward& problem, int threads) {
+#else
+void mner::int8_linear::run_without_vnni(const Forward& problem, int threads) {
+#endif
   using namespace MNER_ISA;
   if (problem.rows == 0) return;
   // Equal blocks, as many for each thread.
