@@ -12,6 +12,7 @@ from typing import Any
 from unittest import mock
 
 import mner
+from mner.allocator import keep_freed_memory
 from mner.corpus.reading import read_corpus
 
 # A step's time leaves out that of the steps inside it.
@@ -53,6 +54,7 @@ class Stopwatch:
 
 
 def main(corpus: Path) -> None:
+    keep_freed_memory()
     texts = [document.text for document in read_corpus(corpus)]
     extractor, stopwatch = mner.Extractor.load(device="cpu"), Stopwatch()
     list(extractor.annotate_stream(texts[:100]))

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import mner
+from mner.allocator import keep_freed_memory
 from mner.cli import corpus
 from mner.cli.batch import batch
 from mner.cli.distill import distill
@@ -43,6 +44,7 @@ def _options(
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own logs repeat our errors at length
+    keep_freed_memory()
     logging.basicConfig(format="mner: %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):  # labels may be Chinese whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,6 +1,7 @@
 """Gathers records from all calls into batches, for the lanes that run the models."""
 
 import asyncio
+import enum
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
@@ -17,6 +18,15 @@ from mner_server.parsing import Parsed
 _WORKERS_LOST_TO_BLAME = 3
 
 AnswerBatch = Callable[[Sequence[Parsed]], Awaitable[list[Answer]]]
+
+
+class Takes(enum.Flag):
+    """Which records a lane answers."""
+
+    SHORT = enum.auto()
+    BACKLOG = enum.auto()  # short ones, but only a full batch of them
+    LONG = enum.auto()
+    ALL = SHORT | LONG
 
 
 class Batcher:
@@ -51,12 +61,12 @@ class Batcher:
         job.answer.cancel()
         self._queue_for(job.parsed).discard(job)
 
-    async def run_lane(self, answer: AnswerBatch, short: bool = True, long: bool = True) -> None:
+    async def run_lane(self, answer: AnswerBatch, takes: Takes = Takes.ALL) -> None:
         """If the lane fails or is cancelled, the records that it held go to another."""
         self._lanes += 1
         try:
             while True:
-                while not (jobs := self._next_batch(short, long)):
+                while not (jobs := self._next_batch(takes)):
                     self._changed.clear()
                     await self._changed.wait()
                 await self._run(answer, jobs)
@@ -67,14 +77,16 @@ class Batcher:
     def _queue_for(self, parsed: Parsed) -> FairQueue:
         return self._long if parsed.cost > LONG_CHARACTERS else self._short
 
-    def _next_batch(self, short: bool, long: bool) -> list[Job]:
+    def _next_batch(self, takes: Takes) -> list[Job]:
         while self._suspects:
             if not (job := self._suspects.popleft()).answer.cancelled():
                 return [job]
-        if long and self._long and self._lanes_on_long < max(self._lanes - 1, 1):
+        if Takes.LONG in takes and self._long and self._lanes_on_long < max(self._lanes - 1, 1):
             return [self._long.pop()]
         jobs: list[Job] = []
         cost = 0
+        is_backlog = self._short.characters >= TOKEN_BUDGET
+        short = Takes.SHORT in takes or (Takes.BACKLOG in takes and is_backlog)
         while short and self._short and cost < TOKEN_BUDGET:
             jobs.append(self._short.pop())
             cost += jobs[-1].parsed.cost

@@ -1,13 +1,14 @@
 """What runs the models for the server, and the kind that does so in the server's own process."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
+from mner.batching import TOKEN_BUDGET
 from mner.records import ModelInfo
 from mner_server.answers import Answer, Load, answer_batch, load_and_try
-from mner_server.batcher import Batcher
+from mner_server.batcher import Batcher, Takes
 from mner_server.parsing import Parsed
 
 
@@ -23,8 +24,11 @@ class Engine(Protocol):
 
 
 class Threads:
-    """One thread for short records and one for long ones. They share the models, which inference
-    only reads, and the cores, since it releases the interpreter's lock.
+    """A thread for short records, one for long ones, and one more for a backlog. They share the
+    models, which inference only reads, and the cores, since it releases the interpreter's lock.
+
+    A lone record is soonest done on all the cores. A backlog is sooner done as two batches on half
+    of them each, as one's Python then runs beside the other's arithmetic.
     """
 
     workers = 1
@@ -38,18 +42,28 @@ class Threads:
         self.models = self._extractor.list_models()
 
     async def run(self, batcher: Batcher) -> None:
+        import torch  # not above, so that the main process of a pool stays small
+
+        cores = torch.get_num_threads()
+
+        def answer(batch: Sequence[Parsed]) -> list[Answer]:
+            is_backlog = len(batch) > 1 and sum(each.cost for each in batch) >= TOKEN_BUDGET
+            threads = max(cores // 2, 1) if is_backlog else cores
+            if threads != torch.get_num_threads():  # OpenMP keeps this for each calling thread
+                torch.set_num_threads(threads)
+            return answer_batch(self._extractor, batch)
+
         async with asyncio.TaskGroup() as lanes:
-            for long in (False, True):
-                lanes.create_task(self._run_lane(batcher, long))
+            for takes in (Takes.SHORT, Takes.LONG, Takes.BACKLOG)[: 3 if cores > 1 else 2]:
+                lanes.create_task(_run_on_a_thread(batcher, answer, takes))
 
-    async def _run_lane(self, batcher: Batcher, long: bool) -> None:
-        loop = asyncio.get_running_loop()
-        thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="mner-model")
 
-        async def answer(batch: Sequence[Parsed]) -> list[Answer]:
-            return await loop.run_in_executor(thread, answer_batch, self._extractor, batch)
-
-        try:
-            await batcher.run_lane(answer, short=not long, long=long)
-        finally:
-            thread.shutdown(wait=False)
+async def _run_on_a_thread(
+    batcher: Batcher, answer: Callable[[Sequence[Parsed]], list[Answer]], takes: Takes
+) -> None:
+    loop = asyncio.get_running_loop()
+    thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="mner-model")
+    try:
+        await batcher.run_lane(lambda batch: loop.run_in_executor(thread, answer, batch), takes)
+    finally:
+        thread.shutdown(wait=False)

@@ -6,6 +6,7 @@ import functools
 import logging
 import signal
 
+from mner.allocator import keep_freed_memory
 from mner.errors import MnerError
 from mner_server import logs
 from mner_server.answers import Load
@@ -39,6 +40,7 @@ def _prepare_worker(workers: int, json_logs: bool) -> None:
     import torch  # only here, so that the server's own process stays small
 
     torch.set_num_threads(max(torch.get_num_threads() // workers, 1))
+    keep_freed_memory()
     logs.configure(json_logs)
 
 

@@ -13,8 +13,8 @@ class Limits:
     streams: int = 256
     # In each of the two queues. Streams slow down from half of it, and past it unary calls fail.
     queued_characters: int = 4_000_000
-    # For each worker, what may be read from one stream and not yet written back: a batch running,
-    # one waiting and one going out.
-    stream_characters: int = 3 * TOKEN_BUDGET
+    # For each worker, what may be read from one stream and not yet written back: two batches
+    # running, one waiting and one going out.
+    stream_characters: int = 4 * TOKEN_BUDGET
     # To answer what was admitted before a stop. Kubernetes allows 30 by default.
     drain_seconds: float = 25
