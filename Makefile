@@ -14,8 +14,8 @@ demo: .venv/installed
 	@$(BIN)/python examples/demo.py
 
 test: .venv/installed-dev
-	@$(MAKE) --jobs=2 --output-sync=target --no-print-directory lint sanitize
-	@$(MAKE) --no-print-directory pytest
+	@echo "Running linters, sanitizers and tests side by side. Each reports when it ends."
+	@OMP_WAIT_POLICY=passive $(MAKE) --jobs=3 --output-sync --no-print-directory lint sanitize pytest
 
 # With one thread each, or the workers' OpenMP threads would spin on one another's cores.
 pytest: .venv/installed-dev $(if $(shell command -v npm),examples/node/node_modules)
@@ -36,10 +36,11 @@ format: .venv/installed-dev
 # The kernel tests under ASan and UBSan, with the CUDA sources emulated. Needs GCC on Linux.
 # Python is not instrumented, so the runtime is preloaded, with libstdc++ for its exception hook.
 sanitize: .venv/installed-dev
-	$(CONFIGURE) -B build/sanitize -DMNER_SANITIZE=ON -DMNER_CUDA=EMULATED
-	$(BIN)/cmake --build build/sanitize
+	MAKEFLAGS= $(CONFIGURE) -B build/sanitize -DMNER_SANITIZE=ON -DMNER_CUDA=EMULATED
+	MAKEFLAGS= $(BIN)/cmake --build build/sanitize
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-		ASAN_OPTIONS=detect_leaks=0 MNER_TEST_NATIVE=build/sanitize MNER_TEST_CUDA=emulated \
+		ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2 \
+		MNER_TEST_NATIVE=build/sanitize MNER_TEST_CUDA=emulated \
 		$(BIN)/pytest --quiet --capture=sys tests/ops
 
 benchmark: .venv/installed-dev

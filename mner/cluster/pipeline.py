@@ -28,7 +28,7 @@ class Shards(Datasource):
     """One task streams all the files, so a single huge one spreads over the workers too."""
 
     def __init__(self, files: Sequence[Path], encoding: str, skipped: int) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._folder, self._files = Path.cwd(), files
         self._encoding, self._skipped = encoding, skipped
 
