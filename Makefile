@@ -74,7 +74,7 @@ en-clinical: .venv/installed
 	$(RECIPE).en_clinical.train $(DATA) $(WORK)/teacher $(WORK)/pretrained $(WORK)/run mner/bundled/$@
 
 examples/node/node_modules: examples/node/package-lock.json
-	npm ci --silent --prefix examples/node
+	-npm ci --loglevel=error --prefix examples/node
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

@@ -40,10 +40,19 @@ class Batcher:
         self._metrics = metrics
         self._short, self._long = FairQueue(), FairQueue()
         self._suspects: deque[Job] = deque()
-        self._lanes = self._lanes_on_long = 0
+        self._lanes = self._lanes_at_work = self._lanes_on_long = 0
         self._changed = asyncio.Event()
         metrics.queued.labels("short").set_function(lambda: self._short.characters)
         metrics.queued.labels("long").set_function(lambda: self._long.characters)
+
+    @property
+    def is_crowded(self) -> bool:
+        """For a lane at work: whether another is too, or is about to be."""
+        return self._lanes_at_work > 1 or self._has_backlog
+
+    @property
+    def _has_backlog(self) -> bool:
+        return self._short.characters >= TOKEN_BUDGET
 
     def characters_ahead(self, parsed: Parsed) -> int:
         return self._queue_for(parsed).characters
@@ -85,8 +94,7 @@ class Batcher:
             return [self._long.pop()]
         jobs: list[Job] = []
         cost = 0
-        is_backlog = self._short.characters >= TOKEN_BUDGET
-        short = Takes.SHORT in takes or (Takes.BACKLOG in takes and is_backlog)
+        short = Takes.SHORT in takes or (Takes.BACKLOG in takes and self._has_backlog)
         while short and self._short and cost < TOKEN_BUDGET:
             jobs.append(self._short.pop())
             cost += jobs[-1].parsed.cost
@@ -96,6 +104,7 @@ class Batcher:
         batch = [job.parsed for job in jobs]
         is_long = self._queue_for(batch[0]) is self._long
         self._metrics.batch_fill.observe(min(sum(each.cost for each in batch) / TOKEN_BUDGET, 1))
+        self._lanes_at_work += 1
         self._lanes_on_long += is_long
         try:
             answers = await answer(batch)
@@ -104,6 +113,7 @@ class Batcher:
                 self._suspect(job)
             raise
         finally:
+            self._lanes_at_work -= 1
             self._lanes_on_long -= is_long
         for job, each in zip(jobs, answers, strict=True):
             self._finish(job, each)

@@ -1,11 +1,10 @@
 """What runs the models for the server, and the kind that does so in the server's own process."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
-from mner.batching import TOKEN_BUDGET
 from mner.records import ModelInfo
 from mner_server.answers import Answer, Load, answer_batch, load_and_try
 from mner_server.batcher import Batcher, Takes
@@ -46,24 +45,28 @@ class Threads:
 
         cores = torch.get_num_threads()
 
-        def answer(batch: Sequence[Parsed]) -> list[Answer]:
-            is_backlog = len(batch) > 1 and sum(each.cost for each in batch) >= TOKEN_BUDGET
-            threads = max(cores // 2, 1) if is_backlog else cores
+        def answer(batch: Sequence[Parsed], threads: int) -> list[Answer]:
             if threads != torch.get_num_threads():  # OpenMP keeps this for each calling thread
                 torch.set_num_threads(threads)
             return answer_batch(self._extractor, batch)
 
-        async with asyncio.TaskGroup() as lanes:
-            for takes in (Takes.SHORT, Takes.LONG, Takes.BACKLOG)[: 3 if cores > 1 else 2]:
-                lanes.create_task(_run_on_a_thread(batcher, answer, takes))
+        async def run_lane(takes: Takes) -> None:
+            loop = asyncio.get_running_loop()
+            thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="mner-model")
 
+            async def on_the_thread(batch: Sequence[Parsed]) -> list[Answer]:
+                shares = takes != Takes.LONG and batcher.is_crowded
+                threads = max(cores // 2, 1) if shares else cores
+                return await loop.run_in_executor(thread, answer, batch, threads)
 
-async def _run_on_a_thread(
-    batcher: Batcher, answer: Callable[[Sequence[Parsed]], list[Answer]], takes: Takes
-) -> None:
-    loop = asyncio.get_running_loop()
-    thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="mner-model")
-    try:
-        await batcher.run_lane(lambda batch: loop.run_in_executor(thread, answer, batch), takes)
-    finally:
-        thread.shutdown(wait=False)
+            try:
+                await batcher.run_lane(on_the_thread, takes)
+            finally:
+                thread.shutdown(wait=False)
+
+        try:
+            async with asyncio.TaskGroup() as lanes:
+                for takes in (Takes.SHORT, Takes.LONG, Takes.BACKLOG)[: 3 if cores > 1 else 2]:
+                    lanes.create_task(run_lane(takes))
+        finally:
+            torch.set_num_threads(cores)  # new threads start with the last number set

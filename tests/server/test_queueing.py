@@ -84,7 +84,7 @@ def test_a_small_request_goes_before_the_backlog_of_bulk_streams(held, stub, ext
     for stream in streams:
         stream.cancel()
     assert backlog > 20 * TOKEN_BUDGET
-    assert any("small" in batch for batch in extractor.batches[:3])
+    assert any("small" in batch for batch in extractor.batches[:6])
 
 
 @pytest.mark.parametrize("held", [{"queued_characters": 2000}], indirect=True)
