@@ -8,6 +8,7 @@ from mner.training import metrics
 
 COMMON = ["anatomy", "disease", "drug", "procedure", "symptom"]
 LABELS = {"zh-clinical": [*COMMON, "imaging", "lab_test"], "en-clinical": [*COMMON, "test"]}
+LEAST_F1 = {"zh-clinical": 0.78, "en-clinical": 0.63}
 WARD_NOTE = "PMH: HTN, GERD. Pt c/o nausea and dizziness. CXR shows pneumonia. Start ceftriaxone."
 
 
@@ -35,7 +36,9 @@ def test_it_has_the_promised_labels_and_size(extractor, name):
     ],
 )
 def test_its_card_shows_what_it_scores_today(corpora, name, path, labels):
-    assert metrics.score(answers(name, corpora / path, labels)).as_markdown() in card(name)
+    report = metrics.score(answers(name, corpora / path, labels))
+    assert report.micro.f1 >= LEAST_F1[name]
+    assert report.as_markdown() in card(name)
 
 
 def test_the_chinese_card_shows_its_symptom_score(corpora):

@@ -24,9 +24,9 @@ def mner(*arguments, status=0, **options):
     return done
 
 
-def in_process(*arguments, **options):
+def in_process(*arguments):
     """Spares the seconds that a new process takes to import torch. An `MnerError` is raised."""
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert done.exit_code == 0, done.stderr
     return done.stdout
 
