@@ -70,10 +70,11 @@ class Encoder(nn.Module):
         embedded = self.pieces(piece_ids) + self.positions(
             upload(positions_of(offsets), piece_ids.device)
         )
+        embedded = self.norm(embedded).to(dtype)
         # Added once here, as a sequence of its own, to spare each float product a copy.
         filler = 0 if self.layers[0].is_int8 else filler_rows(embedded)
         offsets = torch.cat([offsets, offsets[-1:] + filler]) if filler else offsets
-        padded = nn.functional.pad(self.norm(embedded).to(dtype), (0, 0, 0, filler))
+        padded = nn.functional.pad(embedded, (0, 0, 0, filler))
         hidden: Tensor = self.widen(self.dropout(padded))
         first, *others = self.settings.passes
         hidden = adapt(self.layers[first](hidden, offsets))

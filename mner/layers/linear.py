@@ -51,8 +51,9 @@ def filler_rows(rows: Tensor) -> int:
 
     oneDNN compiles a kernel for each new shape, which takes longer than the product itself.
     """
+    goes_to_onednn = rows.is_cpu and (_USES_ONEDNN or rows.dtype != torch.float32)
     step = max(16, 1 << max(len(rows).bit_length() - 4, 0))
-    return -len(rows) % step if rows.is_cpu else 0
+    return -len(rows) % step if goes_to_onednn else 0
 
 
 def _suits_onednn(rows: Tensor) -> bool:
