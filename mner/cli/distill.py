@@ -47,11 +47,12 @@ def distill(
     texts = list(_documents(inputs, encoding))
 
     from mner.models.storage import load_model
-    from mner.ops.devices import choose_device
+    from mner.ops.devices import choose_device, flushing_denormals
     from mner.training.distillation import taught
 
-    tagger = load_model(folder).to(choose_device(device))
-    tagger.prepare_for_serving()
+    with flushing_denormals():  # this starts the threads that will train
+        tagger = load_model(folder).to(choose_device(device))
+        tagger.prepare_for_serving()
 
     def labelled() -> list[Document]:
         documents = [document.relabelled(tagger.label_aliases) for document in gold]

@@ -44,7 +44,7 @@ class Job:
     def run(
         self, get_train: Callable[[], Sequence[Document]], dev: Sequence[Document], origin: str = ""
     ) -> None:
-        from mner.ops.devices import choose_device
+        from mner.ops.devices import choose_device, flushing_denormals
         from mner.training import assembly, recipes
         from mner.training.checkpoints import Epoch
         from mner.training.run import Run
@@ -53,7 +53,7 @@ class Job:
         flags = [recipes.nested(*pair) for pair in self.flags.items() if pair[1] is not None]
         changes = [*map(recipes.assignment, self.assignments), *flags]
         recipe = recipes.load_recipe(self.recipe, changes)
-        with joined_team() as team:
+        with flushing_denormals(), joined_team() as team:
             if not team.is_leader:
                 logging.disable(logging.WARNING)
             device = choose_device(self.device)

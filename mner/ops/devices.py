@@ -1,7 +1,9 @@
 """Chooses the device to run on, and makes sure that its kernels give the right numbers."""
 
+import contextlib
 import functools
 import os
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -43,6 +45,19 @@ def fastest_precision(device: torch.device) -> torch.dtype:
     """Without hardware for it, bfloat16 is several times slower than float32."""
     has_hardware = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if has_hardware else torch.float32
+
+
+@contextlib.contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Sharp attention has denormal gradients, which halve an Intel CPU's speed of training.
+
+    torch's threads take the mode when they start, so this must come before any arithmetic.
+    """
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def serves_in_int8(device: torch.device) -> bool:

@@ -6,11 +6,13 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from transformers import BertConfig, BertModel
 
 from mner import MnerError
 from mner.models.storage import load_model
 from mner.training.metrics import evaluate
+from mner.training.run import Run
 from tests.cli.command import in_process, on_a_terminal
 from tests.taggers import tiny_tokenizer
 from tests.training.corpus import documents
@@ -41,6 +43,17 @@ def test_from_annotations_to_a_model_that_extracts(data, tmp_path):
     row = json.loads(in_process("extract", tmp_path / "note.txt", "--model", model))
     assert row["model"] == "ward"
     assert [(each["text"], each["label"]) for each in row["entities"]] == [("青霉素", "remedy")]
+
+
+def test_denormals_are_flushed_while_training_and_only_then(data, tmp_path, monkeypatch):
+    def denormal():
+        return (torch.tensor(1e-30) * 1e-10).item()
+
+    seen = []
+    monkeypatch.setattr(Run, "fit", lambda *_, **__: seen.append(denormal()))
+    in_process("train", "abs-hdl", *data, "--output", tmp_path / "ward")
+    assert seen == [0]
+    assert denormal() > 0
 
 
 def test_a_bert_can_be_the_encoder_and_is_not_needed_afterwards(data, tmp_path):
