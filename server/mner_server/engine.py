@@ -44,29 +44,29 @@ class Threads:
         import torch  # not above, so that the main process of a pool stays small
 
         cores = torch.get_num_threads()
-
-        def answer(batch: Sequence[Parsed], threads: int) -> list[Answer]:
-            if threads != torch.get_num_threads():  # OpenMP keeps this for each calling thread
-                torch.set_num_threads(threads)
-            return answer_batch(self._extractor, batch)
-
-        async def run_lane(takes: Takes) -> None:
-            loop = asyncio.get_running_loop()
-            thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="mner-model")
-
-            async def on_the_thread(batch: Sequence[Parsed]) -> list[Answer]:
-                shares = takes != Takes.LONG and batcher.is_crowded
-                threads = max(cores // 2, 1) if shares else cores
-                return await loop.run_in_executor(thread, answer, batch, threads)
-
-            try:
-                await batcher.run_lane(on_the_thread, takes)
-            finally:
-                thread.shutdown(wait=False)
-
         try:
             async with asyncio.TaskGroup() as lanes:
                 for takes in (Takes.SHORT, Takes.LONG, Takes.BACKLOG)[: 3 if cores > 1 else 2]:
-                    lanes.create_task(run_lane(takes))
+                    lanes.create_task(self._run_lane(batcher, takes, cores))
         finally:
             torch.set_num_threads(cores)  # new threads start with the last number set
+
+    async def _run_lane(self, batcher: Batcher, takes: Takes, cores: int) -> None:
+        thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="mner-model")
+
+        async def on_the_thread(batch: Sequence[Parsed]) -> list[Answer]:
+            shares = takes != Takes.LONG and batcher.is_crowded
+            threads = max(cores // 2, 1) if shares else cores
+            return await asyncio.wrap_future(thread.submit(self._answer, batch, threads))
+
+        try:
+            await batcher.run_lane(on_the_thread, takes)
+        finally:
+            thread.shutdown(wait=False)
+
+    def _answer(self, batch: Sequence[Parsed], threads: int) -> list[Answer]:
+        import torch
+
+        if threads != torch.get_num_threads():  # OpenMP keeps this for each calling thread
+            torch.set_num_threads(threads)
+        return answer_batch(self._extractor, batch)

@@ -2,10 +2,8 @@ import json
 import os
 
 import pytest
-from typer.testing import CliRunner
 
-from mner.cli.main import app
-from tests.cli.command import mner
+from tests.cli.command import in_process, mner
 
 ANNOTATIONS = [
     "disease 0 4\t左肺腺癌",
@@ -28,14 +26,8 @@ def folder(tmp_path):
     return tmp_path
 
 
-def check(*arguments):
-    return CliRunner().invoke(
-        app, ["corpus", "check", *map(str, arguments)], catch_exceptions=False
-    )
-
-
 def test_entities_are_counted_as_in_the_file_and_each_flaw_is_located(folder):
-    result = json.loads(check(folder, "--json").stdout)
+    result = json.loads(in_process("corpus", "check", folder, "--json"))
     findings = result.pop("findings")
     assert result == {
         "documents": 1,
