@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import mner
+from mner.allocator import keep_freed_memory
 from mner.batching import TOKEN_BUDGET, in_batches
 from mner.errors import MnerError
 from mner.records import Record, Result
@@ -36,8 +37,10 @@ class Setup:
         )
 
 
-# Ray keeps a worker's process from task to task.
-_loaded = functools.cache(Setup.load)
+@functools.cache  # Ray keeps a worker's process from task to task
+def _loaded(setup: Setup) -> "mner.Extractor":
+    keep_freed_memory()
+    return setup.load()
 
 
 def in_shards(records: Iterable[Record]) -> Iterator[bytes]:
