@@ -8,8 +8,11 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from mner.models.catalogue import HISTORY_FILE
+
 ROWS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 _MNER = [sys.executable, "-m", "mner"]
+_SCORES = ("precision", "recall", "f1")
 
 
 def settings_of(name: str) -> dict[str, Any]:
@@ -30,7 +33,9 @@ def reproduce(name: str, data: Path, work: Path) -> str:
     minutes = (_children_seconds() - started) / 60
     evaluation = [*_MNER, "evaluate", f"--model={work / name}", f"--data={test}", "--json"]
     scores = json.loads(subprocess.check_output(evaluation))
-    cells = [f"{100 * scores[key]:.2f}" for key in ("precision", "recall", "f1")]
+    history = json.loads((work / name / HISTORY_FILE).read_bytes())
+    shares = [max(epoch["dev_f1"] for epoch in history), *map(scores.get, _SCORES)]
+    cells = [f"{100 * share:.2f}" for share in shares]
     return f"| `{name}` | {' | '.join(cells)} | {minutes:.1f} |"
 
 
