@@ -1,25 +1,30 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
+# The tests start many processes, and each would compile torch's sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
 NATIVE_SOURCES := $(shell find csrc tests/ops/emulator -name "*.h" -o -name "*.cpp" -o -name "*.cu*")
 PACKAGE := pyproject.toml constraints.txt setup.py CMakeLists.txt $(NATIVE_SOURCES)
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 CONFIGURE := $(BIN)/cmake -G Ninja -DMNER_WERROR=ON -DPython_EXECUTABLE=$(BIN)/python \
 	-Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
 
-.PHONY: demo test pytest lint format sanitize stubs zh-clinical en-clinical benchmark gpu gpu-wheels
+.PHONY: demo test pytest lint format sanitize sanitized-build stubs benchmark gpu gpu-wheels
+.PHONY: zh-clinical en-clinical
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo.py
 
-test: .venv/installed-dev
-	@echo "Running linters, sanitizers and tests side by side. Each reports when it ends."
-	@OMP_WAIT_POLICY=passive $(MAKE) --jobs=3 --output-sync --no-print-directory lint sanitize pytest
+test:
+	@echo "Installing, then running linters, sanitizers and tests side by side. Each reports at its end."
+	@OMP_WAIT_POLICY=passive $(MAKE) --jobs=3 --output-sync --no-print-directory pytest sanitize lint
 
 # With one thread each, or the workers' OpenMP threads would spin on one another's cores.
+# In the files' own order, or the slowest, which have few tests, would be left until last.
 pytest: .venv/installed-dev $(if $(shell command -v npm),examples/node/node_modules)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4 \
+		--dist=loadfile --no-loadscope-reorder
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -35,13 +40,16 @@ format: .venv/installed-dev
 
 # The kernel tests under ASan and UBSan, with the CUDA sources emulated. Needs GCC on Linux.
 # Python is not instrumented, so the runtime is preloaded, with libstdc++ for its exception hook.
-sanitize: .venv/installed-dev
-	MAKEFLAGS= $(CONFIGURE) -B build/sanitize -DMNER_SANITIZE=ON -DMNER_CUDA=EMULATED
-	MAKEFLAGS= $(BIN)/cmake --build build/sanitize
+sanitize: .venv/installed-dev sanitized-build
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2 \
 		MNER_TEST_NATIVE=build/sanitize MNER_TEST_CUDA=emulated \
-		$(BIN)/pytest --quiet --capture=sys tests/ops
+		$(BIN)/pytest --quiet --capture=sys -m "not unsanitized" tests/ops
+
+# It needs only the build tools, so it keeps a core busy while pip unpacks the rest.
+sanitized-build: .venv/installed-build
+	MAKEFLAGS= $(CONFIGURE) -B build/sanitize -DMNER_SANITIZE=ON -DMNER_CUDA=EMULATED
+	MAKEFLAGS= $(BIN)/cmake --build build/sanitize
 
 benchmark: .venv/installed-dev
 	$(BIN)/python benchmarks/kernels.py
@@ -81,9 +89,14 @@ examples/node/node_modules: examples/node/package-lock.json
 
 .venv/installed: $(PACKAGE) | .venv/pyvenv.cfg
 	@echo "Installing mner into .venv. The first time takes a few minutes."
-	$(INSTALL) .
+	$(INSTALL) --editable .
 	@touch $@
 
-.venv/installed-dev: $(PACKAGE) | .venv/pyvenv.cfg
-	$(INSTALL) ".[dev,benchmark,ray]"
+.venv/installed-build: | .venv/pyvenv.cfg
+	$(INSTALL) cmake ninja pybind11
+	@touch $@
+
+# Compiling every module beforehand takes minutes, and few of them are ever imported.
+.venv/installed-dev: $(PACKAGE) | .venv/installed-build
+	MAKEFLAGS= $(INSTALL) --no-compile --editable ".[dev,benchmark,ray]"
 	@touch $@ .venv/installed

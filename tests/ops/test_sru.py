@@ -57,6 +57,7 @@ def test_threads_do_not_change_the_result():
     assert_same_on_any_thread_count(bisru, *problem([7, 3], 200))
 
 
+@pytest.mark.unsanitized
 def test_the_op_is_registered_correctly():
     tensors, offsets = problem([3, 2], 5)
     leaves = [tensor.requires_grad_() for tensor in tensors]
