@@ -46,10 +46,10 @@ sanitize: .venv/installed-dev sanitized-build
 		MNER_TEST_NATIVE=build/sanitize MNER_TEST_CUDA=emulated \
 		$(BIN)/pytest --quiet --capture=sys -m "not unsanitized" tests/ops
 
-# It needs only the build tools, so it keeps a core busy while pip unpacks the rest.
+# It needs only the build tools, so it takes whatever time pip leaves while installing the rest.
 sanitized-build: .venv/installed-build
 	MAKEFLAGS= $(CONFIGURE) -B build/sanitize -DMNER_SANITIZE=ON -DMNER_CUDA=EMULATED
-	MAKEFLAGS= $(BIN)/cmake --build build/sanitize
+	MAKEFLAGS= nice $(BIN)/cmake --build build/sanitize
 
 benchmark: .venv/installed-dev
 	$(BIN)/python benchmarks/kernels.py
@@ -92,8 +92,9 @@ examples/node/node_modules: examples/node/package-lock.json
 	$(INSTALL) --editable .
 	@touch $@
 
+# The pip that comes with Python 3.11 takes three times as long to choose versions.
 .venv/installed-build: | .venv/pyvenv.cfg
-	$(INSTALL) cmake ninja pybind11
+	$(INSTALL) --upgrade pip cmake ninja pybind11
 	@touch $@
 
 # Compiling every module beforehand takes minutes, and few of them are ever imported.

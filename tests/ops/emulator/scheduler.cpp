@@ -26,7 +26,6 @@ struct Barrier {
 
 struct Thread {
   ucontext_t context;
-  alignas(64) char stack[64 * 1024];
   bool finished;
   const Barrier* awaited;
   unsigned awaited_round;
@@ -34,6 +33,8 @@ struct Thread {
 };
 
 Thread threads[kMaxThreads];
+alignas(64) char stacks[kMaxThreads][64 * 1024];
+bool has_released;  // any barrier, since the scheduler last ran
 Barrier block_barrier, warp_barriers[kMaxThreads / kWarp];
 ucontext_t scheduler;
 const std::function<void()>* body;
@@ -42,7 +43,10 @@ void wait_at(Barrier& barrier, unsigned members) {
   Thread& thread = threads[threadIdx.x];
   thread.awaited = &barrier;
   thread.awaited_round = barrier.round;
-  if (++barrier.arrived == members) barrier = {0, barrier.round + 1};
+  if (++barrier.arrived == members) {
+    barrier = {0, barrier.round + 1};
+    has_released = true;
+  }
   if (barrier.round == thread.awaited_round) swapcontext(&thread.context, &scheduler);
 }
 
@@ -50,7 +54,7 @@ void start(Thread& thread) {
   thread.finished = false;
   thread.awaited = nullptr;
   getcontext(&thread.context);
-  thread.context.uc_stack = {thread.stack, 0, sizeof thread.stack};
+  thread.context.uc_stack = {stacks[&thread - threads], 0, sizeof stacks[0]};
   thread.context.uc_link = &scheduler;
   makecontext(
       &thread.context,
@@ -72,9 +76,9 @@ bool run_block() {
   // Always the foremost thread that is ready, so that warps drift apart too.
   for (unsigned turn = 0; turn < blockDim.x;) {
     threadIdx.x = blockIdx.x % 2 ? blockDim.x - 1 - turn : turn;
-    const bool ready = is_ready(threads[threadIdx.x]);
-    if (ready) swapcontext(&scheduler, &threads[threadIdx.x].context);
-    turn = ready ? 0 : turn + 1;
+    has_released = false;
+    if (is_ready(threads[threadIdx.x])) swapcontext(&scheduler, &threads[threadIdx.x].context);
+    turn = has_released ? 0 : turn + 1;
   }
   return std::all_of(threads, threads + blockDim.x,
                      [](const Thread& each) { return each.finished; });
