@@ -32,7 +32,8 @@ def reproduce(name: str, data: Path, work: Path) -> str:
     subprocess.run([*_MNER, "train", row["recipe"], *paths, *changes], check=True)
     minutes = (_children_seconds() - started) / 60
     evaluation = [*_MNER, "evaluate", f"--model={work / name}", f"--data={test}", "--json"]
-    scores = json.loads(subprocess.check_output(evaluation))
+    in_float32 = os.environ | {"MNER_PRECISION": "fp32"}  # int8 differs from one CPU to another
+    scores = json.loads(subprocess.check_output(evaluation, env=in_float32))
     history = json.loads((work / name / HISTORY_FILE).read_bytes())
     shares = [max(epoch["dev_f1"] for epoch in history), *map(scores.get, _SCORES)]
     cells = [f"{100 * share:.2f}" for share in shares]
