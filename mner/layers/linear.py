@@ -50,10 +50,11 @@ def filler_rows(rows: Tensor) -> int:
     """How many rows to add to reach one of eight heights in each power of two.
 
     oneDNN compiles a kernel for each new shape, which takes longer than the product itself.
+    It does so for GELU too, and a server, whose batches have any height, would keep thousands.
     """
-    goes_to_onednn = rows.is_cpu and (_USES_ONEDNN or rows.dtype != torch.float32)
+    trains_in_mkl = torch.is_grad_enabled() and rows.dtype == torch.float32 and not _USES_ONEDNN
     step = max(16, 1 << max(len(rows).bit_length() - 4, 0))
-    return -len(rows) % step if goes_to_onednn else 0
+    return -len(rows) % step if rows.is_cpu and not trains_in_mkl else 0
 
 
 def _suits_onednn(rows: Tensor) -> bool:

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mner.layers.linear import Linear
+from mner.layers.linear import Linear, filler_rows
 
 
 @pytest.fixture(autouse=True, params=[False, True], ids=["torch", "oneDNN"])
@@ -32,3 +32,9 @@ def test_packing_the_weights_changes_nothing(rows):
     before = layer(inputs)
     layer.freeze()
     torch.testing.assert_close(layer(inputs), before)
+
+
+def test_serving_has_few_heights_on_any_cpu():
+    with torch.inference_mode():
+        heights = {rows + filler_rows(torch.empty(rows, 0)) for rows in range(1, 2049)}
+    assert len(heights) == 40
