@@ -1,7 +1,6 @@
 """Which instruction set the kernels use, and which library multiplies matrices."""
 
 import os
-import platform
 
 import torch
 
@@ -19,9 +18,9 @@ def cpu_backends() -> list[str]:
 
 
 def onednn_beats_torch() -> bool:
-    """In float32 torch calls MKL, which is the faster on Intel, and up to 3× slower on AMD."""
-    is_x86 = platform.machine() in ("x86_64", "AMD64")
-    return is_x86 and torch.backends.mkldnn.is_available() and not _native.is_intel()
+    """In float32 torch calls MKL, which is the faster except that it ignores AMD's AVX-512."""
+    has_avx512 = "avx512" in cpu_backends()
+    return has_avx512 and torch.backends.mkldnn.is_available() and not _native.is_intel()
 
 
 if _wanted := os.environ.get("MNER_ISA"):
