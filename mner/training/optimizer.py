@@ -14,6 +14,8 @@ _WARM_UP = 0.04
 # Encoders this wide forget their pre-training at the rate that suits a small one.
 _LARGE_ENCODER_WIDTH = 512
 _SMALL_ENCODER_RATE, _LARGE_ENCODER_RATE = 6e-4, 5e-5
+# LEBERT's adapter feeds the encoder's later layers, and at the head's rate would unsettle them.
+_ENCODER_PARTS = ("encoder.", "adapter.")
 
 
 class Optimizer:
@@ -32,7 +34,7 @@ class Optimizer:
             )
         groups: defaultdict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
         for name, parameter in self._parameters.items():
-            rate = encoder_rate if name.startswith("encoder.") else settings.learning_rate
+            rate = encoder_rate if name.startswith(_ENCODER_PARTS) else settings.learning_rate
             groups[rate, settings.weight_decay if parameter.dim() == 2 else 0].append(parameter)
             # Kept for good, so that every process has every gradient and no step allocates one.
             parameter.grad = torch.zeros_like(parameter)
