@@ -29,7 +29,8 @@ def reproduce(name: str, data: Path, work: Path) -> str:
     changes = [f"--set={change}" for change in row["set"]]
     paths = [f"--train={train}", f"--dev={dev}", f"--output={work / name}"]
     started = _children_seconds()
-    subprocess.run([*_MNER, "train", row["recipe"], *paths, *changes], check=True)
+    training = [*_MNER, "train", row["recipe"], *paths, *changes]
+    subprocess.run(training, stdout=sys.stderr, check=True)  # the output is for the rows alone
     minutes = (_children_seconds() - started) / 60
     evaluation = [*_MNER, "evaluate", f"--model={work / name}", f"--data={test}", "--json"]
     in_float32 = os.environ | {"MNER_PRECISION": "fp32"}  # int8 differs from one CPU to another
