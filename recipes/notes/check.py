@@ -23,7 +23,9 @@ def describe_links(note: Note, only_distant: bool) -> Iterator[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--links", action="store_true", help="show all links, not only distant ones")
+    parser.add_argument(
+        "--links", action="store_true", help="show all links, not only distant ones"
+    )
     arguments = parser.parse_args()
     status = 0
     for path in arguments.files:

@@ -18,7 +18,7 @@ ASSERTIONS = {"no", "maybe", "if", "other", "past"}
 # The labels that take a link, and the mentions that each can belong to.
 OWNERS = {
     **{label: {"drug"} for label in ("dose", "strength", "max", "freq", "route")},
-    **{label: FINDINGS for label in ("size", "stage", "side", "ana")},
+    **dict.fromkeys(("size", "stage", "side", "ana"), FINDINGS),
     "start": {"drug"},
     "change": {"drug"},
     "stop": {"drug", "hab"},
