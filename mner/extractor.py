@@ -142,6 +142,8 @@ class Extractor:
         """Mentions below the minimum score are still context, so it changes no other's facts."""
         record, options = request.record, request.options
         try:
+            if model:
+                mentions = self._stages.trim(record.text, mentions)
             found = self._stages.entities(record.text, mentions, options)
         except Exception as error:
             return _internal_failure(request, "a stage", error)

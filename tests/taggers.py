@@ -50,6 +50,18 @@ class DictionaryTagger(Tagger):
         return tags
 
 
+class FixedTagger:
+    """Answers every text with the same spans."""
+
+    labels = ()
+
+    def __init__(self, spans):
+        self.spans = spans
+
+    def tag(self, texts):
+        return [self.spans for _ in texts]
+
+
 class ObservedExtractor(Extractor):
     """Notes the ids in each batch, and holds the model while `running` is clear."""
 

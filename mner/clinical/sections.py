@@ -46,11 +46,16 @@ class Heading(NamedTuple):
         return "diagnosis" if self.topic == DIFFERENTIAL else self.topic
 
 
-def find_headings(prose: Prose, kinds: str, vocabulary: Vocabulary) -> list[Heading]:
+def find_listed_headings(prose: Prose, kinds: str, vocabulary: Vocabulary) -> list[Heading]:
     headings: list[Heading] = []
     for found in map(Heading._make, vocabulary.headings.find(prose.text)):
         if _is_heading(prose, kinds, found, headings[-1].topic if headings else ""):
             headings.append(found)
+    return headings
+
+
+def find_headings(prose: Prose, kinds: str, vocabulary: Vocabulary) -> list[Heading]:
+    headings = find_listed_headings(prose, kinds, vocabulary)
     if "\no:" in prose.text:
         headings = _with_soap(prose.text, headings)
     return sorted([*headings, *_ways_out(prose, kinds, headings, vocabulary)])

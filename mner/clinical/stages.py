@@ -8,6 +8,7 @@ from typing import Any
 from mner.clinical.assertion import Reading
 from mner.clinical.attributes import Linker
 from mner.clinical.codes import Terms
+from mner.clinical.names import find_names
 from mner.clinical.prose import Prose
 from mner.clinical.sections import Heading, find_headings
 from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
@@ -21,6 +22,20 @@ class Stages:
     def __init__(self, vocabulary: Vocabulary | None = None, terms: Terms | None = None) -> None:
         self._vocabulary = vocabulary or standard_vocabulary()
         self._terms = terms
+
+    def trim(self, text: str, mentions: Sequence[Mention]) -> list[Mention]:
+        """Cuts cues and headings off a model's mentions, and drops those with nothing left."""
+        if not mentions:
+            return []
+        starts, ends, labels, _ = zip(*mentions, strict=True)
+        prose = Prose(text, starts, ends)
+        kinds = "".join(map(self._vocabulary.kind_of, labels))
+        names = find_names(prose, kinds, self._vocabulary)
+        return [
+            (*prose.source_span(*name), label, score)
+            for name, (_, _, label, score) in zip(names, mentions, strict=True)
+            if name
+        ]
 
     def entities(self, text: str, mentions: Sequence[Mention], options: Options) -> list[Entity]:
         """The mentions come sorted by their starts."""

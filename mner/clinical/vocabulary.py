@@ -70,6 +70,7 @@ _LAYOUT = dict.fromkeys(_TABLES, _PLACES) | {
     "scope": ("ignore", "turn", "end"),
     "headings": (*SECTIONS, DIFFERENTIAL, "other"),
     "labels": tuple(_KINDS),
+    "mentions": ("never_hold", "never_start", "may_be"),
 }
 _OURS = sorted((Path(__file__).parent / "cues").glob("*.toml"))
 
@@ -105,6 +106,7 @@ class Vocabulary:
         cues: dict[str, Meaning] = {}
         headings: dict[str, str] = {}
         labels: dict[str, str] = {}
+        mention_lists: dict[str, str] = {}
         ours = (entry for path in _OURS for entry in _entries(path, "utf-8"))
         for entries in (ours, _entries(extension, encoding) if extension else ()):
             own: dict[str, Meaning] = {}
@@ -112,6 +114,8 @@ class Vocabulary:
                 if table == "headings":
                     spaced = phrase if phrase.isascii() else " ".join(phrase)  # as in 主 诉
                     headings[phrase] = headings[spaced] = "" if key == "other" else key
+                elif table == "mentions":
+                    mention_lists[phrase] = key
                 elif table == "labels":
                     labels[_label_words(phrase)] = _KINDS[key]
                 else:
@@ -122,6 +126,8 @@ class Vocabulary:
             if phrase.endswith("$"):
                 cues[phrase] = meaning | cues.get(phrase[:-1], Meaning())
         self.cues, self.headings = Phrases(cues), Phrases(headings)
+        self.names = {phrase for phrase, key in mention_lists.items() if key == "may_be"}
+        self.not_in_names = Phrases({p: k for p, k in mention_lists.items() if k != "may_be"})
         self._labels = Phrases(labels)
         self.kind_of = functools.lru_cache(maxsize=1024)(self._kind_of)
 

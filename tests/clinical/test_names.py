@@ -1,0 +1,89 @@
+"""A cue or a heading that a model took for a mention is dropped, and keeps its effect."""
+
+import pytest
+
+from mner import Extractor, ModelInfo, Options
+from tests.clinical.markup import parse
+from tests.taggers import FixedTagger
+
+
+def found(case, options=None):
+    """What is reported when a model finds the marked spans."""
+    text, spans, _ = parse(case)
+    extractor = Extractor([(ModelInfo("fixed", (), "1"), FixedTagger(spans))])
+    entities = extractor.annotate(text, options).entities
+    assert all(each.text == text[each.start : each.end] for each in entities)
+    return entities
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ("She {denies} {vomiting} and {rash}.", {"vomiting": "absent", "rash": "absent"}),
+        ("Chest: {DENIES|@anatomy} {wheezing}.", {"wheezing": "absent"}),
+        ("{Denies any fever} or {chills}.", {"fever": "absent", "chills": "absent"}),
+        ("{Cardiovascular: Denies} {palpitations}.", {"palpitations": "absent"}),
+        ("{Asymptomatic, denies  pain}.", {"pain": "absent"}),
+        ("{Fever: denied}.", {"Fever": "absent"}),
+        ("{nil dysuria}, {no rash}", {"dysuria": "absent", "rash": "absent"}),
+        ("{Endorses fatigue}.", {"fatigue": "present"}),
+        ("{Prophylaxis|@procedure} against {DVT}.", {"DVT": "hypothetical"}),
+        ("{否认}{肝炎}、{结核}史", {"肝炎": "absent", "结核": "absent"}),
+        ("{淋巴结未见明显转移}。", {"转移": "absent"}),
+        ("{MEDICATIONS|@drug}:\n1. {Atenolol|@drug}.", {"Atenolol": "present"}),
+        ("REVIEW OF {SYSTEMS}\n\n{Cough}.", {"Cough": "present"}),
+        ("{VITALS\n\nPulse|@test} 80", {"Pulse": "present"}),
+        ("{DDx - MI}", {"MI": "possible"}),
+        ("{辅助检查|@imaging}：{胸片|@imaging}", {"胸片": "present"}),
+    ],
+)
+def test_only_names_are_reported(case, expected):
+    assert {each.text: each.assertion.certainty for each in found(case)} == expected
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "{无痛性黄疸}、{腹胀}1月",
+        "{无尿}、{水肿}2天",
+        "{Diabetes without complications} and {gout}.",
+        "{Non-Hodgkin lymphoma} and {juvenile arthritis}.",
+        "{Nocturia} and {no-reflow}.",
+        "{PT|@test} 12.5 s, {INR|@test} 1.1",
+        "Known {PE} and {DVT}.",
+        "有{手术|@procedure}史、{输血|@procedure}史。",
+        "{吸烟}史：20年",
+    ],
+)
+def test_a_name_that_looks_like_a_cue_or_a_heading_stays_whole(case):
+    entities = found(case)
+    assert [(each.start, each.end) for each in entities] == [
+        (start, end) for start, end, *_ in parse(case)[1]
+    ]
+    assert {each.assertion.certainty for each in entities} == {"present"}
+
+
+def test_a_dropped_heading_still_opens_its_section():
+    gout, diabetes = found("{PMH}: {gout}\n{FH}: {diabetes}")
+    assert (gout.section, gout.assertion.temporality) == ("past_history", "past")
+    assert (diabetes.section, diabetes.assertion.experiencer) == ("family_history", "other")
+
+
+def test_cues_are_dropped_with_the_stages_off_too():
+    off = Options(skip_sections=True, skip_assertion=True, skip_attributes=True)
+    assert [each.text for each in found("{Denies} {fever}", off)] == ["fever"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The patient denies vomiting and constipation.",
+        "Respiratory: Denies shortness of breath.\nGastrointestinal: Denies nausea.",
+        "She denies chest pain, fevers or chills.",
+    ],
+)
+def test_the_bundled_model_reports_no_denied_finding_as_present(extractor, text):
+    entities = extractor.annotate(text).entities
+    assert not any("denies" in each.text.lower() for each in entities)
+    denied = [each for each in entities if each.label in ("symptom", "disease")]
+    assert {each.assertion.certainty for each in denied} == {"absent"}
