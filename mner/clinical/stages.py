@@ -11,7 +11,7 @@ from mner.clinical.codes import Terms
 from mner.clinical.names import find_names
 from mner.clinical.prose import Prose
 from mner.clinical.sections import Heading, find_headings
-from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
+from mner.clinical.vocabulary import UNKNOWN, Vocabulary, standard_vocabulary
 from mner.records import Entity, Options
 
 # Start, end, label and score.
@@ -38,7 +38,20 @@ class Stages:
         ]
 
     def entities(self, text: str, mentions: Sequence[Mention], options: Options) -> list[Entity]:
-        """The mentions come sorted by their starts."""
+        """Returns the mentions, sorted by their starts, with their facts.
+
+        A span that is nested, or has an unknown label, is not context for the others.
+        """
+        known = [each for each in mentions if self._vocabulary.kind_of(each[2]) != UNKNOWN]
+        outer = _outermost(known)
+        facts: dict[Mention, Entity] = {}
+        for context in (outer, _outermost(mentions), mentions):
+            if any(each not in facts for each in context):
+                entities = self._entities(text, context, options)
+                facts = dict(zip(context, entities, strict=True)) | facts
+        return [facts[each] for each in mentions]
+
+    def _entities(self, text: str, mentions: Sequence[Mention], options: Options) -> list[Entity]:
         if not mentions:
             return []
         starts, ends, labels, scores = zip(*mentions, strict=True)
@@ -61,6 +74,14 @@ class Stages:
             codes = map(self._terms.candidates, quotes, labels)
         facts = sections, assertions, attributes, codes
         return list(map(Entity, starts, ends, quotes, labels, scores, *facts))
+
+
+def _outermost(mentions: Sequence[Mention]) -> list[Mention]:
+    kept: list[Mention] = []
+    for mention in sorted(mentions, key=lambda each: (each[0], -each[1])):
+        if not kept or mention[0] >= kept[-1][1]:
+            kept.append(mention)
+    return kept
 
 
 def _headings_over(starts: Sequence[int], headings: Sequence[Heading]) -> list[Heading | None]:
