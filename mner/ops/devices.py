@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import logging
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -13,6 +15,9 @@ from mner.errors import MnerError
 from mner.ops import int8_linear
 from mner.ops.probes import probes
 
+_log = logging.getLogger(__name__)
+
+_DEVICE_FILES = Path("/dev")
 _OLDEST_CAPABILITY = (8, 0)
 # Of a result's largest value.
 _TOLERANCES = {torch.float32: 1e-3, torch.bfloat16: 3e-2}
@@ -30,13 +35,37 @@ def cuda_obstacle() -> str | None:
 
 @functools.cache
 def choose_device(name: str) -> torch.device:
+    """Returns the device that `name` asks for.
+
+    `auto` takes the CPU if the GPU cannot be used, and logs the reason once in a process.
+    """
     if name not in ("auto", "cpu", "cuda"):
         raise MnerError(f"the device must be auto, cpu or cuda, not {name!r}")
-    if name == "cpu" or (name == "auto" and cuda_obstacle()):
+    if name == "cpu" or (name == "auto" and not has_gpu()):
         return torch.device("cpu")
-    if obstacle := cuda_obstacle():
-        raise MnerError(f"cannot use the device cuda: {obstacle}")
-    device = torch.device("cuda", torch.cuda.current_device())
+    try:
+        return _checked_gpu()
+    except MnerError as error:
+        if name == "cuda":
+            raise MnerError(f"cannot use the device cuda: {error}") from error
+        _log.warning("using the CPU, because the GPU cannot be used: %s", error)
+        return torch.device("cpu")
+
+
+def has_gpu() -> bool:
+    """Whether the machine shows this process a GPU, even one that torch was not built for."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    return any(_DEVICE_FILES.glob("nvidia[0-9]*")) or torch.cuda.is_available()
+
+
+def _checked_gpu() -> torch.device:
+    try:
+        if obstacle := cuda_obstacle():
+            raise MnerError(obstacle)
+        device = torch.device("cuda", torch.cuda.current_device())
+    except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:  # busy, or a bad driver
+        raise MnerError(str(error).partition("\n")[0]) from error
     check_against_cpu(device)
     return device
 
@@ -70,7 +99,7 @@ def serves_in_int8(device: torch.device) -> bool:
 
 def check_against_cpu(device: torch.device) -> None:
     """A wrong kernel must be an error here, not a wrong diagnosis later."""
-    remedy = "use --device cpu, and please report it"
+    remedy = "please report it"
     for dtype, tolerance in _TOLERANCES.items():
         expected = _results(torch.device("cpu"), dtype)
         try:

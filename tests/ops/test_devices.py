@@ -56,6 +56,56 @@ def test_the_self_check_catches_any_wrong_kernel(monkeypatch, broken):
         devices.check_against_cpu(SUSPECT)
 
 
+def busy():
+    raise RuntimeError("CUDA error: all CUDA-capable devices are busy\nmore advice")
+
+
+@pytest.fixture
+def gpu(monkeypatch, tmp_path):
+    """A machine with a GPU that is in order until its kernels are checked."""
+    (tmp_path / "nvidia0").touch()
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(devices, "_DEVICE_FILES", tmp_path)
+    monkeypatch.setattr(devices._native, "has_cuda", True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (9, 0))
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    devices.choose_device.cache_clear()
+    yield
+    devices.choose_device.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "value", "cause"),
+    [
+        (devices._native, "has_cuda", False, "built without CUDA"),
+        (torch.cuda, "is_available", lambda: False, "finds no GPU"),
+        (torch.cuda, "get_device_capability", lambda: (7, 5), "older than"),
+        (torch.cuda, "get_device_capability", busy, "are busy"),
+        (torch.cuda, "current_device", busy, "are busy"),
+        (devices, "_results", lambda device, _: device.type == "cuda" and busy(), "cannot run"),
+    ],
+)
+@pytest.mark.usefixtures("gpu")
+def test_a_gpu_that_cannot_be_used_is_a_warning_for_auto_and_an_error_for_cuda(
+    monkeypatch, caplog, owner, name, value, cause
+):
+    monkeypatch.setattr(owner, name, value)
+    assert [devices.choose_device("auto").type for _ in range(2)] == ["cpu", "cpu"]
+    (warning,) = caplog.messages
+    assert cause in warning
+    with pytest.raises(MnerError, match=cause):
+        devices.choose_device("cuda")
+
+
+@pytest.mark.usefixtures("gpu")
+def test_auto_is_silent_on_a_machine_with_no_gpu(monkeypatch, caplog, tmp_path):
+    (tmp_path / "nvidia0").unlink()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert devices.choose_device("auto").type == "cpu"
+    assert not caplog.messages
+
+
 def test_an_unknown_device_is_refused():
     with pytest.raises(MnerError, match="auto, cpu or cuda"):
         devices.choose_device("gpu")
