@@ -10,10 +10,10 @@ from pathlib import Path
 
 from benchmarks.maccrobat import FINDINGS, LABELS, Report, read_reports, scores
 from mner.clinical.stages import Stages
-from mner.corpus.documents import Span
 from mner.corpus.reading import read_corpus
 from mner.files import read_lines
 from mner.records import Assertion, Certainty, Options
+from mner.spans import Span
 from recipes.zh_clinical.sources import repaired
 
 CHINESE_LABELS = Path(__file__).with_name("cehrner_assertion.csv")

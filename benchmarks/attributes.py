@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchmarks.maccrobat import FINDINGS, Report, read_reports, scores
 from mner.clinical.stages import Stages
-from mner.corpus.documents import Span
 from mner.records import Options
+from mner.spans import Span
 
 # Mention labels, gold modifier labels, and our kinds. A gold Dosage often holds its frequency.
 GROUPS = {

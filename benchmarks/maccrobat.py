@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from mner.corpus.documents import Span
 from mner.files import read_lines
+from mner.spans import Span
 
 FINDINGS = ("Disease_disorder", "Sign_symptom")
 CARE = ("Medication", "Therapeutic_procedure", "Diagnostic_procedure")

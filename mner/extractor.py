@@ -5,11 +5,13 @@ import os
 import traceback
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from mner.batching import in_batches
 from mner.clinical.codes import Terms
+from mner.clinical.kinds import guess_kind
 from mner.clinical.offsets import MisplacedEntityError, mentions_of, recounted
 from mner.clinical.stages import Mention, Stages
 from mner.clinical.vocabulary import Vocabulary
@@ -22,11 +24,11 @@ from mner.models.catalogue import (
     fingerprint,
     locate,
 )
-from mner.models.storage import load_model
-from mner.models.tagger import Tagger
-from mner.ops.devices import choose_device
+from mner.models.serving import load_tagger
 from mner.records import Entity, ErrorCode, ModelInfo, Options, Record, Result
 from mner.requests import Request, requests_of
+from mner.settings import Settings
+from mner.tagger import MENTIONS, Tagger
 
 _log = logging.getLogger(__name__)
 
@@ -62,19 +64,44 @@ class Extractor:
         language. `device` is `cpu`, `cuda`, or `auto` for a GPU if there is one that mner can use.
         `terms` is a table of codes, and `cues` a file of cues and headings that extends ours.
         """
-        stages = Stages(
-            Vocabulary(Path(cues), encoding) if cues is not None else None,
-            Terms.load(Path(terms), encoding) if terms is not None else None,
+        settings = Settings(
+            models=(name_or_dir or DEFAULT_MODEL, *others) if name_or_dir or others else (),
+            device=device,
+            terms=None if terms is None else Path(terms),
+            cues=None if cues is None else Path(cues),
+            encoding=encoding,
         )
-        names = [name_or_dir or DEFAULT_MODEL, *others]
-        if not name_or_dir:
-            names += [name for name in bundled_names() if name not in names]
+        if others and not name_or_dir:
+            rest = [name for name in bundled_names() if name not in settings.models]
+            settings = replace(settings, models=(*settings.models, *rest))
+        return cls.from_settings(settings)
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        """Loads an extractor for the commands and the server. Not part of the public interface."""
+        stages = Stages(
+            Vocabulary(settings.cues, settings.encoding) if settings.cues else None,
+            Terms.load(settings.terms, settings.encoding) if settings.terms else None,
+        )
         models = []
-        for folder in map(locate, names):
-            tagger = load_model(folder).to(choose_device(device))
-            tagger.prepare_for_serving()
-            models.append((ModelInfo(folder.name, tagger.labels, fingerprint(folder)), tagger))
+        for folder in map(
+            locate, settings.models or dict.fromkeys([DEFAULT_MODEL, *bundled_names()])
+        ):
+            tagger = load_tagger(folder, settings.device)
+            models.append(
+                (ModelInfo(folder.name, tuple(tagger.kinds), fingerprint(folder)), tagger)
+            )
         return cls(models, stages)
+
+    @property
+    def threads(self) -> int:
+        """How many threads the models use for this thread. Not part of the public interface."""
+        return max(tagger.threads for tagger in self._taggers.values())
+
+    def use_threads(self, count: int) -> None:
+        """Sets `threads` for the calling thread. Not part of the public interface."""
+        for tagger in self._taggers.values():
+            tagger.use_threads(count)
 
     def list_models(self) -> list[ModelInfo]:
         return list(self._infos.values())
@@ -125,7 +152,9 @@ class Extractor:
             return [_internal_failure(requests[0], "the model", error)]
         results = []
         for request, spans in zip(requests, found, strict=True):
-            mentions = [(*span[:3], round(span[3], _SCORE_DIGITS)) for span in spans]
+            mentions = [
+                (s.start, s.end, s.label, round(s.score, _SCORE_DIGITS)) for s in spans[MENTIONS]
+            ]
             results.append(self._answer(request, mentions, name, self._infos[name].version))
         return results
 
@@ -147,9 +176,21 @@ class Extractor:
             found = self._stages.entities(record.text, mentions, options)
         except Exception as error:
             return _internal_failure(request, "a stage", error)
-        kept = [entity for entity in found if entity.score >= options.min_score]
+        kept = [
+            replace(entity, kind=guess_kind(entity.label))
+            for entity in found
+            if entity.score >= options.min_score
+        ]
         entities = recounted(record.text, kept, options.offset_unit)
-        return Result(record.id, model, entities, model_version=version)
+        return Result(
+            record.id,
+            model,
+            entities,
+            model_version=version,
+            patient_id=record.patient_id,
+            date=record.date,
+            metadata=record.metadata,
+        )
 
 
 def _internal_failure(request: Request, culprit: str, error: Exception) -> Result:

@@ -1,10 +1,23 @@
 """What goes into mner and what comes out. Needs neither torch nor gRPC."""
 
 import enum
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from mner.errors import AnnotationError
+
+
+class Kind(enum.StrEnum):
+    """What sort of thing a label names. Later releases may add kinds."""
+
+    DISEASE = "disease"
+    SYMPTOM = "symptom"
+    DRUG = "drug"
+    PROCEDURE = "procedure"
+    TEST = "test"
+    IMAGING = "imaging"
+    ANATOMY = "anatomy"
+    UNKNOWN = "unknown"
 
 
 class Certainty(enum.StrEnum):
@@ -79,6 +92,7 @@ class Entity:
     assertion: Assertion | None = None
     attributes: tuple[Attribute, ...] | None = None
     codes: tuple[Code, ...] | None = None
+    kind: Kind = field(default=Kind.UNKNOWN, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +103,8 @@ class Record:
     text: str
     patient_id: str = ""
     entities: Sequence[Entity] | None = None
+    date: str = ""
+    metadata: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 class OffsetUnit(enum.StrEnum):
@@ -132,6 +148,9 @@ class Result:
     entities: tuple[Entity, ...] = ()
     error: RecordError | None = None
     model_version: str = ""
+    patient_id: str = field(default="", compare=False)
+    date: str = field(default="", compare=False)
+    metadata: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def raise_for_error(self) -> None:
         if self.error:

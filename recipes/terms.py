@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mner.corpus.documents import Span
+from mner.spans import Span
 from mner.text.lexicon import Lexicon
 from mner.text.tokens import tokenize
 from mner.training.word_vectors import written

@@ -6,6 +6,7 @@ import torch
 from transformers import AlbertConfig, AlbertModel, BertTokenizer
 
 from mner.extractor import Extractor
+from mner.models.serving import TorchTagger
 from mner.models.tagger import Tagger
 from mner.records import ModelInfo
 from mner.text.tokens import tokenize
@@ -50,24 +51,12 @@ class DictionaryTagger(Tagger):
         return tags
 
 
-class FixedTagger:
-    """Answers every text with the same spans."""
-
-    labels = ()
-
-    def __init__(self, spans):
-        self.spans = spans
-
-    def tag(self, texts):
-        return [self.spans for _ in texts]
-
-
 class ObservedExtractor(Extractor):
     """Notes the ids in each batch, and holds the model while `running` is clear."""
 
     def __init__(self):
         tagger = DictionaryTagger(capacity=256)
-        super().__init__([(ModelInfo("dictionary", tagger.labels, "1"), tagger)])
+        super().__init__([(ModelInfo("dictionary", tagger.labels, "1"), TorchTagger(tagger))])
         self.batches = []
         self.running = threading.Event()
         self.running.set()

@@ -5,6 +5,7 @@ import pytest
 
 import mner
 from mner import Entity, ErrorCode, Options, Record, Result
+from mner.models.serving import TorchTagger
 from tests.taggers import POISON, DictionaryTagger, ObservedExtractor
 
 
@@ -21,7 +22,8 @@ def test_a_result_names_its_record_and_model(extractor):
 
 
 def extractor_of(*names):
-    return mner.Extractor([(mner.ModelInfo(name, (), "1"), DictionaryTagger()) for name in names])
+    taggers = {name: TorchTagger(DictionaryTagger(), name[:2]) for name in names}
+    return mner.Extractor([(mner.ModelInfo(name, (), "1"), taggers[name]) for name in names])
 
 
 @pytest.mark.parametrize("order", [1, -1])

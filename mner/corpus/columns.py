@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
 from mner.errors import MnerError
+from mner.spans import Span
 
 # The label of tags that have none, as in BioBERT's copies of the English corpora.
 UNTYPED = "entity"

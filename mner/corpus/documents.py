@@ -3,17 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-
-@dataclass(frozen=True, slots=True, order=True)
-class Span:
-    """A labelled half-open range, of code points or of tokens."""
-
-    start: int
-    end: int
-    label: str
-
-    def holds(self, other: "Span") -> bool:
-        return self.label == other.label and self.start <= other.start and other.end <= self.end
+from mner.spans import Span
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
 from mner.errors import MnerError
+from mner.spans import Span
 
 _LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 

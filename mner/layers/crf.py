@@ -8,9 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from mner.corpus.documents import Span
 from mner.ops.crf import crf_loss, span_probabilities, viterbi
 from mner.ops.native import upload
+from mner.spans import Span
 
 OUTSIDE = 0
 

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
+from mner.spans import Span
 from mner.text.tokens import tokenize
 
 

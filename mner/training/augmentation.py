@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mner.corpus.documents import Span
+from mner.spans import Span
 from mner.text.tokens import Gap, Tokens
 from mner.training.examples import Example
 from mner.training.settings import AugmentationSettings

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
+from mner.spans import Span
 from mner.text.tokens import OffsetMap, Tokens, tokenize
 
 _SENTENCE_ENDS = frozenset("。.;?!")

@@ -9,9 +9,10 @@ from statistics import fmean
 from rich.cells import cell_len, set_cell_size
 
 from mner.batching import in_batches
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
 from mner.corpus.pairing import Outcome, paired
 from mner.models.tagger import Tagger
+from mner.spans import Span
 
 # A document, and the spans that a tagger found in it, each with its score.
 Answer = tuple[Document, Mapping[Span, float]]

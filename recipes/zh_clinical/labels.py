@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
 from mner.corpus.reading import read_corpus
+from mner.spans import Span
 from recipes.zh_clinical.sources import TERMS, repaired
 
 CEHRNER_LABELS = {

@@ -3,8 +3,18 @@
 import pytest
 
 from mner import Extractor, ModelInfo, Options
+from mner.spans import Span
 from tests.clinical.markup import parse
-from tests.taggers import FixedTagger
+
+
+class FixedTagger:
+    """Answers every text with the same spans."""
+
+    def __init__(self, spans):
+        self.spans = [Span(*span) for span in spans]
+
+    def tag(self, texts):
+        return [{"mentions": self.spans} for _ in texts]
 
 
 def found(case, options=None):

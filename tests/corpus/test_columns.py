@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from seqeval.metrics.sequence_labeling import get_entities
 
 from mner import MnerError
-from mner.corpus.documents import Span
+from mner.spans import Span
 
 
 def rows(tokens, tags, separator=" ", end="\n"):

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from mner import MnerError
-from mner.corpus.documents import Span
 from mner.corpus.reading import read_corpus
+from mner.spans import Span
 
 TEXT = "𠀀诊肺炎。"
 PNEUMONIA = Span(2, 4, "disease")

@@ -1,8 +1,8 @@
 import pytest
 
 from mner import MnerError
-from mner.corpus.documents import Span
 from mner.corpus.reading import read_corpus
+from mner.spans import Span
 
 PUBTATOR = (
     "7|t|Gout | a review.\n7|a|Colchicine eases gout.\n"

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 
 from mner import MnerError
-from mner.corpus.documents import Span
 from mner.corpus.reading import read_corpus
+from mner.spans import Span
 from tests.export.answers import EMPTY, FULL, REFUSED, TEXT, awkward_answers, export, whole
 
 

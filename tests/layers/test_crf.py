@@ -4,9 +4,9 @@ import re
 import pytest
 import torch
 
-from mner.corpus.documents import Span
 from mner.layers.crf import SpanCRF
 from mner.layers.packing import offsets_of
+from mner.spans import Span
 
 # O, B-a, I-a, B-b, I-b as letters, so that a pattern can say what is legal.
 LETTERS = "OAaBb"

@@ -3,7 +3,8 @@
 import random
 import re
 
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
+from mner.spans import Span
 
 MENTIONS = {
     "organ": ["肝脏", "左肺", "胃窦", "甲状腺"],

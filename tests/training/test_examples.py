@@ -3,7 +3,8 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
+from mner.spans import Span
 from mner.text.tokens import Gap, tokenize
 from mner.training.augmentation import Augmenter
 from mner.training.examples import passages, to_example

@@ -5,7 +5,8 @@ from seqeval.metrics import classification_report
 from seqeval.scheme import IOB2
 
 from mner.corpus.columns import read_columns
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
+from mner.spans import Span
 from mner.training.metrics import Metric, Score, evaluate, reliability, restricted, score
 from tests.taggers import DictionaryTagger
 

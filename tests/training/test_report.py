@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
+from mner.spans import Span
 from mner.training.metrics import Metric, predict, score
 from mner.training.report.mistakes import confusions, verdicts
 from mner.training.report.page import render

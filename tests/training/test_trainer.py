@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from mner import MnerError
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
+from mner.spans import Span
 from mner.training import trainer
 from mner.training.metrics import evaluate
 from tests.training.runs import DEV, TRAIN, prepared

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from mner.corpus.documents import Document, Span
+from mner.corpus.documents import Document
 from mner.corpus.pairing import Outcome, Pair, paired
+from mner.spans import Span
 from mner.training.metrics import Answer, judged
 
 _CONTEXT = 24
