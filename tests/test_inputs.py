@@ -1,7 +1,9 @@
 import csv
+import datetime
 import io
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,9 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mner import Entity, ErrorCode, MnerError, Record
-from mner.inputs.delimited import read_delimited
 from mner.inputs.paths import find_files, read_records
-from mner.inputs.source import Source
 from mner.requests import UnreadableRecord
 
 CLEAN = [Record("1", "咳嗽,发热"), Record("2", "头痛")]
@@ -51,12 +51,11 @@ def test_files_as_people_save_them(read, name, content):
 
 
 @given(st.lists(st.text(' ,;\t"\r\n\u2028咳a')), st.sampled_from(",;\t|"))
-def test_any_text_survives_a_csv_writer(texts, delimiter):
+def test_any_text_survives_a_csv_writer(read, texts, delimiter):
     file = io.StringIO(newline="")
     csv.writer(file, delimiter=delimiter).writerows([("id", "text"), *enumerate(texts)])
-    file.seek(0)
-    records = read_delimited(Source("a.csv", "utf-8", file))
-    assert list(records) == [Record(str(number), text) for number, text in enumerate(texts)]
+    records = read("a.csv", file.getvalue())
+    assert records == [Record(str(number), text) for number, text in enumerate(texts)]
 
 
 def test_a_text_file_is_one_record_with_its_line_ends(read):
@@ -223,3 +222,126 @@ def test_entities_are_read_only_on_request(read):
 )
 def test_a_record_without_the_requested_entities_is_refused(read, name, content, cause):
     assert cause in read(name, content, own_entities=True)[0].error.message
+
+
+def with_cell(heading, cell):
+    file = io.StringIO(newline="")
+    csv.writer(file).writerows([("id", "text", heading), ("1", "头痛", cell)])
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("written", "date"),
+    [
+        *(
+            (written, "2024-03-05")
+            for written in [
+                *(
+                    "2024-03-05",
+                    " 2024/3/5 ",
+                    "2024.03.05",
+                    "2024年3月5日",
+                    "２０２４年０３月０５号",
+                ),
+                *("20240305", 20240305, 20240305.0, "2024-03-05 00:00:00.000", "2024/3/5 0:00"),
+                *("5 March 2024", "Mar. 5th, 2024", "05-MAR-2024", "05MAR2024"),
+            ]
+        ),
+        *(
+            (written, "2024-03-05T14:07:00")
+            for written in [
+                *("2024-03-05T14:07:00.123456", "2024/3/5 14:07", "2024/3/5 2:07:00 PM"),
+                *("2024年3月5日14时7分", "2024年3月5日 下午2:07", "202403051407", 20240305140700),
+            ]
+        ),
+        ("2024-03-05 12:10 am", "2024-03-05T00:10:00"),
+        ("2024-03-05 14:07:09+08", "2024-03-05T14:07:09+08:00"),
+        ("2024-03-05T00:00:00Z", "2024-03-05T00:00:00+00:00"),
+        ("25/03/2024", "2024-03-25"),
+        ("3/25/2024", "2024-03-25"),
+        ("03.03.2024", "2024-03-03"),
+        ("2024年3月", "2024-03"),
+        (2024, "2024"),
+        *((missing, "") for missing in ["", None, "NULL", "\\N", float("nan")]),
+    ],
+)
+def test_a_date_becomes_iso_8601(read, caplog, written, date):
+    row = json.dumps({"id": "1", "text": "头痛", "Date": written})
+    expected = [Record("1", "头痛", date=date)]
+    assert read("a.jsonl", row) == read("a.csv", with_cell("DATE", written)) == expected
+    assert not caplog.text
+
+
+@given(
+    st.datetimes(datetime.datetime(1900, 1, 1), datetime.datetime(2100, 1, 1)),
+    st.sampled_from(["%Y/%-m/%-d %-H:%M:%S", "%Y%m%d%H%M%S", "%d %b %Y %I:%M:%S %p", "%FT%T.%f"]),
+)
+def test_what_strftime_writes_is_read_back(read, moment, spelling):
+    (record,) = read("a.csv", with_cell("date", moment.strftime(spelling)))
+    assert datetime.datetime.fromisoformat(record.date) == moment.replace(microsecond=0)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("03/04/2024", "24/3/5", "05-MAR-24", "2024-02-30", "2024-03-05 25:00", "0000-00-00"),
+        *("2024-03-05至2024-03-09", "2024-03-051", "202403", "2024.1", 45356, 1801011200123),
+        *("机密", True, ["2024-03-05"], "2024-03-05\ud800"),
+    ],
+)
+def test_an_unclear_date_is_never_guessed_and_costs_no_record(read, caplog, written):
+    row = json.dumps({"id": "1", "text": "头痛", "date": written})
+    assert read("a.jsonl", row) == [Record("1", "头痛")]
+    assert "in 1 record, at a.jsonl:1: the date is left out" in caplog.text
+
+
+def test_one_warning_counts_the_rows_of_every_file_and_quotes_none(tmp_path, caplog):
+    for name in ("a.csv", "b.csv"):
+        rows = "id,text,date,metadata\n1,头痛,,\n" + "2,头痛,机密,机密\n" * 600
+        (tmp_path / name).write_text(rows, "utf-8")
+    assert len(list(read_records(find_files([tmp_path]), "utf-8"))) == 1202
+    dates, metadata = caplog.messages
+    assert dates.startswith(f"in 1,200 records, first at {tmp_path}/a.csv:3: the date")
+    assert metadata.startswith(f"in 1,200 records, first at {tmp_path}/a.csv:3: metadata")
+    assert "机密" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("written", "kept", "warns"),
+    [
+        ({"病区": "七", "bed": "", "absent": None}, {"病区": "七", "bed": ""}, False),
+        ({"ward": "7", "beds": [1], "age": 70, "x": "\ud800"}, {"ward": "7"}, True),
+        (["ward"], {}, True),
+        (None, {}, False),
+    ],
+)
+def test_metadata_is_an_object_of_strings(read, caplog, written, kept, warns):
+    row = json.dumps({"id": "1", "text": "头痛", "metadata": written})
+    table = with_cell("Metadata", json.dumps(written))
+    assert read("a.jsonl", row) == read("a.csv", table) == [Record("1", "头痛", metadata=kept)]
+    assert len(caplog.messages) == 2 * warns
+
+
+def test_two_date_columns_cost_no_record(read, caplog):
+    assert read("a.csv", "id,date,text,Date\n2,2024-01-02,头痛,2024-01-09") == CLEAN[1:]
+    assert "several columns named date" in caplog.text
+
+
+def test_parquet_without_pyarrow_names_the_package(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    assert "pip install pyarrow" in read("a.parquet", b"PAR1")[0].error.message
+
+
+def test_a_folder_that_spark_wrote(tmp_path, caplog):
+    for name in ("b.parquet", "a.parquet", "_SUCCESS", ".a.parquet.crc"):
+        (tmp_path / name).touch()
+    assert [file.name for file in find_files([tmp_path])] == ["a.parquet", "b.parquet"]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(("prefer_parquet", "name"), [(False, "a.csv"), (True, "a.parquet")])
+def test_a_table_and_its_parquet_copy_are_not_both_read(tmp_path, caplog, prefer_parquet, name):
+    (tmp_path / "a.csv").touch()
+    (tmp_path / "a.parquet").touch()
+    assert find_files([tmp_path], prefer_parquet=prefer_parquet) == [tmp_path / name]
+    assert "skipping 1" in caplog.text

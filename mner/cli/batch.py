@@ -21,6 +21,7 @@ from mner.export.formats import Format, open_writer
 from mner.export.writers import Writer
 from mner.files import STANDARD_INPUT, codec_for
 from mner.inputs.overlap import check_apart
+from mner.inputs.paths import read_records
 from mner.models.catalogue import bundled_names, locate
 from mner.records import Record, Result
 
@@ -58,7 +59,7 @@ def batch(
     """Extract on every core, or on a Ray cluster. Exits with 3 if some records were refused."""
     if not all(map(importlib.util.find_spec, ["ray", "pyarrow"])):
         raise MnerError("mner batch needs the ray extra; in mner's folder, pip install '.[ray]'")
-    from mner.cluster.inputs import check_rereadable, find_files, read_records
+    from mner.cluster.inputs import check_rereadable, find_files
     from mner.cluster.session import cluster_at, local_ray
 
     if output == STANDARD_INPUT:

@@ -15,9 +15,9 @@ from ray.data.block import BlockMetadata
 from ray.exceptions import RayError
 
 from mner import _native
-from mner.cluster.inputs import read_records
 from mner.cluster.shards import Setup, answer, in_shards, unpack
 from mner.errors import MnerError
+from mner.inputs.paths import read_records
 from mner.records import Record, Result
 
 # A shard that kills every worker must end the job, where Ray would try for ever.

@@ -1,90 +1,97 @@
-"""Finds the files behind the paths that a user gave, and reads each by its kind."""
+"""Finds the files behind the paths that a user gave, and chooses a reader for each."""
 
+import contextlib
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from mner.errors import MnerError
-from mner.files import STANDARD_INPUT, open_text, undecodable, visible_files
-from mner.inputs.delimited import as_header, read_delimited
-from mner.inputs.json_lines import read_json, read_json_lines
-from mner.inputs.source import Source
-from mner.records import ErrorCode, Record
-from mner.requests import MAX_RECORD_CHARACTERS, UnreadableRecord, has_surrogate
+from mner.files import STANDARD_INPUT, visible_files
+from mner.inputs.delimited import is_header, read_delimited
+from mner.inputs.json_objects import read_json, read_json_lines
+from mner.inputs.parquet import read_parquet
+from mner.inputs.source import RowWarnings, Source
+from mner.inputs.text import read_text
+from mner.records import Record
+from mner.requests import UnreadableRecord
+from mner.tables import split_line
 
 _log = logging.getLogger(__name__)
 
+# A reader raises `MnerError` if the rest of its file cannot be read.
+Reader = Callable[[Source], Iterator[Record]]
 
-def _read_text(source: Source) -> Iterator[Record]:
-    if source.own_entities:
-        raise MnerError(f"{source.name} is plain text, and --own-entities needs JSON Lines")
-    text = ""
-    for line in source.lines:
-        text += line
-        if len(text) > MAX_RECORD_CHARACTERS:
-            message = f"{source.name} is over the limit of {MAX_RECORD_CHARACTERS:,} characters"
-            yield UnreadableRecord.because(message, source.name, ErrorCode.RECORD_TOO_LARGE)
-            return
-    if has_surrogate(text) or "\0" in text[:2]:
-        raise MnerError(undecodable(source.name, source.encoding))
-    yield Record(source.name, text)
-
-
-def _read_piped(source: Source) -> Iterator[Record]:
-    """A pipe has no suffix, so its first line that is not blank says what it holds."""
-    first, source = source.peeked()
-    if first.lstrip().startswith("{"):
-        return read_json_lines(source)
-    header = as_header(first)
-    return read_delimited(source) if header and len(header.columns) > 1 else _read_text(source)
-
-
-_READERS: dict[str, Callable[[Source], Iterator[Record]]] = {
-    ".txt": _read_text,
+_READERS: dict[str, Reader] = {
+    ".txt": read_text,
     ".jsonl": read_json_lines,
     ".ndjson": read_json_lines,
     ".json": read_json,
     ".csv": read_delimited,
     ".tsv": read_delimited,
+    ".parquet": read_parquet,
 }
-
-
-def find_files(paths: Iterable[Path]) -> list[Path]:
-    """Fails before any work is done if a path is wrong."""
-    files = []
-    for path in paths:
-        if path != STANDARD_INPUT and not path.exists():
-            raise MnerError(f"{path} does not exist")
-        files += _files_in(path) if path != STANDARD_INPUT and path.is_dir() else [path]
-    return files
-
-
-def _files_in(folder: Path) -> list[Path]:
-    visible = visible_files(folder)
-    files = [path for path in visible if path.suffix.lower() in _READERS]
-    suffixes = ", ".join(_READERS)
-    if not files:
-        raise MnerError(f"{folder} holds no file that ends in {suffixes}")
-    if skipped := len(visible) - len(files):
-        _log.warning("%s: skipping %d files that do not end in %s", folder, skipped, suffixes)
-    return files
-
-
-def _is_pipe(path: Path) -> bool:
-    """Also `/dev/stdin` and `/dev/fd/3`, whatever they lead to."""
-    return path == STANDARD_INPUT or path.is_fifo() or str(path.parent) in ("/dev", "/dev/fd")
 
 
 def read_records(
     files: Iterable[Path], encoding: str, *, own_entities: bool = False
 ) -> Iterator[Record]:
+    """Yields the records of each file in turn, and then logs the counted warnings."""
+    warnings = RowWarnings()
     for path in files:
-        read = _READERS.get(path.suffix.lower(), _read_piped if _is_pipe(path) else _read_text)
-        # A file's name becomes an id, so it must be valid Unicode even where the disk's is not.
-        name = str(path).encode(errors="backslashreplace").decode()
-        name = "stdin" if path == STANDARD_INPUT else name
+        read = _READERS.get(path.suffix.lower(), _read_pipe if is_pipe(path) else read_text)
+        source = Source(path, encoding=encoding, own_entities=own_entities, warnings=warnings)
         try:
-            with open_text(path, encoding, errors="surrogateescape") as file:
-                yield from read(Source(name, encoding, file, own_entities))
+            with contextlib.closing(source):
+                yield from read(source)
         except MnerError as error:
-            yield UnreadableRecord.because(str(error), name)
+            yield UnreadableRecord.because(str(error), source.name)
+    warnings.report()
+
+
+def is_pipe(path: Path) -> bool:
+    """Whether a path can be read only once. `/dev/stdin` and `/dev/fd/3` always count."""
+    return path == STANDARD_INPUT or path.is_fifo() or str(path.parent) in ("/dev", "/dev/fd")
+
+
+def _read_pipe(source: Source) -> Iterator[Record]:
+    """Chooses a reader by the first line that is not blank, because a pipe has no suffix."""
+    first = source.peek()
+    if first.lstrip().startswith("{"):
+        return read_json_lines(source)
+    header = next(filter(is_header, split_line(first)), None)
+    return read_delimited(source) if header and len(header.cells) > 1 else read_text(source)
+
+
+def find_files(paths: Iterable[Path], *, prefer_parquet: bool = False) -> list[Path]:
+    """Replaces each folder with its files. Raises `MnerError` if a path does not exist.
+
+    Parquet beside other formats is often a copy of the same records, so a folder gives only one
+    or the other. `prefer_parquet` says which.
+    """
+    files = []
+    for path in paths:
+        if path != STANDARD_INPUT and not path.exists():
+            raise MnerError(f"{path} does not exist")
+        is_folder = path != STANDARD_INPUT and path.is_dir()
+        files += _find_in_folder(path, prefer_parquet) if is_folder else [path]
+    return files
+
+
+def _find_in_folder(folder: Path, prefer_parquet: bool) -> list[Path]:
+    visible = visible_files(folder)
+    parquet = [path for path in visible if path.suffix.lower() == ".parquet"]
+    others = [path for path in visible if path.suffix.lower() != ".parquet"]
+    readable = [path for path in others if path.suffix.lower() in _READERS]
+    if parquet and (prefer_parquet or not readable):
+        # Spark leaves _SUCCESS and similar files beside a table.
+        if skipped := sum(not path.name.startswith("_") for path in others):
+            _log.warning("%s holds Parquet; skipping %d other files", folder, skipped)
+        return parquet
+    suffixes = ", ".join(_READERS)
+    if not readable:
+        raise MnerError(f"{folder} holds no file that ends in {suffixes}")
+    if parquet:
+        _log.warning("%s: skipping %d Parquet files; name them to read them", folder, len(parquet))
+    if skipped := len(others) - len(readable):
+        _log.warning("%s: skipping %d files that do not end in %s", folder, skipped, suffixes)
+    return readable

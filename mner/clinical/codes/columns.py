@@ -26,6 +26,8 @@ _CODE_LIKE = re.compile(r"(?=.*\d)[\w.:/+*†×-]+", re.ASCII)
 
 @dataclass(frozen=True, slots=True)
 class Columns:
+    """The index of each column of a term table."""
+
     code: int
     name: int
     synonyms: tuple[int, ...] = ()
@@ -37,18 +39,21 @@ class Columns:
     is_open_ended: bool = True
 
 
-def _heading(cell: str) -> str:
+def _normalise_heading(cell: str) -> str:
     return spelling(re.sub("[(（].*[)）]", "", cell)).replace(" ", "")
 
 
-def heads_no_name(row: Sequence[str]) -> bool:
-    """Whether a heading says that its column holds neither codes nor names."""
-    return any(_SYSTEM.fullmatch(each) or _SYNONYMS.fullmatch(each) for each in map(_heading, row))
+def has_other_heading(row: Sequence[str]) -> bool:
+    """Whether the row has a heading for a column of systems or synonyms."""
+    return any(
+        _SYSTEM.fullmatch(each) or _SYNONYMS.fullmatch(each)
+        for each in map(_normalise_heading, row)
+    )
 
 
-def named_columns(row: Sequence[str]) -> Columns | None:
-    """`None` unless the row is a header."""
-    headings = list(map(_heading, row))
+def columns_from_header(row: Sequence[str]) -> Columns | None:
+    """Returns the columns that a header names, or `None` if the row is not a header."""
+    headings = list(map(_normalise_heading, row))
 
     def find(*patterns: re.Pattern[str], besides: Sequence[int] = ()) -> list[int]:
         return [
@@ -66,9 +71,9 @@ def named_columns(row: Sequence[str]) -> Columns | None:
     synonyms = find(_SYNONYMS, besides=taken)
     width = max(index for index, cell in enumerate(row) if cell) + 1
     return Columns(
-        codes[0],
-        names[0],
-        tuple(synonyms),
+        code=codes[0],
+        name=names[0],
+        synonyms=tuple(synonyms),
         system=next(iter(find(_SYSTEM)), None),
         label=next(iter(find(_LABEL, besides=taken)), None),
         width=width,
@@ -76,14 +81,14 @@ def named_columns(row: Sequence[str]) -> Columns | None:
     )
 
 
-def unnamed_columns(row: Sequence[str]) -> Columns | None:
-    """`None` unless one of the first two cells looks like a code.
+def columns_from_values(row: Sequence[str]) -> Columns | None:
+    """Returns the columns of a row of terms, or `None` if its first two cells hold no code.
 
-    If both do, the first is the code, unless it could be the number of the row.
+    If both look like codes, the first is the code, unless it could be the number of the row.
     """
     if len(row) < 2 or not all(row[:2]):
         return None
     first, second = (_CODE_LIKE.fullmatch(cell) for cell in row[:2])
     if first:
-        return None if second and row[0].isdigit() else Columns(0, 1)
-    return Columns(1, 0) if second else None
+        return None if second and row[0].isdigit() else Columns(code=0, name=1)
+    return Columns(code=1, name=0) if second else None
