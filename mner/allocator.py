@@ -1,4 +1,4 @@
-"""Tunes malloc in the processes that are mner's own. A program that imports mner keeps its own."""
+"""Tunes malloc in mner's own processes. It is left alone in a program that imports mner."""
 
 import ctypes
 import platform
@@ -8,7 +8,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def keep_freed_memory() -> None:
-    """Or glibc returns each batch's tensors to the system, and faulting them in costs a fifth."""
+    """Tells glibc to keep freed memory. Otherwise page faults take a fifth of a batch's time."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 16 << 20)

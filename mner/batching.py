@@ -12,9 +12,9 @@ TOKEN_BUDGET = 4096
 def in_batches(
     items: Iterable[Item], size: Callable[[Item], int], budget: int = TOKEN_BUDGET
 ) -> Iterator[list[Item]]:
-    """Keeps the order. A batch closes with the item that reaches `budget`.
+    """Yields the items in batches, in order. A batch ends with the item that reaches `budget`.
 
-    If `items` raises, those read so far are yielded before the exception goes on.
+    If `items` raises, the items read so far are yielded first, and then the exception is raised.
     """
     batch: list[Item] = []
     used = 0

@@ -14,9 +14,13 @@ TOKEN_VARIABLE = "MNER_TOKEN"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Tls:
-    """Paths of PEM files. `cert` and `key` are this end's own, which a client needs for mutual TLS.
+    """The paths of the PEM files with which a connection is encrypted.
 
-    `ca` signed the other end's certificate. Without it, a client trusts the public authorities.
+    Attributes:
+        ca: The authority that signed the other end's certificate. Without it, a client trusts the
+            public authorities.
+        cert: This end's own certificate. A client needs one only for mutual TLS.
+        key: The unencrypted key of `cert`.
     """
 
     ca: str | os.PathLike[str] | None = None
@@ -25,7 +29,10 @@ class Tls:
 
 
 def read_pem(tls: Tls) -> tuple[bytes | None, bytes | None, bytes | None]:
-    """The authority, key and certificate. OpenSSL checks them first: gRPC would name no cause."""
+    """Reads the authority, the key and the certificate.
+
+    OpenSSL checks them first, because gRPC's own error would not name the cause.
+    """
     if bool(tls.cert) != bool(tls.key):
         raise MnerError("a TLS certificate and its key go together; name both")
     ca, key, cert = (_read(path) if path else None for path in (tls.ca, tls.key, tls.cert))
@@ -37,7 +44,7 @@ def read_pem(tls: Tls) -> tuple[bytes | None, bytes | None, bytes | None]:
         raise MnerError(f"{tls.ca} holds no PEM certificate") from None
     try:
         if tls.cert:
-            context.load_cert_chain(tls.cert, tls.key, password="")  # or it would prompt for one
+            context.load_cert_chain(tls.cert, tls.key, password="")  # so that it never prompts
     except ssl.SSLError:
         raise MnerError(
             f"{tls.cert} and {tls.key} are not a PEM certificate and its own unencrypted key"
@@ -46,7 +53,7 @@ def read_pem(tls: Tls) -> tuple[bytes | None, bytes | None, bytes | None]:
 
 
 def find_token(file: Path | None) -> str | None:
-    """From the file if one is named, else from the environment."""
+    """Reads the token from the file if one is named, and otherwise from the environment."""
     if file is None:
         return os.environ.get(TOKEN_VARIABLE)
     with open_text(file, errors="replace") as text:
@@ -54,7 +61,10 @@ def find_token(file: Path | None) -> str | None:
 
 
 def authorization(token: str) -> str:
-    """The header's value. An empty token is refused, lest a missing secret leave a server open."""
+    """Returns the value of the authorization header.
+
+    An empty token is refused, so that a missing secret cannot leave a server open.
+    """
     if not re.fullmatch(r"[!-~]+", token.strip()):
         raise MnerError("the token must be one word of ASCII, as from `openssl rand -hex 32`")
     return f"Bearer {token.strip()}"

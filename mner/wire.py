@@ -1,7 +1,14 @@
 """Converts between mner's types and the messages of proto/mner/v1."""
 
-from typing import TypeVar
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, cast
 
+from google.protobuf.message import Message
+
+from mner.errors import AnnotationError
+from mner.operations import ANNOTATE, Operation, OptionsT, ResultT
 from mner.records import (
     Assertion,
     Attribute,
@@ -11,6 +18,7 @@ from mner.records import (
     Entity,
     ErrorCode,
     Experiencer,
+    Kind,
     ModelInfo,
     OffsetUnit,
     Options,
@@ -22,115 +30,91 @@ from mner.records import (
 from mner.requests import Request, UnreadableRecord
 from mner.v1 import extraction_pb2 as pb
 
+SERVICE_NAME: str = pb.DESCRIPTOR.services_by_name["ExtractionService"].full_name
 ERROR_CODE_METADATA = "mner-error-code"
-# Far above the largest record, since a message over the limit ends its whole stream.
+# Far above the largest record, because a message over the limit ends its whole stream.
 MAX_REQUEST_BYTES = 64 << 20
 # What our clients accept: more than an entity at every character of the largest record.
 MAX_RESPONSE_BYTES = 1 << 30
-STOCK_RESPONSE_BYTES = 4 << 20
+# What a gRPC channel accepts by default.
+DEFAULT_RESPONSE_BYTES = 4 << 20
 
-RequestMessage = TypeVar("RequestMessage", pb.AnnotateRequest, pb.AnnotateStreamRequest)
-
-_UNITS_TO_WIRE = {unit: pb.OffsetUnit.Value(f"OFFSET_UNIT_{unit.name}") for unit in OffsetUnit}
-_UNITS = {pb.OFFSET_UNIT_UNSPECIFIED: OffsetUnit.CODE_POINT} | {
-    number: unit for unit, number in _UNITS_TO_WIRE.items()
-}
-_CODES_TO_WIRE = {code: pb.ErrorCode.Value(f"ERROR_CODE_{code.name}") for code in ErrorCode}
-_CODES = {number: code for code, number in _CODES_TO_WIRE.items()}
-_CERTAINTIES_TO_WIRE = {each: pb.Certainty.Value(f"CERTAINTY_{each.name}") for each in Certainty}
-_CERTAINTIES = {number: each for each, number in _CERTAINTIES_TO_WIRE.items()}
-_EXPERIENCERS_TO_WIRE = {
-    each: pb.Experiencer.Value(f"EXPERIENCER_{each.name}") for each in Experiencer
-}
-_EXPERIENCERS = {number: each for each, number in _EXPERIENCERS_TO_WIRE.items()}
-_TEMPORALITIES_TO_WIRE = {
-    each: pb.Temporality.Value(f"TEMPORALITY_{each.name}") for each in Temporality
-}
-_TEMPORALITIES = {number: each for each, number in _TEMPORALITIES_TO_WIRE.items()}
-# Most assertions have no cue, and a frozen dataclass is slow to make.
-_CUELESS = {
-    (certainty, experiencer, temporality): Assertion(
-        _CERTAINTIES[certainty], _EXPERIENCERS[experiencer], _TEMPORALITIES[temporality]
-    )
-    for certainty in _CERTAINTIES
-    for experiencer in _EXPERIENCERS
-    for temporality in _TEMPORALITIES
-}
+Member = TypeVar("Member", bound=enum.Enum)
 
 
-def encode_request(request: Request, kind: type[RequestMessage]) -> RequestMessage:
-    record, options = request.record, request.options
-    message = kind(
-        record=pb.Record(
-            id=record.id,
-            text=record.text,
-            patient_id=record.patient_id,
-            skip_model=record.entities is not None,
-        ),
-        options=pb.Options(
-            model=options.model,
-            offset_unit=_UNITS_TO_WIRE[options.offset_unit],
-            min_score=options.min_score,
-            max_response_bytes=MAX_RESPONSE_BYTES,
-            skip_sections=bool(options.skip_sections),
-            skip_assertion=bool(options.skip_assertion),
-            skip_attributes=bool(options.skip_attributes),
-            skip_codes=bool(options.skip_codes),
-        ),
-    )
-    for each in record.entities or ():
-        message.record.entities.add(
-            start=each.start, end=each.end, text=each.text, label=each.label, score=each.score
-        )
-    return message
+@dataclass(frozen=True, kw_only=True)
+class Rpc(Generic[OptionsT, ResultT]):
+    """How an operation travels over gRPC: as the unary `method`, and as `method` + `Stream`.
 
+    The messages of every operation have the same outline. A request has `record = 1` and
+    `options = 2`, and the options include `max_response_bytes`. A response has `id = 1` and
+    `result = 2`, and on a stream may have `error = 3` instead of the result. So the stream's
+    message types also read and write the bytes of the unary call.
 
-def decode_request(message: pb.AnnotateRequest | pb.AnnotateStreamRequest) -> Request:
-    record, options = message.record, message.options
-    if options.offset_unit not in _UNITS:
-        problem = f"offset_unit {options.offset_unit} is not one that this server knows"
-        return Request(
-            UnreadableRecord.because(problem, record.id, ErrorCode.INVALID_OPTIONS), Options()
-        )
-    entities = tuple(
-        Entity(each.start, each.end, each.text, each.label, each.score) for each in record.entities
-    )
-    given = entities if entities or record.skip_model else None
-    return Request(
-        Record(record.id, record.text, record.patient_id, given),
-        Options(
-            model=options.model,
-            offset_unit=_UNITS[options.offset_unit],
-            min_score=options.min_score,
-            skip_sections=options.skip_sections,
-            skip_assertion=options.skip_assertion,
-            skip_attributes=options.skip_attributes,
-            skip_codes=options.skip_codes,
-        ),
-    )
+    It is pickled for the server's workers, so its functions must be at the top level of a module.
 
+    Attributes:
+        encode_options: Fills in a request's `options` message.
+        decode_options: Reads that message. Raises `AnnotationError` for a value it does not know.
+        encode_result: Fills in a response's `result` message, from a result without an error.
+        decode_result: Makes a result from the record's id and that message.
+    """
 
-def encode_result(result: Result) -> pb.AnnotateStreamResponse:
-    response = pb.AnnotateStreamResponse(id=result.id)
-    if result.error:
-        response.error.code = _CODES_TO_WIRE[result.error.code]
-        response.error.message = result.error.message
-        return response
-    response.result.model = result.model
-    response.result.model_version = result.model_version
-    add = response.result.entities.add
-    for entity in result.entities:
-        _encode_entity(entity, add())
-    return response
+    operation: Operation[OptionsT, ResultT]
+    service: str
+    method: str
+    request_type: type[Message]
+    response_type: type[Message]
+    encode_options: Callable[[OptionsT, Any], None]
+    decode_options: Callable[[Any], OptionsT]
+    encode_result: Callable[[ResultT, Any], None]
+    decode_result: Callable[[str, Any], ResultT]
 
+    @property
+    def stream_method(self) -> str:
+        return f"{self.method}Stream"
 
-def decode_result(response: pb.AnnotateResponse | pb.AnnotateStreamResponse) -> Result:
-    if isinstance(response, pb.AnnotateStreamResponse) and response.HasField("error"):
-        code = _CODES.get(response.error.code, ErrorCode.INTERNAL)  # a newer server may know more
-        return Result(response.id, error=RecordError(code, response.error.message))
-    result = response.result
-    entities = tuple(map(_decode_entity, result.entities))
-    return Result(response.id, result.model, entities, model_version=result.model_version)
+    def encode_request(self, request: Request[OptionsT, ResultT]) -> bytes:
+        """Serialises a request that has no `refusal()`."""
+        message: Any = self.request_type()
+        _encode_record(request.record, message.record)
+        self.encode_options(request.options, message.options)
+        message.options.max_response_bytes = MAX_RESPONSE_BYTES
+        return cast(bytes, message.SerializeToString())
+
+    def decode_request(self, data: bytes) -> tuple[Request[OptionsT, ResultT], int]:
+        """Returns the request, and the size of the largest response that its caller accepts.
+
+        Raises `DecodeError` if the bytes do not parse.
+        """
+        message: Any = self.request_type.FromString(data)
+        record, options = _decode_record(message.record), None
+        try:
+            options = self.decode_options(message.options)
+        except AnnotationError as error:
+            record = UnreadableRecord.because(error.message, record.id, ErrorCode(error.code))
+        request = Request.of(record, options, operation=self.operation)
+        return request, message.options.max_response_bytes or DEFAULT_RESPONSE_BYTES
+
+    def encode_response(self, result: ResultT) -> bytes:
+        message: Any = self.response_type()
+        message.id = result.id
+        if result.error:
+            message.error.code = _ERROR_CODES_TO_WIRE[result.error.code]
+            message.error.message = result.error.message
+        else:
+            message.result.SetInParent()  # even if every field of it is empty
+            self.encode_result(result, message.result)
+        return cast(bytes, message.SerializeToString())
+
+    def decode_response(self, message: Any) -> ResultT:
+        """Makes a result from a message of `response_type`."""
+        if not message.HasField("error"):
+            return self.decode_result(message.id, message.result)
+        # A newer server may know more codes.
+        code = _ERROR_CODES.get(message.error.code, ErrorCode.INTERNAL)
+        error = RecordError(code=code, message=message.error.message)
+        return self.operation.make_failure(message.id, error)
 
 
 def encode_model(info: ModelInfo) -> pb.Model:
@@ -138,13 +122,114 @@ def encode_model(info: ModelInfo) -> pb.Model:
 
 
 def decode_model(message: pb.Model) -> ModelInfo:
-    return ModelInfo(message.name, tuple(message.labels), message.version)
+    return ModelInfo(name=message.name, labels=tuple(message.labels), version=message.version)
+
+
+def _map_enum(members: type[Member], prefix: str) -> tuple[dict[Member, Any], dict[int, Member]]:
+    """Returns the number that the proto gives to each member, and the member for each number."""
+    numbers = {member: getattr(pb, f"{prefix}_{member.name}") for member in members}
+    return numbers, {number: member for member, number in numbers.items()}
+
+
+_UNITS_TO_WIRE, _UNITS = _map_enum(OffsetUnit, "OFFSET_UNIT")
+_UNITS[pb.OFFSET_UNIT_UNSPECIFIED] = OffsetUnit.CODE_POINT
+_ERROR_CODES_TO_WIRE, _ERROR_CODES = _map_enum(ErrorCode, "ERROR_CODE")
+_KINDS_TO_WIRE, _KINDS = _map_enum(Kind, "KIND")
+_CERTAINTIES_TO_WIRE, _CERTAINTIES = _map_enum(Certainty, "CERTAINTY")
+_EXPERIENCERS_TO_WIRE, _EXPERIENCERS = _map_enum(Experiencer, "EXPERIENCER")
+_TEMPORALITIES_TO_WIRE, _TEMPORALITIES = _map_enum(Temporality, "TEMPORALITY")
+# Made once, because most assertions have no cue and a frozen dataclass is slow to make.
+_WITHOUT_CUES = {
+    (certainty, experiencer, temporality): Assertion(
+        certainty=_CERTAINTIES[certainty],
+        experiencer=_EXPERIENCERS[experiencer],
+        temporality=_TEMPORALITIES[temporality],
+    )
+    for certainty in _CERTAINTIES
+    for experiencer in _EXPERIENCERS
+    for temporality in _TEMPORALITIES
+}
+
+
+def _encode_record(record: Record, message: pb.Record) -> None:
+    message.id, message.text = record.id, record.text
+    message.patient_id, message.date = record.patient_id, record.date
+    if record.metadata:
+        message.metadata.update(record.metadata)
+    message.skip_model = record.entities is not None
+    for each in record.entities or ():
+        message.entities.add(
+            start=each.start, end=each.end, text=each.text, label=each.label, score=each.score
+        )
+
+
+def _decode_record(message: pb.Record) -> Record:
+    entities = tuple(
+        Entity(start=each.start, end=each.end, text=each.text, label=each.label, score=each.score)
+        for each in message.entities
+    )
+    return Record(
+        id=message.id,
+        text=message.text,
+        patient_id=message.patient_id,
+        entities=entities if entities or message.skip_model else None,
+        date=message.date,
+        metadata=dict(message.metadata) if message.metadata else {},
+    )
+
+
+def _encode_options(options: Options, message: pb.Options) -> None:
+    message.model = options.model or ""
+    message.offset_unit = _UNITS_TO_WIRE[options.offset_unit]
+    message.min_score = options.min_score
+    message.skip_sections = bool(options.skip_sections)
+    message.skip_assertion = bool(options.skip_assertion)
+    message.skip_attributes = bool(options.skip_attributes)
+    message.skip_codes = bool(options.skip_codes)
+
+
+def _decode_options(message: pb.Options) -> Options:
+    if message.offset_unit not in _UNITS:
+        problem = f"offset_unit {message.offset_unit} is not one that this server knows"
+        raise AnnotationError(ErrorCode.INVALID_OPTIONS, problem)
+    return Options(
+        model=message.model,
+        offset_unit=_UNITS[message.offset_unit],
+        min_score=message.min_score,
+        skip_sections=message.skip_sections,
+        skip_assertion=message.skip_assertion,
+        skip_attributes=message.skip_attributes,
+        skip_codes=message.skip_codes,
+    )
+
+
+def _encode_result(result: Result, message: pb.Result) -> None:
+    message.model, message.model_version = result.model, result.model_version
+    message.patient_id, message.date = result.patient_id, result.date
+    if result.metadata:
+        message.metadata.update(result.metadata)
+    add_entity = message.entities.add
+    for entity in result.entities:
+        _encode_entity(entity, add_entity())
+
+
+def _decode_result(record_id: str, message: pb.Result) -> Result:
+    return Result(
+        id=record_id,
+        model=message.model,
+        entities=tuple(map(_decode_entity, message.entities)),
+        model_version=message.model_version,
+        patient_id=message.patient_id,
+        date=message.date,
+        metadata=dict(sorted(message.metadata.items())) if message.metadata else {},
+    )
 
 
 def _encode_entity(entity: Entity, message: pb.Entity) -> None:
-    """Fills the message in place, since one that is built apart must then be copied in."""
+    """Fills the message in place, which is faster than building one and copying it in."""
     message.start, message.end = entity.start, entity.end
     message.text, message.label, message.score = entity.text, entity.label, entity.score
+    message.kind = _KINDS_TO_WIRE[entity.kind]
     if entity.section is not None:
         message.section = entity.section
     if assertion := entity.assertion:
@@ -175,41 +260,69 @@ def _encode_entity(entity: Entity, message: pb.Entity) -> None:
 
 
 def _decode_entity(message: pb.Entity) -> Entity:
+    attributes = codes = None
+    if message.attributes_sought:
+        attributes = tuple(map(_decode_attribute, message.attributes))
+    if message.codes_sought:
+        codes = tuple(map(_decode_code, message.codes))
     return Entity(
-        message.start,
-        message.end,
-        message.text,
-        message.label,
-        message.score,
-        message.section if message.HasField("section") else None,
-        _decode_assertion(message.assertion),
-        tuple(map(_decode_attribute, message.attributes)) if message.attributes_sought else None,
-        tuple(map(_decode_code, message.codes)) if message.codes_sought else None,
+        start=message.start,
+        end=message.end,
+        text=message.text,
+        label=message.label,
+        score=message.score,
+        section=message.section if message.HasField("section") else None,
+        assertion=_decode_assertion(message.assertion),
+        attributes=attributes,
+        codes=codes,
+        kind=_KINDS.get(message.kind, Kind.UNKNOWN),  # a newer server may know more
     )
 
 
 def _decode_assertion(message: pb.Assertion) -> Assertion | None:
-    """One that is unset is `None`, and so is one with a value that only a newer server knows."""
-    cueless = _CUELESS.get((message.certainty, message.experiencer, message.temporality))
-    if not cueless or not message.cues:
-        return cueless
-    cues = tuple([Cue(cue.start, cue.end) for cue in message.cues])
-    return Assertion(cueless.certainty, cueless.experiencer, cueless.temporality, cues)
+    """Returns `None` if it is unset, or has a value that only a newer server knows."""
+    plain = _WITHOUT_CUES.get((message.certainty, message.experiencer, message.temporality))
+    if not plain or not message.cues:
+        return plain
+    return Assertion(
+        certainty=plain.certainty,
+        experiencer=plain.experiencer,
+        temporality=plain.temporality,
+        cues=tuple([Cue(start=cue.start, end=cue.end) for cue in message.cues]),
+    )
 
 
 def _decode_attribute(message: pb.Attribute) -> Attribute:
     return Attribute(
-        message.kind,
-        message.start,
-        message.end,
-        message.text,
-        message.value if message.HasField("value") else None,
-        message.comparator or None,
-        message.low if message.HasField("low") else None,
-        message.high if message.HasField("high") else None,
-        message.unit or None,
+        kind=message.kind,
+        start=message.start,
+        end=message.end,
+        text=message.text,
+        value=message.value if message.HasField("value") else None,
+        comparator=message.comparator or None,
+        low=message.low if message.HasField("low") else None,
+        high=message.high if message.HasField("high") else None,
+        unit=message.unit or None,
     )
 
 
 def _decode_code(message: pb.Code) -> Code:
-    return Code(message.system, message.code, message.display, message.score)
+    return Code(
+        system=message.system, code=message.code, display=message.display, score=message.score
+    )
+
+
+ANNOTATE_RPC = Rpc(
+    operation=ANNOTATE,
+    service=SERVICE_NAME,
+    method="Annotate",
+    request_type=pb.AnnotateStreamRequest,
+    response_type=pb.AnnotateStreamResponse,
+    encode_options=_encode_options,
+    decode_options=_decode_options,
+    encode_result=_encode_result,
+    decode_result=_decode_result,
+)
+
+# Every operation that the server offers.
+RPCS: tuple[Rpc[Any, Any], ...] = (ANNOTATE_RPC,)

@@ -1,7 +1,6 @@
 """`mner serve`"""
 
 import enum
-import functools
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +11,7 @@ from mner.cli.connection import TlsKey, TokenFile
 from mner.cli.options import CuesFile, Device, DeviceName, Encoding, TermsFile
 from mner.credentials import Tls, find_token
 from mner.errors import MnerError
+from mner.settings import Settings
 
 
 class LogFormat(enum.StrEnum):
@@ -59,28 +59,27 @@ def serve(
 ) -> None:
     """Serve models over gRPC until interrupted. SIGHUP reloads them."""
     from mner_server import logs
-    from mner_server.answers import load_extractor
     from mner_server.lifetime import serve_until_signalled
     from mner_server.security import Security
-    from mner_server.server import Settings
+    from mner_server.server import ServerConfig
 
     json_logs = log_format == LogFormat.JSON
     logs.configure(json_logs)
-    load = functools.partial(
-        load_extractor, *models or [], device=device, terms=terms, cues=cues, encoding=encoding
+    settings = Settings(
+        models=tuple(models or ()), device=device, terms=terms, cues=cues, encoding=encoding
     )
     try:
         tls = Tls(ca=tls_client_ca, cert=tls_cert, key=tls_key)
         security = Security(None if tls == Tls() else tls, find_token(token_file))
         security.check_exposure(host, insecure)
-        settings = Settings(
+        config = ServerConfig(
             host=host,
             port=port,
             health_port=health_port,
             metrics_port=metrics_port,
             security=security,
         )
-        serve_until_signalled(load, workers, settings, json_logs)
+        serve_until_signalled(settings, config, workers=workers, json_logs=json_logs)
     except MnerError as error:  # here, so that the last line too is in the log's format
         logging.error(error, extra={"event": "failed"})
         raise typer.Exit(1) from None

@@ -14,13 +14,19 @@ from concurrent.futures import Future
 from typing import Self, TypeVar
 
 import grpc
+from google.protobuf.message import Message
 
 from mner import wire
-from mner.client.endpoint import CHANNEL_OPTIONS, call_metadata, channel_credentials
-from mner.client.ledger import Ledger
-from mner.client.outages import GREETING_SECONDS, RECONNECT_SECONDS, Contact, Outage, is_break
-from mner.client.unary import unary_request
+from mner.client.channel import (
+    CHANNEL_OPTIONS,
+    call_metadata,
+    channel_credentials,
+    encode_unary_request,
+)
+from mner.client.outages import PROBE_SECONDS, RECONNECT_SECONDS, Outage, ServerState, is_break
+from mner.client.replay import ReplayBuffer
 from mner.credentials import Tls
+from mner.operations import OptionsT, ResultT
 from mner.records import ModelInfo, Options, Record, Result
 from mner.requests import Request, requests_of
 from mner.v1 import extraction_pb2 as pb
@@ -30,7 +36,10 @@ Response = TypeVar("Response")
 
 
 class AsyncClient:
-    """`Client` for asyncio. Make it inside the event loop that will use it."""
+    """Talks to a server from asyncio code. Make it inside the event loop that will use it.
+
+    It takes the same arguments as `Client`.
+    """
 
     def __init__(
         self,
@@ -40,7 +49,7 @@ class AsyncClient:
         token: str | None = None,
         reconnect_seconds: float = RECONNECT_SECONDS,
     ) -> None:
-        self._contact = Contact(target, reconnect_seconds)
+        self._server = ServerState(target, reconnect_seconds)
         self._metadata = call_metadata(target, tls, token)
         options = list(CHANNEL_OPTIONS.items())
         if tls:
@@ -56,96 +65,127 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
-        self._contact.closed = True
+        """Closes the connection. Calls in progress raise `ServerError`."""
+        self._server.closed = True
         await self._channel.close()
 
     async def list_models(self) -> list[ModelInfo]:
-        response = await self._persist(self._greet, Outage(self._contact))
+        """Returns the models that the server has loaded."""
+        response = await self._retry(self._probe, Outage(self._server))
         return list(map(wire.decode_model, response.models))
 
     async def annotate(
         self, text_or_record: str | Record, options: Options | None = None
     ) -> Result:
-        """Raises `AnnotationError` where a stream would yield an error."""
-        request = unary_request(text_or_record, options)
+        """Annotates one record. Raises `AnnotationError` where a stream would yield an error."""
+        return await self._call(wire.ANNOTATE_RPC, text_or_record, options)
 
-        async def call() -> pb.AnnotateResponse:
-            if not self._contact.reached:
-                await self._greet()
-            return await self._stub.Annotate(request, metadata=self._metadata)
-
-        return wire.decode_result(await self._persist(call, Outage(self._contact)))
-
-    async def annotate_stream(
+    def annotate_stream(
         self,
         records: Iterable[str | Record] | AsyncIterable[str | Record],
         options: Options | None = None,
     ) -> AsyncIterator[Result]:
-        """One result for each record, in order. A plain iterable is read on another thread.
+        """Yields one result for each record, in order. A plain iterable is read on another thread.
 
         If `records` raises, those before that are answered, and then the exception is raised here.
         """
-        outage = Outage(self._contact)
-        with contextlib.closing(Ledger()) as ledger, contextlib.ExitStack() as on_exit:
+        return self._stream(wire.ANNOTATE_RPC, records, options)
+
+    async def _call(
+        self, rpc: wire.Rpc[OptionsT, ResultT], item: str | Record, options: OptionsT | None
+    ) -> ResultT:
+        """Answers one record with any operation."""
+        request = encode_unary_request(rpc, item, options)
+
+        async def attempt() -> Message:
+            if not self._server.reached:
+                await self._probe()
+            method: grpc.aio.UnaryUnaryMultiCallable[bytes, Message] = self._channel.unary_unary(
+                f"/{rpc.service}/{rpc.method}", response_deserializer=rpc.response_type.FromString
+            )
+            return await method(request, metadata=self._metadata)
+
+        return rpc.decode_response(await self._retry(attempt, Outage(self._server)))
+
+    async def _stream(
+        self,
+        rpc: wire.Rpc[OptionsT, ResultT],
+        records: Iterable[str | Record] | AsyncIterable[str | Record],
+        options: OptionsT | None,
+    ) -> AsyncIterator[ResultT]:
+        """Answers a stream with any operation. If a call breaks, a new one continues the stream."""
+
+        async def read(source: AsyncIterable[str | Record]) -> None:
+            with buffer.reading_source():
+                position = 0
+                async for item in source:
+                    await _wait(buffer.add(Request.of(item, options, position, rpc.operation)))
+                    position += 1
+
+        outage = Outage(self._server)
+        with contextlib.closing(ReplayBuffer(rpc)) as buffer, contextlib.ExitStack() as on_exit:
             if isinstance(records, AsyncIterable):
-                on_exit.callback(asyncio.create_task(_read(records, options, ledger)).cancel)
+                on_exit.callback(asyncio.create_task(read(records)).cancel)
             else:
-                ledger.read_on_a_thread(requests_of(records, options))
-            while not ledger.is_settled:
-                await self._persist(self._greet, outage)
+                buffer.read_on_thread(requests_of(records, options, rpc.operation))
+            while not buffer.is_finished:
+                await self._retry(self._probe, outage)
                 try:
-                    async with contextlib.aclosing(self._exchange(ledger)) as responses:
+                    async with contextlib.aclosing(self._open_call(rpc, buffer)) as responses:
                         async for response in responses:
                             outage.end()
-                            yield ledger.settle(response)
+                            yield buffer.acknowledge(response)
                     break
                 except grpc.RpcError as error:
-                    if ledger.is_empty:
+                    if buffer.is_empty:
                         outage.end()
-                    ledger.rewind(is_break(error))
+                    buffer.rewind(is_break(error))
                     await asyncio.sleep(outage.pause_after(error))
-            ledger.check_ending()
+            buffer.check_finished()
 
-    async def _greet(self) -> pb.ListModelsResponse:
-        response = await self._stub.ListModels(
-            pb.ListModelsRequest(), metadata=self._metadata, timeout=GREETING_SECONDS
-        )
-        self._contact.reached = True
-        return response
+    async def _open_call(
+        self, rpc: wire.Rpc[OptionsT, ResultT], buffer: ReplayBuffer[OptionsT, ResultT]
+    ) -> AsyncGenerator[Message, None]:
+        """Sends the buffer's requests on one streaming call, and yields its responses."""
+        call_number = buffer.call_number
 
-    async def _persist(self, call: Callable[[], Awaitable[Response]], outage: Outage) -> Response:
-        while True:
-            try:
-                with self._contact.while_open():
-                    return await call()
-            except grpc.RpcError as error:
-                await asyncio.sleep(outage.pause_after(error))
-
-    async def _exchange(self, ledger: Ledger) -> AsyncGenerator[pb.AnnotateStreamResponse, None]:
-        async def messages(number: int) -> AsyncIterator[pb.AnnotateStreamRequest]:
+        async def messages() -> AsyncIterator[bytes]:
             while True:
-                await _wait(ledger.turn(number))
-                if (message := ledger.take(number)) is None:
+                await _wait(buffer.ready_to_take(call_number))
+                if (message := buffer.take(call_number)) is None:
                     return
                 yield message
 
-        with self._contact.while_open():
-            call = self._stub.AnnotateStream(messages(ledger.call_number), metadata=self._metadata)
+        with self._server.while_open():
+            method: grpc.aio.StreamStreamMultiCallable[bytes, Message] = (
+                self._channel.stream_stream(
+                    f"/{rpc.service}/{rpc.stream_method}",
+                    response_deserializer=rpc.response_type.FromString,
+                )
+            )
+            call = method(messages(), metadata=self._metadata)
             try:
                 async for response in call:
                     yield response
             finally:
                 call.cancel()
 
+    async def _probe(self) -> pb.ListModelsResponse:
+        """Checks that an mner server answers. An open port may be a proxy with none behind it."""
+        response = await self._stub.ListModels(
+            pb.ListModelsRequest(), metadata=self._metadata, timeout=PROBE_SECONDS
+        )
+        self._server.reached = True
+        return response
 
-async def _read(
-    records: AsyncIterable[str | Record], options: Options | None, ledger: Ledger
-) -> None:
-    with ledger.reading_source():
-        position = 0
-        async for item in records:
-            await _wait(ledger.add(Request.of(item, options, position)))
-            position += 1
+    async def _retry(self, attempt: Callable[[], Awaitable[Response]], outage: Outage) -> Response:
+        """Repeats the attempt until it succeeds, or `outage` gives up."""
+        while True:
+            try:
+                with self._server.while_open():
+                    return await attempt()
+            except grpc.RpcError as error:
+                await asyncio.sleep(outage.pause_after(error))
 
 
 async def _wait(future: Future[None]) -> None:

@@ -1,4 +1,4 @@
-"""Decides whether a failed call is worth another try, and words the error if it is not."""
+"""Decides whether a failed call should be tried again, and raises a clear error if not."""
 
 import asyncio
 import contextlib
@@ -14,7 +14,7 @@ from mner.errors import AnnotationError, ServerError
 
 RECONNECT_SECONDS = 60.0
 # For ListModels, which a server answers at once however busy its models are.
-GREETING_SECONDS = 10.0
+PROBE_SECONDS = 10.0
 
 _PAUSE_SECONDS = 0.2
 # A proxy that loses its backend resets the stream, which gRPC reports as any of these.
@@ -28,7 +28,7 @@ _BROKEN = {
 
 
 @dataclass
-class Contact:
+class ServerState:
     """What all the calls of one client know of its server."""
 
     target: str
@@ -38,7 +38,10 @@ class Contact:
 
     @contextlib.contextmanager
     def while_open(self) -> Iterator[None]:
-        """gRPC tells of a closed channel in four ways. A task's own cancellation passes through."""
+        """Turns the four errors that gRPC raises for a closed channel into one `ServerError`.
+
+        A task's own cancellation is not changed.
+        """
         try:
             yield
         except (grpc.RpcError, grpc.aio.UsageError, ValueError, asyncio.CancelledError) as error:
@@ -49,37 +52,37 @@ class Contact:
 
 
 class Outage:
-    """One call's patience, which runs from its first failure since it last got anywhere."""
+    """Times how long one call has been failing, from its first failure after its last answer."""
 
-    def __init__(self, contact: Contact) -> None:
-        self._contact = contact
+    def __init__(self, server: ServerState) -> None:
+        self._server = server
         self._began: float | None = None
 
     def end(self) -> None:
         self._began = None
 
     def pause_after(self, error: grpc.RpcError) -> float:
-        """The seconds to wait before the next try. Raises if there should be none."""
-        target, code = self._contact.target, error.code()
+        """Returns the seconds to wait before the next try. Raises if the call should give up."""
+        target, code = self._server.target, error.code()
         details = " ".join((error.details() or code.name).split())
         metadata: Any = error.trailing_metadata() or ()  # pairs, which the stubs do not know
         if record_code := dict(list(metadata)).get(wire.ERROR_CODE_METADATA):
             raise AnnotationError(record_code, details) from None
-        # After a failure every client comes back at once, so a full server is then worth a wait.
-        crowded = code == grpc.StatusCode.RESOURCE_EXHAUSTED and self._began is not None
-        if code not in _BROKEN and not crowded:
+        # After an outage all clients return together, so a full server will soon have room.
+        is_full = code == grpc.StatusCode.RESOURCE_EXHAUSTED and self._began is not None
+        if code not in _BROKEN and not is_full:
             raise ServerError(f"{target} answered {code.name}: {details}") from error
-        if not self._contact.reached:
+        if not self._server.reached:
             raise ServerError(
                 f"cannot reach an mner server at {target}; "
                 f"check the address, and that both ends agree on TLS ({details})"
             ) from error
         if self._began is None:
             self._began = time.monotonic()
-        if time.monotonic() - self._began >= self._contact.reconnect_seconds:
+        if time.monotonic() - self._began >= self._server.reconnect_seconds:
             raise ServerError(
                 f"lost the server at {target}, and had no answer for "
-                f"{self._contact.reconnect_seconds:g} seconds ({details})"
+                f"{self._server.reconnect_seconds:g} seconds ({details})"
             ) from error
         return _PAUSE_SECONDS
 

@@ -47,6 +47,54 @@ OFFSET_UNIT_UTF8: OffsetUnit.ValueType  # 3
 """UTF-8 bytes, as Go and Rust index strings."""
 Global___OffsetUnit: _TypeAlias = OffsetUnit  # noqa: Y015
 
+class _Kind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Kind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    KIND_UNSPECIFIED: _Kind.ValueType  # 0
+    """Sent only by a server that is older than this field."""
+    KIND_UNKNOWN: _Kind.ValueType  # 1
+    """None of the other kinds."""
+    KIND_DISEASE: _Kind.ValueType  # 2
+    """A disease or a diagnosis."""
+    KIND_SYMPTOM: _Kind.ValueType  # 3
+    """A symptom or a sign."""
+    KIND_DRUG: _Kind.ValueType  # 4
+    """A drug."""
+    KIND_PROCEDURE: _Kind.ValueType  # 5
+    """An operation or another treatment."""
+    KIND_TEST: _Kind.ValueType  # 6
+    """A laboratory test or another measurement."""
+    KIND_IMAGING: _Kind.ValueType  # 7
+    """An imaging examination."""
+    KIND_ANATOMY: _Kind.ValueType  # 8
+    """A part of the body."""
+
+class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
+    """What sort of thing a label names. More kinds may come; treat those as KIND_UNKNOWN."""
+
+KIND_UNSPECIFIED: Kind.ValueType  # 0
+"""Sent only by a server that is older than this field."""
+KIND_UNKNOWN: Kind.ValueType  # 1
+"""None of the other kinds."""
+KIND_DISEASE: Kind.ValueType  # 2
+"""A disease or a diagnosis."""
+KIND_SYMPTOM: Kind.ValueType  # 3
+"""A symptom or a sign."""
+KIND_DRUG: Kind.ValueType  # 4
+"""A drug."""
+KIND_PROCEDURE: Kind.ValueType  # 5
+"""An operation or another treatment."""
+KIND_TEST: Kind.ValueType  # 6
+"""A laboratory test or another measurement."""
+KIND_IMAGING: Kind.ValueType  # 7
+"""An imaging examination."""
+KIND_ANATOMY: Kind.ValueType  # 8
+"""A part of the body."""
+Global___Kind: _TypeAlias = Kind  # noqa: Y015
+
 class _Certainty:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -177,11 +225,33 @@ class Record(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     PATIENT_ID_FIELD_NUMBER: _builtins.int
     ENTITIES_FIELD_NUMBER: _builtins.int
     SKIP_MODEL_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The caller's name for the record, which its answer repeats. It need not be unique."""
     text: _builtins.str
@@ -190,11 +260,21 @@ class Record(_message.Message):
     """Whose record it is. Finding entities does not depend on it."""
     skip_model: _builtins.bool
     """Runs no model even if entities is empty."""
+    date: _builtins.str
+    """When it was written, in ISO 8601: 2024, 2024-03, 2024-03-05 or 2024-03-05T14:30:00+08:00.
+    A date in another form is left out, and the record is still answered.
+    """
     @_builtins.property
     def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entity]:
         """The caller's own mentions. If there are any, they go through the stages and no model runs.
         Only start, end, text, label and score are read, with offsets in Options.offset_unit.
         An empty text is filled in, and a score of zero counts as 1.
+        """
+
+    @_builtins.property
+    def metadata(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The caller's own strings, which the result repeats. Metadata that is over the server's Limits
+        is left out, and the record is still answered.
         """
 
     def __init__(
@@ -205,10 +285,12 @@ class Record(_message.Message):
         patient_id: _builtins.str = ...,
         entities: _abc.Iterable[Global___Entity] | None = ...,
         skip_model: _builtins.bool = ...,
+        date: _builtins.str = ...,
+        metadata: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entities", b"entities", "id", b"id", "patient_id", b"patient_id", "skip_model", b"skip_model", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["date", b"date", "entities", b"entities", "id", b"id", "metadata", b"metadata", "patient_id", b"patient_id", "skip_model", b"skip_model", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -283,6 +365,7 @@ class Entity(_message.Message):
     CODES_FIELD_NUMBER: _builtins.int
     ATTRIBUTES_SOUGHT_FIELD_NUMBER: _builtins.int
     CODES_SOUGHT_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """The offset of its first character in the record as sent."""
     end: _builtins.int
@@ -294,7 +377,7 @@ class Entity(_message.Message):
     score: _builtins.float
     """The model's probability for exactly this span and label."""
     section: _builtins.str
-    """The heading that it stands under: chief_complaint, present_illness, past_history,
+    """The section that it is in: chief_complaint, present_illness, past_history,
     social_history, family_history, examination, results, diagnosis, course or plan.
     Empty under no known heading, and unset if the stage is off.
     """
@@ -302,6 +385,8 @@ class Entity(_message.Message):
     """The attributes stage ran, so an empty list means that it found none."""
     codes_sought: _builtins.bool
     """The codes stage ran, so an empty list means that it found none."""
+    kind: Global___Kind.ValueType
+    """What sort of thing the label names, whatever the model calls it."""
     @_builtins.property
     def assertion(self) -> Global___Assertion:
         """Unset if the stage is off, which does not mean "present"."""
@@ -328,10 +413,11 @@ class Entity(_message.Message):
         codes: _abc.Iterable[Global___Code] | None = ...,
         attributes_sought: _builtins.bool = ...,
         codes_sought: _builtins.bool = ...,
+        kind: Global___Kind.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_section", b"_section", "assertion", b"assertion", "section", b"section"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_section", b"_section", "assertion", b"assertion", "attributes", b"attributes", "attributes_sought", b"attributes_sought", "codes", b"codes", "codes_sought", b"codes_sought", "end", b"end", "label", b"label", "score", b"score", "section", b"section", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_section", b"_section", "assertion", b"assertion", "attributes", b"attributes", "attributes_sought", b"attributes_sought", "codes", b"codes", "codes_sought", b"codes_sought", "end", b"end", "kind", b"kind", "label", b"label", "score", b"score", "section", b"section", "start", b"start", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__section: _TypeAlias = _typing.Literal["section"]  # noqa: Y015
     _WhichOneofArgType__section: _TypeAlias = _typing.Literal["_section", b"_section"]  # noqa: Y015
@@ -352,9 +438,9 @@ class Assertion(_message.Message):
     certainty: Global___Certainty.ValueType
     """Whether it holds."""
     experiencer: Global___Experiencer.ValueType
-    """Of whom."""
+    """Whom it is about."""
     temporality: Global___Temporality.ValueType
-    """When."""
+    """When it holds."""
     @_builtins.property
     def cues(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cue]:
         """The words or headings that say so, in order. None if it is plainly stated."""
@@ -377,7 +463,7 @@ Global___Assertion: _TypeAlias = Assertion  # noqa: Y015
 
 @_typing.final
 class Cue(_message.Message):
-    """The place of words that bear on an assertion, in the request's offset unit."""
+    """The place of words that decide an assertion, in the request's offset unit."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -506,16 +592,47 @@ class Result(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     MODEL_FIELD_NUMBER: _builtins.int
     ENTITIES_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    PATIENT_ID_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model that answered. Empty if the caller gave the entities."""
     model_version: _builtins.str
     """That model's Model.version."""
+    patient_id: _builtins.str
+    """The record's patient_id."""
+    date: _builtins.str
+    """The record's date. Empty if it was left out."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entity]:
         """In order of their starts. They are not promised to be disjoint."""
+
+    @_builtins.property
+    def metadata(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The record's metadata. Empty if it was left out."""
 
     def __init__(
         self,
@@ -523,10 +640,13 @@ class Result(_message.Message):
         model: _builtins.str = ...,
         entities: _abc.Iterable[Global___Entity] | None = ...,
         model_version: _builtins.str = ...,
+        patient_id: _builtins.str = ...,
+        date: _builtins.str = ...,
+        metadata: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entities", b"entities", "model", b"model", "model_version", b"model_version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["date", b"date", "entities", b"entities", "metadata", b"metadata", "model", b"model", "model_version", b"model_version", "patient_id", b"patient_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -630,7 +750,7 @@ class AnnotateStreamRequest(_message.Message):
 
     @_builtins.property
     def options(self) -> Global___Options:
-        """How to answer it. Each request stands alone."""
+        """How to answer it. Each request has its own options."""
 
     def __init__(
         self,
@@ -663,7 +783,7 @@ class AnnotateStreamResponse(_message.Message):
 
     @_builtins.property
     def error(self) -> Global___RecordError:
-        """Why nothing was."""
+        """Why there is no result."""
 
     def __init__(
         self,
@@ -778,6 +898,8 @@ class Limits(_message.Message):
     MAX_REQUEST_BYTES_FIELD_NUMBER: _builtins.int
     MAX_STREAMS_FIELD_NUMBER: _builtins.int
     MAX_QUEUED_CHARACTERS_FIELD_NUMBER: _builtins.int
+    MAX_METADATA_KEYS_FIELD_NUMBER: _builtins.int
+    MAX_METADATA_CHARACTERS_FIELD_NUMBER: _builtins.int
     max_record_characters: _builtins.int
     """In code points. A longer text is that record's error."""
     max_id_characters: _builtins.int
@@ -788,6 +910,10 @@ class Limits(_message.Message):
     """Streams open at once, over all callers. One more is refused."""
     max_queued_characters: _builtins.int
     """Text waiting for the model, over all calls. Past it streams wait and unary calls are refused."""
+    max_metadata_keys: _builtins.int
+    """A record's metadata is left out if it has more keys than this."""
+    max_metadata_characters: _builtins.int
+    """In code points, over all keys and values. Longer metadata is left out."""
     def __init__(
         self,
         *,
@@ -796,10 +922,12 @@ class Limits(_message.Message):
         max_request_bytes: _builtins.int = ...,
         max_streams: _builtins.int = ...,
         max_queued_characters: _builtins.int = ...,
+        max_metadata_keys: _builtins.int = ...,
+        max_metadata_characters: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_id_characters", b"max_id_characters", "max_queued_characters", b"max_queued_characters", "max_record_characters", b"max_record_characters", "max_request_bytes", b"max_request_bytes", "max_streams", b"max_streams"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_id_characters", b"max_id_characters", "max_metadata_characters", b"max_metadata_characters", "max_metadata_keys", b"max_metadata_keys", "max_queued_characters", b"max_queued_characters", "max_record_characters", b"max_record_characters", "max_request_bytes", b"max_request_bytes", "max_streams", b"max_streams"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -67,8 +67,8 @@ class ExtractionServiceServicer:
 
     def AnnotateStream(self, request_iterator, context):
         """Answers each request exactly once, in order. A bad record gets its own error and the stream
-        goes on. A caller that stops reading, or outruns the model, is slowed by flow control, so
-        read while you send.
+        continues. Flow control slows a caller that stops reading, or sends faster than the model
+        answers, so read while you send.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -40,8 +40,8 @@ class ExtractionServiceStub:
     """
     AnnotateStream: _grpc.StreamStreamMultiCallable[_extraction_pb2.AnnotateStreamRequest, _extraction_pb2.AnnotateStreamResponse]
     """Answers each request exactly once, in order. A bad record gets its own error and the stream
-    goes on. A caller that stops reading, or outruns the model, is slowed by flow control, so
-    read while you send.
+    continues. Flow control slows a caller that stops reading, or sends faster than the model
+    answers, so read while you send.
     """
     ListModels: _grpc.UnaryUnaryMultiCallable[_extraction_pb2.ListModelsRequest, _extraction_pb2.ListModelsResponse]
     """Describes the loaded models and the server's limits."""
@@ -58,8 +58,8 @@ class ExtractionServiceAsyncStub(ExtractionServiceStub):
     """
     AnnotateStream: _aio.StreamStreamMultiCallable[_extraction_pb2.AnnotateStreamRequest, _extraction_pb2.AnnotateStreamResponse]  # type: ignore[assignment]
     """Answers each request exactly once, in order. A bad record gets its own error and the stream
-    goes on. A caller that stops reading, or outruns the model, is slowed by flow control, so
-    read while you send.
+    continues. Flow control slows a caller that stops reading, or sends faster than the model
+    answers, so read while you send.
     """
     ListModels: _aio.UnaryUnaryMultiCallable[_extraction_pb2.ListModelsRequest, _extraction_pb2.ListModelsResponse]  # type: ignore[assignment]
     """Describes the loaded models and the server's limits."""
@@ -85,8 +85,8 @@ class ExtractionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_extraction_pb2.AnnotateStreamResponse], _abc.AsyncIterator[_extraction_pb2.AnnotateStreamResponse]]:
         """Answers each request exactly once, in order. A bad record gets its own error and the stream
-        goes on. A caller that stops reading, or outruns the model, is slowed by flow control, so
-        read while you send.
+        continues. Flow control slows a caller that stops reading, or sends faster than the model
+        answers, so read while you send.
         """
 
     @_abc_1.abstractmethod

@@ -1,4 +1,4 @@
-"""Hosts and ports to listen on."""
+"""Checks and formats the hosts and ports that the server listens on."""
 
 import ipaddress
 import socket
@@ -14,9 +14,9 @@ def is_loopback(host: str) -> bool:
     return all(ipaddress.ip_address(address[4][0]).is_loopback for address in addresses)
 
 
-def joined(host: str, port: int) -> str:
+def format_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def port_taken(host: str, port: int) -> MnerError:
-    return MnerError(f"cannot listen on {joined(host, port)}; is the port taken?")
+def port_taken_error(host: str, port: int) -> MnerError:
+    return MnerError(f"cannot listen on {format_address(host, port)}; is the port taken?")

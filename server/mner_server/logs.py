@@ -1,4 +1,4 @@
-"""The server's log on standard error, as text or as a JSON object a line."""
+"""Writes the server's log to standard error, as text or as one JSON object on each line."""
 
 import json
 import logging
@@ -6,17 +6,17 @@ import traceback
 from datetime import UTC, datetime
 from typing import Any
 
-# What a call may pass in `extra`.
+# The fields that a log call may pass in `extra`.
 _FIELDS = ("event", "address", "models")
 
 
-class _Text(logging.Formatter):
+class _TextFormatter(logging.Formatter):
     def formatException(self, ei: Any) -> str:  # noqa: N802
-        """The place and the type, but not the exception's message, which may quote a record."""
+        """Gives the traceback and the type, but not the message, which may quote a record."""
         return "".join(traceback.format_tb(ei[2])) + getattr(ei[0], "__name__", "")
 
 
-class _Json(_Text):
+class _JsonFormatter(_TextFormatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -32,7 +32,7 @@ class _Json(_Text):
 
 def configure(as_json: bool) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Json() if as_json else _Text("mner: %(message)s"))
+    handler.setFormatter(_JsonFormatter() if as_json else _TextFormatter("mner: %(message)s"))
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("mner_server").setLevel(logging.INFO)

@@ -1,4 +1,4 @@
-"""What the server tells Prometheus. Every label's value is ours, never a caller's."""
+"""The server's Prometheus metrics. No label's value comes from a caller."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
 
 from mner.records import ErrorCode
-from mner_server.addresses import joined, port_taken
+from mner_server.addresses import format_address, port_taken_error
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _FRACTIONS = (0.1, 0.25, 0.5, 0.75, 0.9, 1)
@@ -24,22 +24,23 @@ class Metrics:
         self.latency = self._histogram("record_seconds", "From admission to answer.", _SECONDS)
         self.batch_fill = self._histogram("batch_fill", "The used part of a batch.", _FRACTIONS)
         self.queued = self._gauge("queued_characters", "Text waiting for a model.", "queue")
-        self.streams = self._gauge("open_streams", "Calls to AnnotateStream in progress.")
-        # From zero, or Prometheus would see no increase at the first.
+        self.streams = self._gauge("open_streams", "Streaming calls in progress.")
+        # Start these at zero. Otherwise Prometheus would not see their first increase.
         for code in ErrorCode:
             self.errors.labels(code)
         for outcome in ("done", "failed"):
             self.reloads.labels(outcome)
 
     @contextlib.contextmanager
-    def exported(self, host: str, port: int) -> Iterator[str]:
+    def serve_http(self, host: str, port: int) -> Iterator[str]:
+        """Serves the metrics during the block, and yields their address."""
         try:
             server, _ = start_http_server(port, host, self.registry)
         except OSError:
-            raise port_taken(host, port) from None
+            raise port_taken_error(host, port) from None
         with server:
             try:
-                yield joined(host, server.server_port)
+                yield format_address(host, server.server_port)
             finally:
                 server.shutdown()
 

@@ -1,4 +1,4 @@
-"""Who may call the server, and whether the network can read what they send."""
+"""Sets up TLS and checks bearer tokens."""
 
 import hmac
 from collections.abc import Awaitable, Callable
@@ -14,7 +14,10 @@ from mner_server.metrics import Metrics
 
 
 class Security:
-    """Reads and checks its files when made, so that a bad one shows before any model loads."""
+    """The server's certificates and token.
+
+    It reads and checks the files at once, so that a bad one is reported before any model loads.
+    """
 
     def __init__(self, tls: Tls | None = None, token: str | None = None) -> None:
         self.credentials = _server_credentials(tls) if tls else None
@@ -22,6 +25,7 @@ class Security:
         self._header = None if token is None else authorization(token)
 
     def check_exposure(self, host: str, insecure: bool) -> None:
+        """Raises if listening on `host` would expose the records or the token to a network."""
         if is_loopback(host):
             return
         if self._header and not self.credentials:
@@ -46,7 +50,10 @@ def _server_credentials(tls: Tls) -> grpc.ServerCredentials:
 
 
 class _TokenCheck(grpc.aio.ServerInterceptor):
-    """Refuses before any message is read. Health is open, since probes cannot send a token."""
+    """Refuses a call without the token, before any message is read.
+
+    Health checks need no token, because probes cannot send one.
+    """
 
     def __init__(self, header: str, metrics: Metrics) -> None:
         self._token = header.partition(" ")[2].encode()

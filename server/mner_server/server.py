@@ -2,24 +2,23 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from mner import wire
-from mner_server.addresses import joined, port_taken
-from mner_server.batcher import Batcher
-from mner_server.engine import Engine
-from mner_server.limits import Limits
+from mner_server.addresses import format_address, port_taken_error
+from mner_server.backend import Backend
 from mner_server.metrics import Metrics
+from mner_server.scheduling import Limits, Scheduler
 from mner_server.security import Security
-from mner_server.servicer import SERVICE_NAME, Servicer
+from mner_server.servicer import Servicer
 
-# After the drain, for the last bytes to leave. Only a watcher of health uses it up.
+# The time for the last bytes to leave after the drain. Only a health watcher needs all of it.
 _STOP_GRACE_SECONDS = 1
 _OPTIONS = (
     # Otherwise a second server would silently share the port.
@@ -33,8 +32,8 @@ _OPTIONS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    """Port 0 takes a free one."""
+class ServerConfig:
+    """Where the server listens, who may call it, and what it offers. Port 0 takes a free one."""
 
     host: str
     port: int
@@ -42,65 +41,71 @@ class Settings:
     metrics_port: int | None = None
     security: Security = field(default_factory=Security)
     limits: Limits = field(default_factory=Limits)
+    rpcs: Sequence[wire.Rpc[Any, Any]] = wire.RPCS
 
 
 class Addresses(NamedTuple):
+    """The addresses on which a running server listens."""
+
     service: str
     health: str | None
     metrics: str | None
 
 
 @contextlib.asynccontextmanager
-async def serving(engine: Engine, settings: Settings, metrics: Metrics) -> AsyncIterator[Addresses]:
-    """Serves a loaded engine for the length of the block, and then drains."""
-    batcher = Batcher(metrics)
-    servicer = Servicer(batcher, engine, settings.limits, metrics)
+async def serving(
+    backend: Backend, config: ServerConfig, metrics: Metrics
+) -> AsyncIterator[Addresses]:
+    """Serves a loaded backend during the block. At its end, answers what was admitted."""
+    limits = config.limits
+    scheduler = Scheduler(limits=limits, workers=backend.workers, metrics=metrics)
+    servicer = Servicer(scheduler=scheduler, backend=backend, limits=limits, metrics=metrics)
     status = health.aio.HealthServicer()
-    await status.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
+    await status.set(wire.SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
 
     server = grpc.aio.server(
-        handlers=[servicer.handler()],
-        interceptors=settings.security.interceptors(metrics),
+        handlers=servicer.make_handlers(config.rpcs),
+        interceptors=config.security.interceptors(metrics),
         options=[*_OPTIONS, ("grpc.max_receive_message_length", wire.MAX_REQUEST_BYTES)],
     )
     health_pb2_grpc.add_HealthServicer_to_server(status, server)
-    services = (SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME)
+    services = (wire.SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME)
     reflection.enable_server_reflection(services, server)
 
     async with contextlib.AsyncExitStack() as ports:
-        host, credentials = settings.host, settings.security.credentials
+        host, credentials = config.host, config.security.credentials
         metrics_address = health_address = None
-        if settings.metrics_port is not None:
-            metrics_address = ports.enter_context(metrics.exported(host, settings.metrics_port))
-        address = await ports.enter_async_context(_open(server, host, settings.port, credentials))
-        if settings.health_port is not None:
-            probed = grpc.aio.server(options=_OPTIONS)
-            health_pb2_grpc.add_HealthServicer_to_server(status, probed)
-            opened = _open(probed, host, settings.health_port, None)
+        if config.metrics_port is not None:
+            metrics_address = ports.enter_context(metrics.serve_http(host, config.metrics_port))
+        address = await ports.enter_async_context(_listen(server, host, config.port, credentials))
+        if config.health_port is not None:
+            health_server = grpc.aio.server(options=_OPTIONS)
+            health_pb2_grpc.add_HealthServicer_to_server(status, health_server)
+            opened = _listen(health_server, host, config.health_port, None)
             health_address = await ports.enter_async_context(opened)
 
-        # In a group, so that a failed engine stops the server instead of leaving its calls hanging.
+        # In a task group, so that a failed backend stops the server and no call hangs.
         async with asyncio.TaskGroup() as tasks:
-            running = tasks.create_task(engine.run(batcher))
-            yield Addresses(address, health_address, metrics_address)
+            running = tasks.create_task(backend.run(scheduler))
+            yield Addresses(service=address, health=health_address, metrics=metrics_address)
             await status.enter_graceful_shutdown()
             await servicer.drain()
             running.cancel()
 
 
 @contextlib.asynccontextmanager
-async def _open(
+async def _listen(
     server: grpc.aio.Server, host: str, port: int, credentials: grpc.ServerCredentials | None
 ) -> AsyncIterator[str]:
     try:
         if credentials:
-            port = server.add_secure_port(joined(host, port), credentials)
+            port = server.add_secure_port(format_address(host, port), credentials)
         else:
-            port = server.add_insecure_port(joined(host, port))
+            port = server.add_insecure_port(format_address(host, port))
     except RuntimeError:
-        raise port_taken(host, port) from None
+        raise port_taken_error(host, port) from None
     await server.start()
     try:
-        yield joined(host, port)
+        yield format_address(host, port)
     finally:
         await server.stop(_STOP_GRACE_SECONDS)

@@ -1,9 +1,9 @@
-"""The three calls of `mner.v1.ExtractionService`."""
+"""Connects the gRPC methods to the scheduler, and turns its outcomes into statuses."""
 
 import asyncio
 import contextlib
 import functools
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable
 from typing import Any, NoReturn
 
 import grpc
@@ -11,17 +11,17 @@ import grpc
 import mner
 from mner import wire
 from mner.records import ErrorCode
-from mner.requests import MAX_ID_CHARACTERS, MAX_RECORD_CHARACTERS
+from mner.requests import (
+    MAX_ID_CHARACTERS,
+    MAX_METADATA_CHARACTERS,
+    MAX_METADATA_KEYS,
+    MAX_RECORD_CHARACTERS,
+)
 from mner.v1 import extraction_pb2 as pb
-from mner_server.batcher import Batcher
-from mner_server.budget import Budget
-from mner_server.engine import Engine
-from mner_server.fairness import Job, Turns
-from mner_server.limits import Limits
+from mner_server.backend import Backend
+from mner_server.messages import ParsedRequest, parse_request
 from mner_server.metrics import Metrics
-from mner_server.parsing import Parsed, parse
-
-SERVICE_NAME: str = pb.DESCRIPTOR.services_by_name["ExtractionService"].full_name
+from mner_server.scheduling import Limits, OverloadedError, Scheduler
 
 _STATUSES = {
     ErrorCode.INVALID_RECORD: grpc.StatusCode.INVALID_ARGUMENT,
@@ -37,130 +37,87 @@ Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class Servicer:
-    def __init__(self, batcher: Batcher, engine: Engine, limits: Limits, metrics: Metrics) -> None:
-        self._batcher = batcher
-        self._engine = engine
+    """Serves `ListModels`, and a unary and a streaming method for each operation."""
+
+    def __init__(
+        self, *, scheduler: Scheduler, backend: Backend, limits: Limits, metrics: Metrics
+    ) -> None:
+        self._scheduler = scheduler
+        self._backend = backend
         self._limits = limits
         self._metrics = metrics
         self._draining = False
-        self._readers: set[asyncio.Task[None]] = set()
         self._calls: set[asyncio.Future[None]] = set()
-        metrics.streams.set_function(lambda: len(self._readers))
 
-    def handler(self) -> grpc.GenericRpcHandler:
-        """Not the generated registration, whose parser would end a stream at one bad record."""
-        return grpc.method_handlers_generic_handler(
-            SERVICE_NAME,
-            {
-                "Annotate": grpc.unary_unary_rpc_method_handler(
-                    self.annotate, functools.partial(parse, pb.AnnotateRequest)
-                ),
-                "AnnotateStream": grpc.stream_stream_rpc_method_handler(
-                    self.annotate_stream, functools.partial(parse, pb.AnnotateStreamRequest)
-                ),
-                "ListModels": grpc.unary_unary_rpc_method_handler(
-                    self.list_models,
-                    pb.ListModelsRequest.FromString,
-                    pb.ListModelsResponse.SerializeToString,
-                ),
-            },
+    def make_handlers(self, rpcs: Iterable[wire.Rpc[Any, Any]]) -> list[grpc.GenericRpcHandler]:
+        """Returns the handlers of every method.
+
+        The generated ones are not used, because their parser ends a stream at one bad record.
+        """
+        list_models = grpc.unary_unary_rpc_method_handler(
+            self._list_models,
+            pb.ListModelsRequest.FromString,
+            pb.ListModelsResponse.SerializeToString,
         )
+        services: dict[str, dict[str, grpc.RpcMethodHandler[Any, Any]]] = {
+            wire.SERVICE_NAME: {"ListModels": list_models}
+        }
+        for rpc in rpcs:
+            parse = functools.partial(parse_request, rpc)
+            methods = services.setdefault(rpc.service, {})
+            methods[rpc.method] = grpc.unary_unary_rpc_method_handler(self._unary, parse)
+            methods[rpc.stream_method] = grpc.stream_stream_rpc_method_handler(self._stream, parse)
+        return [grpc.method_handlers_generic_handler(*service) for service in services.items()]
 
     async def drain(self) -> None:
-        """Admits nothing more, and waits for the calls in progress to send what they owe."""
+        """Admits nothing more, and waits for the calls in progress to send their responses."""
         self._draining = True
-        for reader in self._readers:
-            reader.cancel()
+        self._scheduler.stop_reading()
         if self._calls:
             await asyncio.wait(self._calls, timeout=self._limits.drain_seconds)
 
-    async def annotate(self, parsed: Parsed, context: Context) -> bytes:
-        await self._refuse_if_draining(context)
-        if self._batcher.characters_ahead(parsed) >= self._limits.queued_characters:
-            message = "the server's queue is full; try again later, or use AnnotateStream"
-            await self._refuse(context, grpc.StatusCode.RESOURCE_EXHAUSTED, message)
-        with self._in_progress():
-            job = self._batcher.submit(parsed, Turns())
-            try:
-                response, _, error = await job.answer
-            finally:
-                self._batcher.withdraw(job)
-            if error:
+    async def _unary(self, parsed: ParsedRequest, context: Context) -> bytes:
+        async with self._track_call(context):
+            response = await self._scheduler.answer_one(parsed)
+            if error := response.error:
                 metadata = ((wire.ERROR_CODE_METADATA, error.code.value),)
                 await context.abort(_STATUSES[error.code], error.message, metadata)
-            return response
+            return response.data
 
-    async def annotate_stream(self, requests: AsyncIterator[Parsed], context: Context) -> None:
-        """Budget comes back only once an answer is written, so a slow reader stops our reading."""
-        await self._refuse_if_draining(context)
-        if len(self._readers) >= self._limits.streams:
-            message = f"the server has its limit of {self._limits.streams} streams open"
-            await self._refuse(context, grpc.StatusCode.RESOURCE_EXHAUSTED, message)
-        budget = Budget(self._limits.stream_characters * self._engine.workers)
-        with self._in_progress(), self._admitting(requests, budget) as (reader, admitted):
-            while job := await admitted.get():
-                try:
-                    await context.write((await job.answer).response)
-                finally:
-                    self._batcher.withdraw(job)
-                budget.give_back(job.parsed.cost)
-            if reader.cancelled():
+    async def _stream(self, requests: AsyncIterator[ParsedRequest], context: Context) -> None:
+        async with self._track_call(context):
+            if not await self._scheduler.answer_stream(requests, context.write):
                 await context.abort(grpc.StatusCode.UNAVAILABLE, _STOPPING)
-            await reader
 
-    async def list_models(self, _: pb.ListModelsRequest, context: Context) -> pb.ListModelsResponse:
+    async def _list_models(self, _: object, context: Context) -> pb.ListModelsResponse:
         await self._refuse_if_draining(context)
         return pb.ListModelsResponse(
-            models=map(wire.encode_model, self._engine.models),
+            models=map(wire.encode_model, self._backend.models),
             limits=pb.Limits(
                 max_record_characters=MAX_RECORD_CHARACTERS,
                 max_id_characters=MAX_ID_CHARACTERS,
                 max_request_bytes=wire.MAX_REQUEST_BYTES,
                 max_streams=self._limits.streams,
                 max_queued_characters=self._limits.queued_characters,
+                max_metadata_keys=MAX_METADATA_KEYS,
+                max_metadata_characters=MAX_METADATA_CHARACTERS,
             ),
             server_version=mner.__version__,
         )
 
-    @contextlib.contextmanager
-    def _in_progress(self) -> Iterator[None]:
+    @contextlib.asynccontextmanager
+    async def _track_call(self, context: Context) -> AsyncIterator[None]:
+        """Makes `drain` wait for this call. Refuses it if the server is stopping or overloaded."""
+        await self._refuse_if_draining(context)
         ended: asyncio.Future[None] = asyncio.Future()
         self._calls.add(ended)
         try:
             yield
+        except OverloadedError as error:
+            await self._refuse(context, grpc.StatusCode.RESOURCE_EXHAUSTED, str(error))
         finally:
             self._calls.remove(ended)
             ended.set_result(None)
-
-    @contextlib.contextmanager
-    def _admitting(
-        self, requests: AsyncIterator[Parsed], budget: Budget
-    ) -> Iterator[tuple[asyncio.Task[None], asyncio.Queue[Job | None]]]:
-        """A task that reads the stream, and its jobs, which end with `None`."""
-        admitted: asyncio.Queue[Job | None] = asyncio.Queue()
-
-        async def read() -> None:
-            turns = Turns()
-            async for parsed in requests:
-                job = self._batcher.submit(parsed, turns)
-                admitted.put_nowait(job)
-                budget.take(parsed.cost)
-                # The queue's other half is kept for unary calls, which cannot wait.
-                if self._batcher.characters_ahead(parsed) >= self._limits.queued_characters / 2:
-                    await asyncio.wait([job.answer])
-                await budget.room()
-
-        reader = asyncio.create_task(read())
-        reader.add_done_callback(lambda _: admitted.put_nowait(None))
-        self._readers.add(reader)
-        try:
-            yield reader, admitted
-        finally:
-            self._readers.remove(reader)
-            reader.cancel()
-            while not admitted.empty():
-                if job := admitted.get_nowait():
-                    self._batcher.withdraw(job)
 
     async def _refuse_if_draining(self, context: Context) -> None:
         if self._draining:

@@ -8,8 +8,8 @@ import typer
 
 import mner
 from mner.cli.main import app
-from mner_server.limits import Limits
-from mner_server.servicer import SERVICE_NAME
+from mner.wire import SERVICE_NAME
+from mner_server.scheduling import Limits
 from tests.cli.command import ROOT
 from tests.deploy.manifests import CONTAINER, DEPLOY, POD, RESOURCES
 

@@ -1,4 +1,5 @@
 import asyncio
+import functools
 
 import mner
 
@@ -6,9 +7,9 @@ import mner
 class Awaiting:
     """Drives an `AsyncClient` from blocking code."""
 
-    def __init__(self, address, **settings):
+    def __init__(self, address, client_type=mner.AsyncClient, **settings):
         async def connect():
-            return mner.AsyncClient(address, **settings)
+            return client_type(address, **settings)
 
         self.runner = asyncio.Runner()
         self.client = self.runner.run(connect())
@@ -21,11 +22,15 @@ class Awaiting:
         self.runner.close()
 
     def __getattr__(self, name):
-        return lambda *arguments: self.runner.run(getattr(self.client, name)(*arguments))
+        run = self._iterate if name.endswith("_stream") else self._call
+        return functools.partial(run, getattr(self.client, name))
 
-    def annotate_stream(self, *arguments):
+    def _call(self, method, *arguments):
+        return self.runner.run(method(*arguments))
+
+    def _iterate(self, method, *arguments):
         async def step():
             return await anext(results, None)
 
-        results = self.client.annotate_stream(*arguments)
+        results = method(*arguments)
         yield from iter(lambda: self.runner.run(step()), None)

@@ -33,6 +33,15 @@ def connect(request):
         yield lambda *target, **settings: clients.enter_context(request.param(*target, **settings))
 
 
+@pytest.fixture(params=["extractor", "client", "async client"])
+def annotator(request):
+    if request.param != "async client":
+        yield request.getfixturevalue(request.param)
+        return
+    with Awaiting(request.getfixturevalue("address")) as awaiting:
+        yield awaiting
+
+
 @pytest.fixture
 def channel(address):
     with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:

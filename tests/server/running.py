@@ -6,14 +6,15 @@ import threading
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from mner_server.engine import Threads
-from mner_server.limits import Limits
+from mner import wire
+from mner_server.backend import ThreadBackend
 from mner_server.metrics import Metrics
+from mner_server.scheduling import Limits
 from mner_server.security import Security
-from mner_server.server import Settings, serving
+from mner_server.server import ServerConfig, serving
 
 
-class Loaded(Threads):
+class Loaded(ThreadBackend):
     """Skips the trial record, which would show among the batches that tests observe."""
 
     def __init__(self, extractor):
@@ -22,18 +23,24 @@ class Loaded(Threads):
 
 
 class Server:
-    def __init__(self, engine, port=0, tls=None, token=None, metrics=None, **limits):
+    def __init__(
+        self, backend, port=0, tls=None, token=None, metrics=None, rpcs=wire.RPCS, **limits
+    ):
         self.metrics = metrics or Metrics()
-        settings = Settings(
-            host="127.0.0.1", port=port, security=Security(tls, token), limits=Limits(**limits)
+        config = ServerConfig(
+            host="127.0.0.1",
+            port=port,
+            security=Security(tls, token),
+            limits=Limits(**limits),
+            rpcs=rpcs,
         )
         started = Future()
         self.stopping = threading.Event()
 
         async def serve():
-            if not engine.models:
-                await engine.load()
-            async with serving(engine, settings, self.metrics) as addresses:
+            if not backend.models:
+                await backend.load()
+            async with serving(backend, config, self.metrics) as addresses:
                 started.set_result((addresses.service, asyncio.get_running_loop()))
                 while not self.stopping.is_set():
                     await asyncio.sleep(0.01)
@@ -71,7 +78,7 @@ def wait_until(condition, seconds=60):
 
 
 def settled(count):
-    """The value at which `count()` stops rising."""
+    """Waits for the value at which `count()` stops rising."""
     deadline = time.monotonic() + 60
     while (before := count()) == 0 or time.sleep(0.5) or count() != before:
         assert time.monotonic() < deadline

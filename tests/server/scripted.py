@@ -14,7 +14,9 @@ def prepare():
 
 
 class Scripted:
-    """Its version is the content of `file`, and its one entity is the id of its process."""
+    """Its version is the content of `file`. Its entities give its process id and its threads."""
+
+    threads = 4
 
     def __init__(self, file):
         self.file = file
@@ -22,6 +24,9 @@ class Scripted:
         if self.version == "damaged":
             raise MnerError("the model is damaged")
         self.obey(self.version)
+
+    def use_threads(self, count):
+        Scripted.threads = count  # for the whole process, as in a real model
 
     def list_models(self):
         return [ModelInfo("scripted", (), self.version)]
@@ -32,7 +37,10 @@ class Scripted:
     def answer_batch(self, requests):
         for request in requests:
             self.obey(request.record.text)
-        found = (Entity(0, 1, str(os.getpid()), "process"),)
+        found = (
+            Entity(0, 1, str(os.getpid()), "process"),
+            Entity(0, 1, str(self.threads), "threads"),
+        )
         return [
             Result(each.record.id, "scripted", found, model_version=self.version)
             for each in requests

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 
 from mner import Record
-from mner.client.ledger import WINDOW_CHARACTERS
+from mner.client.replay import READ_AHEAD_CHARACTERS
 from mner.v1 import extraction_pb2 as pb
 from mner.v1.extraction_pb2_grpc import ExtractionServiceStub
 from tests.server.running import settled
@@ -55,7 +55,7 @@ def test_a_reader_that_stops_stops_its_sender_and_loses_nothing(connect, address
     results = connect(address).annotate_stream(source)
     first = next(results)
     sent = settled(lambda: source.sent)
-    assert sent <= WINDOW_CHARACTERS / len(source.text) + 2
+    assert sent <= READ_AHEAD_CHARACTERS / len(source.text) + 2
     assert client.annotate("头痛").entities, "other calls go on"
     rest = itertools.islice(results, sent + 20)
     assert [int(each.id) for each in (first, *rest)] == list(range(sent + 21))

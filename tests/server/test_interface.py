@@ -8,18 +8,8 @@ import pytest
 
 import mner
 from mner import ErrorCode, OffsetUnit, Options, Record
-from tests.server.awaiting import Awaiting
 from tests.server.running import wait_until
 from tests.taggers import POISON
-
-
-@pytest.fixture(params=["extractor", "client", "async client"])
-def annotator(request):
-    if request.param != "async client":
-        yield request.getfixturevalue(request.param)
-        return
-    with Awaiting(request.getfixturevalue("address")) as awaiting:
-        yield awaiting
 
 
 def codes(results):

@@ -1,7 +1,6 @@
 """How the threads of one process share its cores."""
 
 import pytest
-import torch
 
 from mner import Client
 from mner.batching import TOKEN_BUDGET
@@ -12,39 +11,40 @@ from tests.taggers import ObservedExtractor
 class CountingThreads(ObservedExtractor):
     def __init__(self):
         super().__init__()
-        self.threads = []
+        self.threads_used = []
 
     def answer_batch(self, requests):
-        self.threads.append(torch.get_num_threads())
+        self.threads_used.append(self.threads)
         return super().answer_batch(requests)
 
 
 @pytest.fixture
 def extractor():
-    before = torch.get_num_threads()
-    torch.set_num_threads(2)
-    yield CountingThreads()
-    torch.set_num_threads(before)
+    extractor = CountingThreads()
+    before = extractor.threads
+    extractor.use_threads(2)
+    yield extractor
+    extractor.use_threads(before)
 
 
 def test_a_lone_record_gets_every_core(extractor):
     with running(extractor) as address, Client(address) as client:
         for length in (2, TOKEN_BUDGET + 1):
             client.annotate("。" * length)
-    assert extractor.threads == [2, 2]
+    assert extractor.threads_used == [2, 2]
 
 
 @pytest.mark.parametrize("length", [TOKEN_BUDGET // 8, TOKEN_BUDGET + 1])
 def test_a_backlog_runs_beside_the_batch_in_hand_on_half_the_cores(extractor, length):
     def records():
         yield "咳嗽"
-        wait_until(lambda: extractor.threads)
+        wait_until(lambda: extractor.threads_used)
         yield from ["。" * length] * 8
-        wait_until(lambda: len(extractor.threads) == 2)
+        wait_until(lambda: len(extractor.threads_used) == 2)
         extractor.running.set()
 
     extractor.running.clear()
     with running(extractor) as address, Client(address) as client:
         ids = [each.id for each in client.annotate_stream(records())]
     assert ids == list(map(str, range(9)))
-    assert extractor.threads[:2] == [2, 1]
+    assert extractor.threads_used[:2] == [2, 1]

@@ -14,11 +14,11 @@ import mner
 from mner import Record
 from mner.batching import TOKEN_BUDGET
 from mner.v1 import extraction_pb2 as pb
-from mner_server.answers import answer_batch
-from mner_server.batcher import Batcher
-from mner_server.limits import LONG_CHARACTERS
+from mner.wire import ANNOTATE_RPC
+from mner_server.backend import run_batch
+from mner_server.messages import parse_request
 from mner_server.metrics import Metrics
-from mner_server.parsing import parse
+from mner_server.scheduling import LONG_CHARACTERS, Limits, Scheduler
 from tests.server.running import Loaded, Server, settled, wait_until
 
 
@@ -27,7 +27,7 @@ def request(record_id, length, kind=pb.AnnotateStreamRequest):
 
 
 def parsed(record_id, length):
-    return parse(pb.AnnotateStreamRequest, request(record_id, length).SerializeToString())
+    return parse_request(ANNOTATE_RPC, request(record_id, length).SerializeToString())
 
 
 @pytest.fixture
@@ -57,15 +57,15 @@ def waiting(server, queue="short"):
 
 def test_batches_fill_to_the_budget_and_calls_take_turns(extractor):
     async def answer(batch):
-        return answer_batch(extractor, batch)
+        return run_batch(extractor, batch)
 
     async def answer_all():
-        batcher, a, b = Batcher(Metrics()), {}, {}
-        jobs = [batcher.submit(parsed(f"a{n}", TOKEN_BUDGET // 4), a) for n in range(7)]
-        jobs += [batcher.submit(parsed(f"b{n}", TOKEN_BUDGET // 2), b) for n in range(2)]
-        batcher.withdraw(jobs.pop(4))
-        lane = asyncio.create_task(batcher.run_lane(answer))
-        await asyncio.gather(*(job.answer for job in jobs))
+        scheduler, a, b = Scheduler(limits=Limits(), workers=1, metrics=Metrics()), {}, {}
+        jobs = [scheduler.submit(parsed(f"a{n}", TOKEN_BUDGET // 4), a) for n in range(7)]
+        jobs += [scheduler.submit(parsed(f"b{n}", TOKEN_BUDGET // 2), b) for n in range(2)]
+        scheduler.withdraw(jobs.pop(4))
+        lane = asyncio.create_task(scheduler.run_lane(answer))
+        await asyncio.gather(*(job.response for job in jobs))
         lane.cancel()
 
     asyncio.run(answer_all())
@@ -109,16 +109,16 @@ def test_long_records_hold_up_no_short_one_and_fill_only_their_own_queue(
 
 def test_long_records_leave_one_of_several_workers_free():
     async def taken():
-        batcher, ids = Batcher(Metrics()), []
+        scheduler, ids = Scheduler(limits=Limits(), workers=1, metrics=Metrics()), []
 
         async def never_answer(batch):
             ids.append(batch[0].request.record.id)
             await asyncio.Future()
 
-        lanes = [asyncio.create_task(batcher.run_lane(never_answer)) for _ in range(3)]
+        lanes = [asyncio.create_task(scheduler.run_lane(never_answer)) for _ in range(3)]
         for record_id, length in [*[("long", LONG_CHARACTERS)] * 4, ("short", 5)]:
             await asyncio.sleep(0)
-            batcher.submit(parsed(record_id, length), {})
+            scheduler.submit(parsed(record_id, length), {})
         await asyncio.sleep(0)
         assert not any(lane.done() for lane in lanes)
         return list(ids)
@@ -140,7 +140,7 @@ def test_a_stream_leaves_room_in_the_queue_for_unary_calls(held, stub, busy, ext
 
 def test_any_long_field_counts_against_the_limits():
     data = pb.AnnotateRequest(options={"model": "x" * 1_000_000}).SerializeToString()
-    assert parse(pb.AnnotateRequest, data).cost > LONG_CHARACTERS
+    assert parse_request(ANNOTATE_RPC, data).cost > LONG_CHARACTERS
 
 
 @pytest.mark.parametrize("held", [{"streams": 1}], indirect=True)
@@ -200,7 +200,7 @@ def test_a_stop_does_not_wait_for_ever(held, busy):
 
 
 def test_a_stream_moves_on_to_the_next_server(connect, extractor, monkeypatch):
-    monkeypatch.setattr("mner.client.ledger.WINDOW_CHARACTERS", 5000)
+    monkeypatch.setattr("mner.client.replay.READ_AHEAD_CHARACTERS", 5000)
 
     def succeed(old):
         old.stopping.set()

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 import mner
 from mner import ErrorCode, Record
-from mner.client.endpoint import CHANNEL_OPTIONS
-from mner.client.ledger import Ledger
+from mner.client.channel import CHANNEL_OPTIONS
+from mner.client.replay import ReplayBuffer
 from mner.requests import Request
 from mner.v1 import extraction_pb2 as pb
+from mner.wire import ANNOTATE_RPC
 from tests.server.relay import Relay
 
 
@@ -26,7 +27,7 @@ def relay(address):
 
 
 def test_each_result_comes_once_and_in_order_across_cuts(connect, relay, monkeypatch):
-    monkeypatch.setattr("mner.client.ledger.WINDOW_CHARACTERS", 5000)
+    monkeypatch.setattr("mner.client.replay.READ_AHEAD_CHARACTERS", 5000)
     texts = ["\ud800" if n % 17 == 0 else "的" * (n % 90) + "肺炎" for n in range(300)]
     seen = []
     for result in connect(relay.address).annotate_stream(iter(texts)):
@@ -37,23 +38,24 @@ def test_each_result_comes_once_and_in_order_across_cuts(connect, relay, monkeyp
 
 
 @given(st.lists(st.sampled_from(["add", "send", "send", "answer", "rewind"]), max_size=60))
-def test_the_ledger_settles_each_record_once_in_any_order_of_events(events):
-    ledger, on_the_wire, settled, added = Ledger(), [], [], 0
+def test_the_replay_buffer_answers_each_record_once_in_any_order_of_events(events):
+    buffer, on_the_wire, answered, added = ReplayBuffer(ANNOTATE_RPC), [], [], 0
     for event in events + ["send", "answer"] * len(events):
         if event == "add":
-            ledger.add(Request.of("\ud800" if added % 3 == 0 else "咳嗽", None, added))
+            buffer.add(Request.of("\ud800" if added % 3 == 0 else "咳嗽", None, added))
             added += 1
-        elif event == "send" and ledger.turn(ledger.call_number).done():
-            assert ledger.take(ledger.call_number - 1) is None, "an old call gets nothing"
-            on_the_wire.append(ledger.take(ledger.call_number))
+        elif event == "send" and buffer.ready_to_take(buffer.call_number).done():
+            assert buffer.take(buffer.call_number - 1) is None, "an old call gets nothing"
+            on_the_wire.append(buffer.take(buffer.call_number))
         elif event == "answer" and on_the_wire:
-            response = pb.AnnotateStreamResponse(id=on_the_wire.pop(0).record.id)
-            settled.append(ledger.settle(response).id)
+            request = pb.AnnotateStreamRequest.FromString(on_the_wire.pop(0))
+            response = pb.AnnotateStreamResponse(id=request.record.id)
+            answered.append(buffer.acknowledge(response).id)
         elif event == "rewind":
-            ledger.rewind(broken=True)
+            buffer.rewind(broken=True)
             on_the_wire.clear()
-    assert settled == [str(number) for number in range(added)]
-    assert ledger.is_empty
+    assert answered == [str(number) for number in range(added)]
+    assert buffer.is_empty
 
 
 def test_calls_wait_for_a_server_that_comes_back(connect, relay):
@@ -89,7 +91,7 @@ def test_a_server_that_never_was_there_is_not_waited_for(connect):
 
 def test_a_port_that_never_speaks_is_not_waited_for(connect, monkeypatch):
     for module in ("blocking", "asynchronous"):
-        monkeypatch.setattr(f"mner.client.{module}.GREETING_SECONDS", 0.2)
+        monkeypatch.setattr(f"mner.client.{module}.PROBE_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as mute:
         client = connect(f"127.0.0.1:{mute.getsockname()[1]}")
         with pytest.raises(mner.ServerError, match="cannot reach"):

@@ -51,7 +51,9 @@ def test_bytes_that_do_not_parse_do_not_end_the_stream(channel):
 
 def test_a_result_over_four_mebibytes_is_an_error_unless_the_caller_can_take_it(stub, client):
     record = mner.Record("big", "密" * 1000, entities=[mner.Entity(0, 1000, "", "note")] * 1500)
-    big = wire.encode_request(Request.of(record, None), pb.AnnotateStreamRequest)
+    big = pb.AnnotateStreamRequest.FromString(
+        wire.ANNOTATE_RPC.encode_request(Request.of(record, None))
+    )
     big.ClearField("options")
     expected = [("big", "ERROR_CODE_RESULT_TOO_LARGE"), ("small", "ok")]
     assert outcomes(stub.AnnotateStream(iter([big, request("small", "")]))) == expected

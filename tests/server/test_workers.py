@@ -11,9 +11,9 @@ import pytest
 
 import mner
 from mner.batching import TOKEN_BUDGET
-from mner_server.engine import Threads
+from mner_server.backend import ThreadBackend
 from mner_server.metrics import Metrics
-from mner_server.pool import Pool
+from mner_server.workers import ProcessBackend
 from tests.server.running import Server, wait_until
 from tests.server.scripted import Scripted, prepare
 
@@ -28,12 +28,13 @@ def model(tmp_path):
 def server(model, request):
     load, metrics = functools.partial(Scripted, model), Metrics()
     with contextlib.ExitStack() as stack:
-        engine = Threads(load)
+        backend = ThreadBackend(load)
         if getattr(request, "param", "workers") == "workers":
-            engine = stack.enter_context(contextlib.closing(Pool(2, prepare, load, metrics)))
-        server = Server(engine, metrics=metrics)
+            backend = ProcessBackend(workers=2, prepare=prepare, load=load, metrics=metrics)
+            stack.callback(backend.close)
+        server = Server(backend, metrics=metrics)
         server.reload = lambda: asyncio.run_coroutine_threadsafe(
-            engine.load(), server.loop
+            backend.load(), server.loop
         ).result()
         yield server
         server.stopping.set()
@@ -67,6 +68,12 @@ def test_one_stream_uses_every_worker_and_outlives_one(server, client, model):
     assert victim not in workers
     assert server.sample("worker_deaths_total") == 1
     assert server.sample("records_total", model="scripted") == 404
+
+
+def test_workers_share_the_cores_and_keep_their_share_after_a_reload(server, client):
+    assert client.annotate("").entities[1].text == "2"
+    server.reload()
+    assert client.annotate("").entities[1].text == "2"
 
 
 def test_a_record_that_crashes_workers_costs_only_itself(server, client):
@@ -107,7 +114,7 @@ def test_a_stream_runs_through_a_failed_reload_and_a_good_one(server, client, mo
 def test_a_model_that_crashes_on_loading_takes_one_worker_for_a_while(
     server, client, model, monkeypatch, caplog
 ):
-    monkeypatch.setattr("mner_server.pool._RETRY_SECONDS", 0.05)
+    monkeypatch.setattr("mner_server.workers._RETRY_SECONDS", 0.05)
     model.write_text("crash")
     with pytest.raises(mner.MnerError, match="died"):
         server.reload()

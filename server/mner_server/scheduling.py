@@ -1,0 +1,334 @@
+"""Decides which requests the server admits, and when and where each one runs.
+
+A request passes three steps. Each counts its size in characters, which is its `cost`.
+
+1. Admission. A unary call is refused when its queue is full. A stream is slowed instead: the
+   server stops reading it until enough of its responses have been written.
+2. Queueing. Short and long records have separate queues. In each, the calls take turns.
+3. Batching. A lane is a thread or a process that runs the models. A free lane takes one long
+   record, or short ones up to a batch. There is no timer: a single record runs at once, and
+   batches fill by themselves when the models are the bottleneck.
+
+All operations share the same queues, lanes and limits. Everything here runs on the event loop.
+"""
+
+import asyncio
+import enum
+import heapq
+import itertools
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from mner.batching import TOKEN_BUDGET
+from mner.records import ErrorCode
+from mner_server.messages import EncodedResponse, ParsedRequest
+from mner_server.metrics import Metrics
+
+# A record that costs more would delay the short ones behind it, so it goes in the long queue.
+LONG_CHARACTERS = 4 * TOKEN_BUDGET
+# A record runs once in its batch and twice alone, so a worker killed from outside fails no record.
+_MAX_ATTEMPTS = 3
+
+RunBatch = Callable[[Sequence[ParsedRequest]], Awaitable[list[EncodedResponse]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """How much work the server holds, and for how long."""
+
+    streams: int = 256
+    # In each of the two queues. Streams slow down from half of it, and past it unary calls fail.
+    queued_characters: int = 4_000_000
+    # For each worker, what may be read from one stream and not yet written back: two batches
+    # running, one waiting and one being written.
+    stream_characters: int = 4 * TOKEN_BUDGET
+    # The time to answer what was admitted before a stop. Kubernetes allows 30 by default.
+    drain_seconds: float = 25
+
+
+class OverloadedError(Exception):
+    """The server is at one of its limits, and did not admit the call."""
+
+
+class LaneRole(enum.Flag):
+    """Which records a lane takes."""
+
+    SHORT = enum.auto()
+    BACKLOG = enum.auto()  # short ones, but only when a full batch of them is waiting
+    LONG = enum.auto()
+    ALL = SHORT | LONG
+
+
+@dataclass(slots=True)
+class QueuedRequest:
+    """An admitted request, and the future of its response."""
+
+    parsed: ParsedRequest
+    response: asyncio.Future[EncodedResponse] = field(default_factory=asyncio.Future)
+    number: int = field(default_factory=itertools.count().__next__)
+    admitted_at: float = field(default_factory=time.monotonic)
+    failed_attempts: int = 0
+
+
+# For one call, the time on each queue's clock at which its last request ends.
+FinishTimes = dict["FairQueue", int]
+
+
+class FairQueue:
+    """A queue in which calls take turns by characters, however much each has sent.
+
+    This is start-time fair queueing. A request starts where its call's last one ends, or at the
+    clock if that is later. The earliest start goes first and sets the clock. So a new call is
+    next, whatever the others have waiting.
+    """
+
+    def __init__(self) -> None:
+        self.characters = 0
+        self._clock = 0
+        self._starts: list[tuple[int, int]] = []
+        self._requests: dict[int, QueuedRequest] = {}
+
+    def __len__(self) -> int:
+        return len(self._requests)
+
+    def push(self, queued: QueuedRequest, finish_times: FinishTimes) -> None:
+        start = max(self._clock, finish_times.get(self, 0))
+        finish_times[self] = start + queued.parsed.cost
+        heapq.heappush(self._starts, (start, queued.number))
+        self._requests[queued.number] = queued
+        self.characters += queued.parsed.cost
+
+    def pop(self) -> QueuedRequest:
+        while True:
+            start, number = heapq.heappop(self._starts)
+            if queued := self._requests.get(number):
+                self._clock = start
+                self.discard(queued)
+                return queued
+
+    def discard(self, queued: QueuedRequest) -> None:
+        if self._requests.pop(queued.number, None):
+            self.characters -= queued.parsed.cost
+
+
+class _StreamBudget:
+    """Limits what has been read from one stream and not yet written back.
+
+    It accepts any one cost while it is not full. So the largest record fits, and the total never
+    exceeds the limit by more than one record.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._used = 0
+        self._has_room = asyncio.Event()
+
+    async def wait_for_room(self) -> None:
+        while self._used >= self._limit:
+            self._has_room.clear()
+            await self._has_room.wait()
+
+    def take(self, cost: int) -> None:
+        self._used += cost
+
+    def release(self, cost: int) -> None:
+        self._used -= cost
+        if self._used < self._limit:
+            self._has_room.set()
+
+
+class Scheduler:
+    """Takes requests from all calls, and gives them in batches to the lanes."""
+
+    def __init__(self, *, limits: Limits, workers: int, metrics: Metrics) -> None:
+        self._limits = limits
+        self._workers = workers
+        self._metrics = metrics
+        self._short, self._long = FairQueue(), FairQueue()
+        self._retries: deque[QueuedRequest] = deque()
+        self._stream_readers: set[asyncio.Task[None]] = set()
+        self._lanes = self._busy_lanes = self._lanes_on_long = 0
+        self._changed = asyncio.Event()
+        metrics.queued.labels("short").set_function(lambda: self._short.characters)
+        metrics.queued.labels("long").set_function(lambda: self._long.characters)
+        metrics.streams.set_function(lambda: len(self._stream_readers))
+
+    # Admission
+
+    async def answer_one(self, parsed: ParsedRequest) -> EncodedResponse:
+        """Answers a unary call. Raises `OverloadedError` if its queue is full."""
+        if self._queue_for(parsed).characters >= self._limits.queued_characters:
+            remedy = f"try again later, or use {parsed.rpc.stream_method}"
+            raise OverloadedError(f"the server's queue is full; {remedy}")
+        queued = self.submit(parsed, FinishTimes())
+        try:
+            return await queued.response
+        finally:
+            self.withdraw(queued)
+
+    async def answer_stream(
+        self, requests: AsyncIterator[ParsedRequest], write: Callable[[bytes], Awaitable[None]]
+    ) -> bool:
+        """Writes a response for each request, in order. Returns whether it read them all.
+
+        It returns false after `stop_reading`, and raises `OverloadedError` if too many streams
+        are open. The budget is released only when a response is written, so a caller that reads
+        slowly also slows the reading of its own requests.
+        """
+        if len(self._stream_readers) >= self._limits.streams:
+            raise OverloadedError(
+                f"the server has its limit of {self._limits.streams} streams open"
+            )
+        budget = _StreamBudget(self._limits.stream_characters * self._workers)
+        admitted: asyncio.Queue[QueuedRequest | None] = asyncio.Queue()  # ends with `None`
+        reader = asyncio.create_task(self._read_stream(requests, budget, admitted))
+        reader.add_done_callback(lambda _: admitted.put_nowait(None))
+        self._stream_readers.add(reader)
+        try:
+            while queued := await admitted.get():
+                try:
+                    await write((await queued.response).data)
+                finally:
+                    self.withdraw(queued)
+                budget.release(queued.parsed.cost)
+            if reader.cancelled():
+                return False
+            await reader  # raises what the reader raised
+            return True
+        finally:
+            self._stream_readers.remove(reader)
+            reader.cancel()
+            while not admitted.empty():
+                if queued := admitted.get_nowait():
+                    self.withdraw(queued)
+
+    def stop_reading(self) -> None:
+        """Reads no more from the open streams. What they have sent so far is still answered."""
+        for reader in self._stream_readers:
+            reader.cancel()
+
+    async def _read_stream(
+        self,
+        requests: AsyncIterator[ParsedRequest],
+        budget: _StreamBudget,
+        admitted: asyncio.Queue[QueuedRequest | None],
+    ) -> None:
+        finish_times = FinishTimes()
+        async for parsed in requests:
+            queued = self.submit(parsed, finish_times)
+            admitted.put_nowait(queued)
+            budget.take(parsed.cost)
+            # The queue's other half is kept for unary calls, which cannot be slowed.
+            if self._queue_for(parsed).characters >= self._limits.queued_characters / 2:
+                await asyncio.wait([queued.response])
+            await budget.wait_for_room()
+
+    # Queueing
+
+    def submit(self, parsed: ParsedRequest, finish_times: FinishTimes) -> QueuedRequest:
+        """Queues a request, or answers it at once if it is not valid."""
+        queued = QueuedRequest(parsed)
+        if refusal := parsed.request.refusal():
+            self._finish(queued, parsed.respond(refusal))
+        else:
+            self._queue_for(parsed).push(queued, finish_times)
+            self._changed.set()
+        return queued
+
+    def withdraw(self, queued: QueuedRequest) -> None:
+        """Removes a request whose caller no longer waits for it."""
+        queued.response.cancel()
+        self._queue_for(queued.parsed).discard(queued)
+
+    def _queue_for(self, parsed: ParsedRequest) -> FairQueue:
+        return self._long if parsed.cost > LONG_CHARACTERS else self._short
+
+    @property
+    def _has_backlog(self) -> bool:
+        return self._short.characters >= TOKEN_BUDGET
+
+    # Batching
+
+    @staticmethod
+    def plan_thread_lanes(cores: int) -> list[LaneRole]:
+        """Returns the lanes of a server without workers. A worker is one lane that takes all."""
+        return [LaneRole.SHORT, LaneRole.LONG, *([LaneRole.BACKLOG] if cores > 1 else [])]
+
+    def share_cores(self, role: LaneRole, cores: int) -> int:
+        """Returns how many cores a thread lane should use for the batch that it has just taken.
+
+        A single record is fastest on all the cores. A backlog is faster as two batches on half of
+        them each, because one's Python then runs during the other's arithmetic.
+        """
+        if role != LaneRole.LONG and (self._busy_lanes > 1 or self._has_backlog):
+            return max(cores // 2, 1)
+        return cores
+
+    async def run_lane(self, run_batch: RunBatch, role: LaneRole = LaneRole.ALL) -> None:
+        """Gives batches to one lane until it fails or is cancelled. Another then gets its batch."""
+        self._lanes += 1
+        try:
+            while True:
+                while not (batch := self._next_batch(role)):
+                    self._changed.clear()
+                    await self._changed.wait()
+                await self._run(run_batch, batch)
+        finally:
+            self._lanes -= 1
+            self._changed.set()
+
+    def _next_batch(self, role: LaneRole) -> list[QueuedRequest]:
+        """Takes a retry alone, or else a long record alone, or else a batch of short records."""
+        while self._retries:
+            if not (queued := self._retries.popleft()).response.cancelled():
+                return [queued]
+        # Long records leave one lane free, unless there is only one.
+        if LaneRole.LONG in role and self._long and self._lanes_on_long < max(self._lanes - 1, 1):
+            return [self._long.pop()]
+        batch: list[QueuedRequest] = []
+        cost = 0
+        takes_short = LaneRole.SHORT in role or (LaneRole.BACKLOG in role and self._has_backlog)
+        while takes_short and self._short and cost < TOKEN_BUDGET:
+            batch.append(self._short.pop())
+            cost += batch[-1].parsed.cost
+        return batch
+
+    async def _run(self, run_batch: RunBatch, batch: list[QueuedRequest]) -> None:
+        requests = [queued.parsed for queued in batch]
+        is_long = self._queue_for(requests[0]) is self._long
+        self._metrics.batch_fill.observe(min(sum(each.cost for each in requests) / TOKEN_BUDGET, 1))
+        self._busy_lanes += 1
+        self._lanes_on_long += is_long
+        try:
+            responses = await run_batch(requests)
+        except BaseException:
+            for queued in batch:
+                self._retry_or_fail(queued)
+            raise
+        finally:
+            self._busy_lanes -= 1
+            self._lanes_on_long -= is_long
+        for queued, response in zip(batch, responses, strict=True):
+            self._finish(queued, response)
+
+    def _retry_or_fail(self, queued: QueuedRequest) -> None:
+        queued.failed_attempts += 1
+        if queued.failed_attempts < _MAX_ATTEMPTS:
+            self._retries.append(queued)
+        else:
+            message = "a worker died whenever it ran this record"
+            self._finish(queued, queued.parsed.fail(ErrorCode.INTERNAL, message))
+
+    def _finish(self, queued: QueuedRequest, response: EncodedResponse) -> None:
+        if queued.response.cancelled():
+            return
+        queued.response.set_result(response)
+        self._metrics.latency.observe(time.monotonic() - queued.admitted_at)
+        if response.error:
+            self._metrics.errors.labels(response.error.code).inc()
+        else:
+            characters = len(queued.parsed.request.record.text)
+            self._metrics.records.labels(response.model).inc()
+            self._metrics.characters.labels(response.model).inc(characters)
