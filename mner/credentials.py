@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mner.errors import MnerError
-from mner.files import open_text
+from mner.files import decode, open_bytes
 
 TOKEN_VARIABLE = "MNER_TOKEN"
 
@@ -56,7 +56,7 @@ def find_token(file: Path | None) -> str | None:
     """Reads the token from the file if one is named, and otherwise from the environment."""
     if file is None:
         return os.environ.get(TOKEN_VARIABLE)
-    with open_text(file, errors="replace") as text:
+    with open_bytes(file) as binary, decode(binary, file, "utf-8", errors="replace") as text:
         return text.read()
 
 
