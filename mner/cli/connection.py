@@ -1,50 +1,60 @@
-"""The options with which a command reaches a server."""
+"""Declares the flags with which a command reaches a server."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import mner
 from mner.credentials import TOKEN_VARIABLE, Tls, find_token
+from mner.errors import MnerError
 
-if TYPE_CHECKING:
-    from mner.client.blocking import Client
-
-UseTls = Annotated[
-    bool, typer.Option("--tls", help="Reach the server over TLS. Any --tls-* option implies it.")
-]
-TlsCa = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="The PEM certificate that signed the server's."),
-]
-TlsCert = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Your own PEM certificate, for mutual TLS.")
-]
 TlsKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The key of --tls-cert.")]
 TokenFile = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help=f"Holds the bearer token. Or set {TOKEN_VARIABLE}."),
 ]
-ReconnectSeconds = Annotated[
-    float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for a lost server.")
-]
 
 
-def connect(
-    server: str,
-    *,
-    tls: bool = False,
-    tls_ca: Path | None = None,
-    tls_cert: Path | None = None,
-    tls_key: Path | None = None,
-    token_file: Path | None = None,
-    reconnect_seconds: float = 60,
-) -> "Client":
-    encrypted = tls or tls_ca or tls_cert or tls_key
-    return mner.Client(
-        server,
-        tls=Tls(ca=tls_ca, cert=tls_cert, key=tls_key) if encrypted else None,
-        token=find_token(token_file),
-        reconnect_seconds=reconnect_seconds,
-    )
+@dataclass(frozen=True, kw_only=True)
+class Connection:
+    """How to reach a server. Without a `server`, the command works in its own process."""
+
+    server: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Send the records to this server.")
+    ] = ""
+    tls: Annotated[
+        bool,
+        typer.Option("--tls", help="Reach the server over TLS. Any --tls-* option implies it."),
+    ] = False
+    tls_ca: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The PEM certificate that signed the server's."),
+    ] = None
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own PEM certificate, for mutual TLS.")
+    ] = None
+    tls_key: TlsKey = None
+    token_file: TokenFile = None
+    reconnect_seconds: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for a lost server.")
+    ] = 60
+
+    def __post_init__(self) -> None:
+        if not self.server and (self._uses_tls or self.token_file):
+            raise MnerError("the TLS and token options need --server")
+
+    @property
+    def _uses_tls(self) -> bool:
+        return bool(self.tls or self.tls_ca or self.tls_cert or self.tls_key)
+
+    def connect(self) -> "mner.Client":
+        """Returns a client of the server."""
+        tls = Tls(ca=self.tls_ca, cert=self.tls_cert, key=self.tls_key) if self._uses_tls else None
+        return mner.Client(
+            self.server,
+            tls=tls,
+            token=find_token(self.token_file),
+            reconnect_seconds=self.reconnect_seconds,
+        )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mner.cli.options import Device, DeviceName, Encoding
+from mner.cli.options import Device, Encoding
 from mner.cli.progress import progress
 from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Job, Output, Overwrite
 from mner.corpus.documents import Document
@@ -16,6 +16,7 @@ from mner.inputs.paths import find_files, read_records
 from mner.models.catalogue import locate
 from mner.records import Options
 from mner.requests import Request
+from mner.settings import DeviceName
 
 
 def distill(

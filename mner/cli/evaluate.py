@@ -9,12 +9,13 @@ from typing import Annotated
 
 import typer
 
-from mner.cli.options import AsJson, Device, DeviceName, Encoding
+from mner.cli.options import AsJson, Device, Encoding
 from mner.cli.progress import progress
 from mner.corpus.documents import Document
 from mner.corpus.reading import read_corpus
 from mner.errors import MnerError
 from mner.models.catalogue import DEFAULT_MODEL, locate
+from mner.settings import DeviceName
 
 _log = logging.getLogger(__name__)
 

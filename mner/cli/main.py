@@ -1,4 +1,4 @@
-"""The `mner` command."""
+"""Builds the `mner` command from its subcommands."""
 
 import io
 import logging
@@ -43,10 +43,11 @@ def _options(
 
 
 def main() -> None:
+    """Runs the command. A failure that the user can act on is printed as one line."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own logs repeat our errors at length
     keep_freed_memory()
     logging.basicConfig(format="mner: %(message)s")
-    if isinstance(sys.stdout, io.TextIOWrapper):  # labels may be Chinese whatever the locale
+    if isinstance(sys.stdout, io.TextIOWrapper):  # labels may be Chinese in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="mner")

@@ -13,7 +13,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 @contextlib.contextmanager
 def progress(total: float | None = None) -> Iterator[Callable[[float, str], None]]:
-    """Gives `update(done, description)`. A terminal gets a bar, and a log an occasional line."""
+    """Yields `update(done, description)`, which draws a bar, or off a terminal prints a line."""
     console = Console(stderr=True)
     columns = [TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()]
     bar = Progress(
@@ -22,7 +22,7 @@ def progress(total: float | None = None) -> Iterator[Callable[[float, str], None
         console=console,
         transient=True,
         disable=not console.is_terminal,
-        # Printing goes above the bar, but only if it was bound for the terminal anyway.
+        # Printing goes above the bar, but only if it was going to the terminal anyway.
         redirect_stdout=sys.stdout.isatty(),
     )
     task = bar.add_task("working", total=total)

@@ -1,35 +1,33 @@
-"""`mner serve`"""
+"""`mner serve` answers records over gRPC."""
 
 import enum
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mner.cli.connection import TlsKey, TokenFile
-from mner.cli.options import CuesFile, Device, DeviceName, Encoding, TermsFile
+from mner.cli.options import expand_flags
 from mner.credentials import Tls, find_token
 from mner.errors import MnerError
 from mner.settings import Settings
 
 
 class LogFormat(enum.StrEnum):
+    """The values of `--log-format`."""
+
     TEXT = "text"
     JSON = "json"
 
 
+@expand_flags
 def serve(
+    *,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free port.")] = 50051,
-    models: Annotated[
-        list[str] | None,
-        typer.Option("--model", metavar="NAME|DIR", help="May repeat. The first is the default."),
-    ] = None,
-    device: Device = DeviceName.AUTO,
-    terms: TermsFile = None,
-    cues: CuesFile = None,
-    encoding: Encoding = "utf-8",
+    settings: Settings,
     workers: Annotated[
         int, typer.Option(min=1, help="Processes that run the models. They share out the cores.")
     ] = 1,
@@ -65,9 +63,8 @@ def serve(
 
     json_logs = log_format == LogFormat.JSON
     logs.configure(json_logs)
-    settings = Settings(
-        models=tuple(models or ()), device=device, terms=terms, cues=cues, encoding=encoding
-    )
+    # An empty --model, as from an unset variable, counts as not given.
+    settings = replace(settings, models=tuple(filter(None, settings.models)))
     try:
         tls = Tls(ca=tls_client_ca, cert=tls_cert, key=tls_key)
         security = Security(None if tls == Tls() else tls, find_token(token_file))
@@ -80,6 +77,6 @@ def serve(
             security=security,
         )
         serve_until_signalled(settings, config, workers=workers, json_logs=json_logs)
-    except MnerError as error:  # here, so that the last line too is in the log's format
+    except MnerError as error:  # logged here, so that the last line is also in the log's format
         logging.error(error, extra={"event": "failed"})
         raise typer.Exit(1) from None

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from mner.cli.options import Device, DeviceName, Encoding
+from mner.cli.options import Device, Encoding
 from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Job, Output, Overwrite
 from mner.corpus.reading import read_corpus
+from mner.settings import DeviceName
 
 _RECIPES = "abs-hdl, lebert-bilstm-crf, textcnn-bisru-attention, bilstm-biaffine, or a TOML file."
 

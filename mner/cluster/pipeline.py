@@ -1,10 +1,10 @@
-"""The Ray Data pipeline: one reader beside the command, and workers anywhere."""
+"""Answers records with Ray Data: one reader on the command's node, and workers anywhere."""
 
 import contextlib
 import itertools
 import logging
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,61 +15,72 @@ from ray.data.block import BlockMetadata
 from ray.exceptions import RayError
 
 from mner import _native
-from mner.cluster.shards import Setup, answer, in_shards, unpack
+from mner.cluster.shards import Work, answer_shard, pack_shards, unpack_answers
 from mner.errors import MnerError
-from mner.inputs.paths import read_records
-from mner.records import Record, Result
+from mner.operations import ResultT
+from mner.records import Record
 
-# A shard that kills every worker must end the job, where Ray would try for ever.
+# A shard that kills every worker must end the job. By default Ray would try it for ever.
 _RETRIES = 5
 
 
-class Shards(Datasource):
-    """One task streams all the files, so a single huge one spreads over the workers too."""
+class _Shards(Datasource):
+    """Reads all the records in one task, so that even a single huge file is shared out."""
 
-    def __init__(self, files: Sequence[Path], encoding: str, skipped: int) -> None:
+    def __init__(
+        self, read: Callable[[], Iterator[Record]], work: Work[Any, Any], skipped: int
+    ) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._folder, self._files = Path.cwd(), files
-        self._encoding, self._skipped = encoding, skipped
+        self._folder = Path.cwd()
+        self._read_records = read
+        self._work = work
+        self._skipped = skipped
 
     def estimate_inmemory_data_size(self) -> None:
         return None
 
     def get_read_tasks(self, *_: Any, **__: Any) -> list[ReadTask]:
         unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
-        return [ReadTask(self._blocks, unknown)]
+        return [ReadTask(self._read_blocks, unknown)]
 
-    def _blocks(self) -> Iterator[pyarrow.Table]:
+    def _read_blocks(self) -> Iterator[pyarrow.Table]:
         # Paths stay as the user gave them, because they become ids.
         with contextlib.chdir(self._folder):
-            records = read_records(self._files, self._encoding)
-            for shard in in_shards(itertools.islice(records, self._skipped, None)):
+            records = itertools.islice(self._read_records(), self._skipped, None)
+            for shard in pack_shards(records, self._work):
                 yield pyarrow.table({"shard": [shard]})
 
 
 def answer_all(
-    source: Shards, setup: Setup, workers: int | None
-) -> Iterator[tuple[Record, Result]]:
-    """In input order. Ray must be running."""
+    read: Callable[[], Iterator[Record]],
+    work: Work[Any, ResultT],
+    *,
+    skipped: int,
+    workers: int | None,
+) -> Iterator[tuple[Record, ResultT]]:
+    """Yields each record after the first `skipped` with its result, in order. Ray must be running.
+
+    `read` is pickled, and called in another process on this node.
+    """
     _configure(DataContext.get_current())
     shards = ray.data.read_datasource(
-        source,
+        _Shards(read, work, skipped),
         override_num_blocks=1,
         num_cpus=0,
         label_selector={"ray.io/node-id": ray.get_runtime_context().get_node_id()},
     )
     with warnings.catch_warnings(action="ignore"):  # max_retries is deprecated, with no successor
         answered = shards.map(
-            lambda row: {"shard": answer(row["shard"], setup)},
+            lambda row: {"shard": answer_shard(row["shard"], work)},
             compute=TaskPoolStrategy(workers),
             num_cpus=1,
-            num_gpus=int(_uses_gpus(setup.device)),
-            max_calls=0,  # or a GPU's worker would load the model anew for each shard
+            num_gpus=int(_uses_gpus(work.settings.device)),
+            max_calls=0,  # or a GPU's worker would load the model again for each shard
             max_retries=_RETRIES,
         )
     try:
         for row in answered.iter_rows():
-            yield from unpack(row["shard"])
+            yield from unpack_answers(row["shard"])
     except RayError as error:
         raise MnerError(
             f"Ray gave up with {type(error).__name__}, and its logs say why; "

@@ -1,4 +1,4 @@
-"""Starts or joins Ray so that it talks to nobody but its own processes."""
+"""Starts or joins Ray so that it talks only to its own processes."""
 
 import contextlib
 import logging
@@ -15,7 +15,7 @@ from mner.errors import MnerError
 # Ray reads these when it is imported.
 _SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    # Despite its name it holds on Linux too. Without it Ray learns its own address by opening a
+    # Despite its name, this works on Linux too. Without it Ray learns its own address by opening a
     # socket towards a public DNS server, and then listens on every interface.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     # Under `uv run`, Ray would upload the working folder, which may hold records.
@@ -26,6 +26,7 @@ _CONNECT_SECONDS = 10
 
 @contextlib.contextmanager
 def local_ray(workers: int | None = None) -> Iterator[None]:
+    """Starts a Ray on this machine's loopback, and stops it at the end."""
     # Its own token keeps the machine's other users out of this Ray.
     token = os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex()
     os.environ.update(_SETTINGS, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token)
@@ -36,7 +37,7 @@ def local_ray(workers: int | None = None) -> Iterator[None]:
     with (
         mock.patch.object(Node, "start_api_server"),
         tempfile.TemporaryDirectory(prefix="mner-") as private_folder,
-        _connected(
+        _connect(
             "local",
             num_cpus=workers,
             include_dashboard=False,
@@ -49,15 +50,16 @@ def local_ray(workers: int | None = None) -> Iterator[None]:
 
 @contextlib.contextmanager
 def cluster_at(address: str) -> Iterator[None]:
+    """Joins the cluster at HOST:PORT, or with `auto` the one that this machine is in."""
     if address != "auto":
         _check_reachable(address)
     os.environ.update(_SETTINGS)
-    with _connected(address):
+    with _connect(address):
         yield
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself would keep trying for minutes."""
+    """Fails quickly if nothing listens at the address. Ray would keep trying for minutes."""
     host, _, port = address.rpartition(":")
     if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
         raise MnerError(f"--address takes the head node's HOST:PORT or auto, not {address!r}")
@@ -68,7 +70,7 @@ def _check_reachable(address: str) -> None:
 
 
 @contextlib.contextmanager
-def _connected(address: str, **settings: Any) -> Iterator[None]:
+def _connect(address: str, **settings: Any) -> Iterator[None]:
     import ray
 
     try:

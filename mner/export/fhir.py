@@ -1,14 +1,14 @@
-"""FHIR R4: a Bundle on a line for each record, with a resource for each entity."""
+"""Writes FHIR R4: a Bundle on a line for each record, with a resource for each entity."""
 
 import re
 import uuid
 from typing import Any
 from urllib.parse import quote
 
+from mner.export.facts import assertion_fields
 from mner.export.fhir_resources import Json, resource_for
 from mner.export.json_lines import one_line
-from mner.export.wording import aspects
-from mner.export.writers import Layout, Tally
+from mner.export.layouts import Layout, Tally
 from mner.records import Entity, ErrorCode, Record, RecordError, Result
 
 _EXTENSIONS = "http://hl7.org/fhir/StructureDefinition"
@@ -38,7 +38,7 @@ def _resource(record: Record, result: Result, entity: Entity) -> Json:
     tags = {"model": result.model, "label": entity.label, "section": entity.section}
     codings = [
         {"system": f"urn:mner:{name}", "code": quote(value)}
-        for name, value in (tags | aspects(entity.assertion)).items()
+        for name, value in (tags | assertion_fields(entity.assertion)).items()
         if value
     ]
     note = {"type": "DocumentReference", "identifier": {"value": record.id}}
@@ -47,7 +47,9 @@ def _resource(record: Record, result: Result, entity: Entity) -> Json:
         {"url": "offset", "valueInteger": entity.start},
         {"url": "length", "valueInteger": entity.end - entity.start},
     ]
-    return resource_for(entity, _patient(record.patient_id)) | {
+    # FHIR allows a time only with its zone, which records seldom have, so this is the day alone.
+    day = record.date.partition("T")[0]
+    return resource_for(entity, patient=_patient(record.patient_id), day=day) | {
         "meta": {"tag": codings},
         "extension": [{"url": f"{_EXTENSIONS}/derivation-reference", "extension": span}],
     }
@@ -74,7 +76,7 @@ def _outcome(error: RecordError) -> Json:
 
 
 def _without_blanks(value: Any) -> Any:
-    """FHIR forbids nulls, blank strings, and empty objects and arrays."""
+    """Removes nulls, blank strings, and empty objects and arrays, which FHIR forbids."""
     if isinstance(value, dict):
         cleaned = ((key, _without_blanks(each)) for key, each in value.items())
         return {key: each for key, each in cleaned if each is not None} or None
@@ -83,4 +85,4 @@ def _without_blanks(value: Any) -> Any:
     return None if isinstance(value, str) and not value.strip() else value
 
 
-LAYOUT = Layout(_render)
+LAYOUT = Layout(name="fhir", render=_render)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from mner.records import Attribute, Certainty, Entity, Experiencer
+from mner.records import Attribute, Certainty, Entity, Experiencer, Kind
 
 Json = dict[str, Any]
 
@@ -24,43 +24,58 @@ _MEDICATION_STATUS = {Certainty.PRESENT: "unknown", Certainty.ABSENT: "not-taken
 _PROCEDURE_STATUS = {Certainty.PRESENT: "unknown", Certainty.ABSENT: "not-done"}
 
 
-def resource_for(entity: Entity, patient: Json) -> Json:
-    """What no clinical resource can state truly is a `Basic`, which claims nothing."""
+def resource_for(entity: Entity, *, patient: Json, day: str) -> Json:
+    """Returns the resource for an entity's kind and assertion. `day` is when it was recorded.
+
+    If no clinical resource would be true, it is a `Basic`, which claims nothing.
+    """
     concept = _concept(entity)
     certainty = entity.assertion.certainty if entity.assertion else None
-    is_others = entity.assertion and entity.assertion.experiencer == Experiencer.OTHER
+    is_someone_else = entity.assertion and entity.assertion.experiencer == Experiencer.OTHER
     fields: Json
-    match entity.label:
-        case "disease" | "symptom" if is_others and certainty == Certainty.PRESENT:
+    match entity.kind:
+        case Kind.DISEASE | Kind.SYMPTOM if is_someone_else and certainty == Certainty.PRESENT:
             return {
                 "resourceType": "FamilyMemberHistory",
                 "status": "partial",
                 "patient": patient,
+                "date": day,
                 "relationship": {"text": "a relative or other person"},
                 "condition": [{"code": concept}],
             }
-        case _ if is_others:
-            kind, fields = "Basic", {"code": concept}
-        case "disease" | "symptom" if status := _CONDITION_STATUS.get(certainty):
+        case _ if is_someone_else:
+            resource_type, fields = "Basic", {"code": concept}
+        case Kind.DISEASE | Kind.SYMPTOM if status := _CONDITION_STATUS.get(certainty):
             verification = {"coding": [{"system": _VERIFICATIONS, "code": status}]}
-            kind, fields = "Condition", {"verificationStatus": verification, "code": concept}
+            resource_type, fields = (
+                "Condition",
+                {"verificationStatus": verification, "code": concept},
+            )
+            fields["recordedDate"] = day
             fields["note"] = [{"text": f"{a.kind}: {a.text}"} for a in entity.attributes or ()]
-        case "drug" if certainty in _MEDICATION_STATUS:
-            kind, fields = "MedicationStatement", {"status": _MEDICATION_STATUS[certainty]}
+        case Kind.DRUG if certainty in _MEDICATION_STATUS:
+            resource_type, fields = "MedicationStatement", {"status": _MEDICATION_STATUS[certainty]}
             fields |= {"medicationCodeableConcept": concept, "dosage": [_dosage(entity)]}
-        case "procedure" if certainty in _PROCEDURE_STATUS:
-            kind, fields = "Procedure", {"status": _PROCEDURE_STATUS[certainty], "code": concept}
-        case "lab_test" | "test" | "imaging" if certainty == Certainty.PRESENT:
-            kind, fields = "Observation", {"status": "unknown", "code": concept} | _value(entity)
-        case "anatomy" if certainty == Certainty.PRESENT:
+            fields["dateAsserted"] = day
+        case Kind.PROCEDURE if certainty in _PROCEDURE_STATUS:
+            resource_type, fields = (
+                "Procedure",
+                {"status": _PROCEDURE_STATUS[certainty], "code": concept},
+            )
+        case Kind.TEST | Kind.IMAGING if certainty == Certainty.PRESENT:
+            resource_type, fields = (
+                "Observation",
+                {"status": "unknown", "code": concept} | _value(entity),
+            )
+        case Kind.ANATOMY if certainty == Certainty.PRESENT:
             return {"resourceType": "BodyStructure", "patient": patient, "location": concept}
         case _:
-            kind, fields = "Basic", {"code": concept}
-    return {"resourceType": kind, "subject": patient} | fields
+            resource_type, fields = "Basic", {"code": concept}
+    return {"resourceType": resource_type, "subject": patient} | fields
 
 
 def _concept(entity: Entity) -> Json:
-    """Only the best code: a concept's codings must all mean the same."""
+    """Returns the text with its best code only, because all codings must mean the same."""
     codings = [
         {
             "system": c.system if _URI.fullmatch(c.system) else f"urn:mner:terms:{quote(c.system)}",
@@ -82,7 +97,7 @@ def _dosage(entity: Entity) -> Json:
         "text": " ".join(each.text for each in entity.attributes or ()),
         "timing": frequency and {"code": {"text": frequency.text}},
         "route": route and {"text": route.text},
-        # A dose may not have a comparator, so such a one stays in the text alone.
+        # A dose may not have a comparator, so one that has stays only in the text.
         "doseAndRate": [_amount("dose", dose)] if dose and not dose.comparator else None,
     }
 

@@ -1,25 +1,38 @@
-"""A JSON object on a line for each result."""
+"""Writes a JSON object on a line for each result."""
 
 import json
 from typing import Any
 
-from mner.records import Attribute, Entity, Result
+from mner.export.layouts import Layout
+from mner.records import Attribute, Entity, Record, Result
+from mner.requests import UnreadableRecord
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 _QUANTITY_FIELDS = ("value", "comparator", "low", "high", "unit")
 
 
-def to_json_line(result: Result) -> str:
+def to_json_line(record: Record, result: Result, *, with_text: bool = False) -> str:
+    """Returns the result's line, with the fields that are passed on from the record."""
     row: dict[str, Any] = {"id": result.id}
     if result.error:
         row["error"] = {"code": result.error.code, "message": result.error.message}
     else:
         row["model"] = result.model
-        row["entities"] = list(map(_entity, result.entities))
+        row["entities"] = [_entity_object(entity) for entity in result.entities]
+        row["model_version"] = result.model_version
+    if record.patient_id:
+        row["patient_id"] = record.patient_id
+    if record.date:
+        row["date"] = record.date
+    if record.metadata:
+        row["metadata"] = dict(record.metadata)
+    if with_text and not isinstance(record, UnreadableRecord):
+        row["text"] = record.text
     return one_line(row)
 
 
 def one_line(row: dict[str, Any]) -> str:
+    """Returns an object as one line of JSON."""
     line = _encode(row)
     # Line separators beyond ASCII are legal in a JSON string, but some readers split at them.
     for separator in "\x85\u2028\u2029":
@@ -28,8 +41,8 @@ def one_line(row: dict[str, Any]) -> str:
     return line + "\n"
 
 
-def _entity(entity: Entity) -> dict[str, Any]:
-    """A stage that was off leaves its key out, so that silence never reads as "present"."""
+def _entity_object(entity: Entity) -> dict[str, Any]:
+    """Returns an entity's keys. A stage that was off has none, so nobody reads it as "present"."""
     row: dict[str, Any] = {
         "start": entity.start,
         "end": entity.end,
@@ -47,7 +60,7 @@ def _entity(entity: Entity) -> dict[str, Any]:
             "cues": [{"start": cue.start, "end": cue.end} for cue in assertion.cues],
         }
     if entity.attributes is not None:
-        row["attributes"] = list(map(_attribute, entity.attributes))
+        row["attributes"] = [_attribute_object(each) for each in entity.attributes]
     if entity.codes is not None:
         row["codes"] = [
             {"system": code.system, "code": code.code, "display": code.display, "score": code.score}
@@ -56,7 +69,7 @@ def _entity(entity: Entity) -> dict[str, Any]:
     return row
 
 
-def _attribute(attribute: Attribute) -> dict[str, Any]:
+def _attribute_object(attribute: Attribute) -> dict[str, Any]:
     row = {
         "kind": attribute.kind,
         "start": attribute.start,
@@ -67,3 +80,10 @@ def _attribute(attribute: Attribute) -> dict[str, Any]:
         if (value := getattr(attribute, name)) is not None:
             row[name] = value
     return row
+
+
+LAYOUT: Layout = Layout(name="jsonl", render=lambda record, result, _: to_json_line(record, result))
+LAYOUT_WITH_TEXT: Layout = Layout(
+    name="jsonl with text",
+    render=lambda record, result, _: to_json_line(record, result, with_text=True),
+)

@@ -1,4 +1,4 @@
-"""The NOTE_NLP table of the OMOP Common Data Model 5.4, as CSV for a database's loader."""
+"""Writes the NOTE_NLP table of the OMOP Common Data Model 5.4, as CSV for a database's loader."""
 
 import datetime
 import logging
@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from mner import __version__
-from mner.export.rows import csv_header, csv_rows
-from mner.export.wording import aspects
-from mner.export.writers import Layout, Tally
+from mner.export.facts import assertion_fields
+from mner.export.layouts import Layout, Tally, to_csv_header, to_csv_rows
 from mner.records import Assertion, Certainty, Entity, Experiencer, Record, Result, Temporality
 
 _log = logging.getLogger(__name__)
@@ -35,34 +34,36 @@ def _render(record: Record, result: Result, tally: Tally) -> str:
     now = datetime.datetime.now()
     system = " ".join(filter(None, ["mner", __version__, result.model, result.model_version]))
     shared = {
-        # A positive stand-in could join to another patient's note.
+        # A positive substitute could join to another patient's note.
         "note_id": record.id if _NOTE_ID.fullmatch(record.id) else -position,
         "section_concept_id": _NO_MATCHING_CONCEPT,
         "note_nlp_concept_id": _NO_MATCHING_CONCEPT,
         "note_nlp_source_concept_id": _NO_MATCHING_CONCEPT,
-        "nlp_system": _fitted(system),
+        "nlp_system": _shorten(system),
         "nlp_date": now.date(),
         "nlp_datetime": now.isoformat(" ", "seconds"),
     }
-    numbered = enumerate(result.entities, start=tally.entities + 1)
-    rows = (shared | {"note_nlp_id": number} | _term(record, each) for number, each in numbered)
-    return csv_rows(_COLUMNS, rows).replace("\0", "\ufffd")  # PostgreSQL refuses NUL
+    numbered = enumerate(result.entities, start=tally.rows + 1)
+    rows = (
+        shared | {"note_nlp_id": number} | _entity_cells(record, each) for number, each in numbered
+    )
+    return to_csv_rows(_COLUMNS, rows).replace("\0", "\ufffd")  # PostgreSQL refuses NUL
 
 
-def _term(record: Record, entity: Entity) -> dict[str, object]:
+def _entity_cells(record: Record, entity: Entity) -> dict[str, object]:
     start, end = max(entity.start - _CONTEXT_CHARACTERS, 0), entity.end + _CONTEXT_CHARACTERS
     return {
-        "snippet": _fitted(" ".join(record.text[start:end].split())),
+        "snippet": _shorten(" ".join(record.text[start:end].split())),
         "offset": entity.start,
-        "lexical_variant": _fitted(entity.text),
-        "term_exists": _exists(entity.assertion),
+        "lexical_variant": _shorten(entity.text),
+        "term_exists": _term_exists(entity.assertion),
         "term_temporal": entity.assertion and _TEMPORAL[entity.assertion.temporality],
-        "term_modifiers": _joined(_modifiers(record, entity)),
+        "term_modifiers": _join_modifiers(_list_modifiers(record, entity)),
     }
 
 
-def _exists(assertion: Assertion | None) -> str | None:
-    """Null for a suspicion, which is neither."""
+def _term_exists(assertion: Assertion | None) -> str | None:
+    """Returns Y or N, or null if the mention is only possible or assertion was off."""
     if not assertion:
         return None
     if assertion.experiencer != Experiencer.PATIENT:
@@ -70,8 +71,8 @@ def _exists(assertion: Assertion | None) -> str | None:
     return {Certainty.PRESENT: "Y", Certainty.POSSIBLE: None}.get(assertion.certainty, "N")
 
 
-def _modifiers(record: Record, entity: Entity) -> Iterator[tuple[str, object]]:
-    yield from aspects(entity.assertion).items()
+def _list_modifiers(record: Record, entity: Entity) -> Iterator[tuple[str, object]]:
+    yield from assertion_fields(entity.assertion).items()
     yield from {"label": entity.label, "score": entity.score, "end": entity.end}.items()
     yield from {"record_id": record.id, "section": entity.section or None}.items()
     for code in (entity.codes or ())[:1]:
@@ -82,7 +83,8 @@ def _modifiers(record: Record, entity: Entity) -> Iterator[tuple[str, object]]:
             yield f"{attribute.kind}.{part}", getattr(attribute, part)
 
 
-def _joined(modifiers: Iterator[tuple[str, object]]) -> str:
+def _join_modifiers(modifiers: Iterator[tuple[str, object]]) -> str:
+    """Joins as many modifiers as fit their column, and marks the cut if some do not."""
     joined, cut = "", "truncated=true"
     for name, value in modifiers:
         if value is not None:
@@ -93,8 +95,13 @@ def _joined(modifiers: Iterator[tuple[str, object]]) -> str:
     return joined.removesuffix(";")
 
 
-def _fitted(text: str) -> str:
+def _shorten(text: str) -> str:
     return text if len(text) <= _TEXT_CHARACTERS else text[: _TEXT_CHARACTERS - 1] + "…"
 
 
-LAYOUT = Layout(_render, head=csv_header(_COLUMNS))
+LAYOUT = Layout(
+    name="omop",
+    render=_render,
+    head=to_csv_header(_COLUMNS),
+    count_rows=lambda result: len(result.entities),
+)

@@ -1,91 +1,90 @@
-"""One HTML page that needs nothing else. `page.html` is its head, and records are appended."""
+"""Writes one HTML page that loads nothing from elsewhere. `page.html` holds all of its markup."""
 
 import base64
 import hashlib
-import html
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from importlib import resources
+from typing import Any, NamedTuple
 
-from mner.export.wording import aspects, details, qualifiers
-from mner.export.writers import Layout, Tally
+import jinja2
+
+from mner.export.facts import (
+    assertion_fields,
+    list_date_and_metadata,
+    list_details,
+    list_qualifiers,
+)
+from mner.export.layouts import Layout, Tally
 from mner.records import Entity, Record, Result
 
-# Of spans that cover one another. More would not show, and would swell the page.
-_DEEPEST = 8
+# How many spans may cover one piece of text. More would not show, and would swell the page.
+_MAX_DEPTH = 8
 
 
-def _head() -> str:
-    """Its policy lets no script run but its own, and nothing load."""
-    head = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-    script = head.partition("<script>")[2].partition("</script>")[0]
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return head.replace("SCRIPT_DIGEST", digest)
+class _Highlight(NamedTuple):
+    """A span to draw. `role` is `cue`, `attribute` or `entity`, and an entity has a `number`."""
+
+    start: int
+    end: int
+    role: str
+    number: int | None = None
 
 
 def _render(record: Record, result: Result, tally: Tally) -> str:
-    about = [record.patient_id and f"patient {record.patient_id}", result.model]
-    if result.error:
-        body = f'<p class="error">{result.error.code}: {_escaped(result.error.message)}</p>'
-    else:
-        text = "".join(_highlighted(record.text, result.entities))
-        rows = "".join(_row(record, *each) for each in enumerate(result.entities))
-        body = f'<p class="text">{text}</p><ol>{rows}</ol>'
-    return (
-        f"<article><header><h2>{_escaped(result.id)}</h2>"
-        f"<span>{_escaped(' · '.join(filter(None, about)))}</span></header>{body}</article>\n"
-    )
+    card = str(_MACROS.card(record, result))
+    # A browser would turn a bare carriage return into a line feed, and drop NUL.
+    return card.replace("\r", "&#13;").replace("\0", "\ufffd")
 
 
-def _highlighted(text: str, entities: tuple[Entity, ...]) -> Iterator[str]:
-    """Spans may overlap, so the text is cut at every edge, and each piece is wrapped anew."""
+def _cut_at_highlights(
+    text: str, entities: tuple[Entity, ...]
+) -> Iterator[tuple[str, list[_Highlight]]]:
+    """Yields each piece of the text with the highlights that cover it, innermost first.
+
+    Highlights may overlap and HTML elements may not, so the text is cut at every edge.
+    """
     cues = {cue for each in entities if each.assertion for cue in each.assertion.cues}
     attributes = {attribute for each in entities for attribute in each.attributes or ()}
-    wrappers = [
-        *((cue.start, cue.end, "<u>", "</u>") for cue in cues),
-        *((each.start, each.end, "<i>", "</i>") for each in attributes),
-        *((e.start, e.end, f"<mark {_data(n, e)}>", "</mark>") for n, e in enumerate(entities)),
+    highlights = [
+        *(_Highlight(start=cue.start, end=cue.end, role="cue") for cue in cues),
+        *(_Highlight(start=each.start, end=each.end, role="attribute") for each in attributes),
+        *(
+            _Highlight(start=each.start, end=each.end, role="entity", number=number)
+            for number, each in enumerate(entities)
+        ),
     ]
     edges: defaultdict[int, set[int]] = defaultdict(set, {0: set(), len(text): set()})
-    for index, (start, end, _, _) in enumerate(wrappers):
-        edges[start] ^= {index}
-        edges[end] ^= {index}
+    for index, highlight in enumerate(highlights):
+        edges[highlight.start] ^= {index}
+        edges[highlight.end] ^= {index}
     covering: set[int] = set()
     for start, end in itertools.pairwise(sorted(edges)):
         covering ^= edges[start]
-        piece = _escaped(text[start:end])
-        for _, _, opening, closing in (wrappers[i] for i in sorted(covering)[-_DEEPEST:]):
-            piece = opening + piece + closing
-        yield piece
+        yield text[start:end], [highlights[index] for index in sorted(covering)[-_MAX_DEPTH:]]
 
 
-def _data(number: int, entity: Entity) -> str:
-    classes = " ".join(aspects(entity.assertion).values())
-    return f'data-entity="{number}" data-label="{_escaped(entity.label)}" class="{classes}"'
+def _digest(script: str) -> str:
+    """Returns the digest by which the content security policy allows a script."""
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
-def _row(record: Record, number: int, entity: Entity) -> str:
-    cues = entity.assertion.cues if entity.assertion else ()
-    facts = [
-        *(f"<em>{each}</em>" for each in qualifiers(entity)),
-        *(f"<u>{_escaped(record.text[cue.start : cue.end])}</u>" for cue in cues),
-        *(
-            f"<span><small>{_escaped(kind)}</small> {_escaped(text)}</span>"
-            for kind, text in details(entity)
-        ),
-    ]
-    hint = f"[{entity.start}, {entity.end}), score {entity.score:.2f} {entity.section or ''}"
-    return (
-        f'<li {_data(number, entity)} title="{_escaped(hint.strip())}">'
-        f"<small>{_escaped(entity.label)}</small>"
-        f"<div><b>{_escaped(entity.text)}</b> {' '.join(facts)}</div></li>"
+def _load_macros() -> Any:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
     )
+    environment.globals.update(
+        assertion_fields=assertion_fields,
+        cut_at_highlights=_cut_at_highlights,
+        digest=_digest,
+        list_date_and_metadata=list_date_and_metadata,
+        list_details=list_details,
+        list_qualifiers=list_qualifiers,
+    )
+    return environment.get_template("page.html").module
 
 
-def _escaped(text: str) -> str:
-    """A browser would turn a bare carriage return into a line feed, and drop NUL."""
-    return html.escape(text).replace("\r", "&#13;").replace("\0", "\ufffd")
-
-
-LAYOUT = Layout(_render, head=_head(), tail="</main>\n</body>\n</html>\n")
+_MACROS = _load_macros()
+LAYOUT = Layout(name="html", render=_render, head=str(_MACROS.head()), tail=str(_MACROS.tail()))

@@ -1,16 +1,18 @@
-"""Aligned columns for people to read."""
+"""Writes aligned columns for people to read."""
 
 from rich.cells import cell_len
 
-from mner.export.wording import details, qualifiers
-from mner.records import Entity, Result
+from mner.export.facts import list_date_and_metadata, list_details, list_qualifiers
+from mner.export.layouts import Layout
+from mner.records import Entity, Record, Result
 
 # A longer text pushes its own facts to the right, but not those of the other rows.
 _WIDEST_TEXT = 28
 
 
-def to_table(result: Result) -> str:
-    lines = [_printable(result.id)]
+def to_table(record: Record, result: Result) -> str:
+    """Returns a heading for the record, and then a line for each entity."""
+    lines = [_printable("  ".join([result.id, *list_date_and_metadata(record)]))]
     if result.error:
         lines.append(f"  {result.error.code}: {_printable(result.error.message)}")
     elif not result.entities:
@@ -31,16 +33,27 @@ def _entity_lines(entities: tuple[Entity, ...]) -> list[str]:
 
     lines = [line("start", "end", "label", "score", "text", "facts")]
     section = ""
-    for e in entities:
-        if e.section and e.section != section:
-            lines.append(f"  [{_printable(e.section)}]")
-        section = e.section or ""
-        facts = ", ".join([*qualifiers(e), *map(" ".join, details(e))])
-        label, text, facts = map(_printable, (e.label, e.text, facts))
-        lines.append(line(e.start, e.end, label, f"{e.score:.2f}", text, facts))
+    for entity in entities:
+        if entity.section and entity.section != section:
+            lines.append(f"  [{_printable(entity.section)}]")
+        section = entity.section or ""
+        facts = ", ".join([*list_qualifiers(entity), *map(" ".join, list_details(entity))])
+        lines.append(
+            line(
+                start=entity.start,
+                end=entity.end,
+                label=_printable(entity.label),
+                score=f"{entity.score:.2f}",
+                text=_printable(entity.text),
+                facts=_printable(facts),
+            )
+        )
     return lines
 
 
 def _printable(text: str) -> str:
     """Spells out control characters, which a terminal would otherwise obey."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+LAYOUT: Layout = Layout(name="table", render=lambda record, result, _: to_table(record, result))

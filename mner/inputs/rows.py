@@ -11,7 +11,7 @@ from mner.errors import MnerError
 from mner.inputs.dates import parse_date
 from mner.inputs.source import Source
 from mner.records import Entity, Record
-from mner.requests import has_surrogate
+from mner.requests import check_metadata, has_surrogate
 
 _log = logging.getLogger(__name__)
 
@@ -108,6 +108,9 @@ def _read_metadata(value: object, source: Source, place: str) -> dict[str, str]:
         return {}
     given = {key: each for key, each in value.items() if not _is_null(each)}
     metadata = {key: each for key, each in given.items() if _is_text(key) and _is_text(each)}
+    if problem := check_metadata(metadata):
+        source.warnings.count(f"metadata is left out, because {problem}", place)
+        return {}
     if len(metadata) < len(given):
         source.warnings.count(_BAD_METADATA, place)
     return dict(sorted(metadata.items()))

@@ -54,7 +54,7 @@ def test_a_server_answers_as_the_process_itself_does(here):
         finally:
             server.kill()
     assert address.startswith("127.0.0.1:")
-    assert list(local[0]) == ["id", "model", "entities"]
+    assert list(local[0]) == ["id", "model", "entities", "model_version", "patient_id"]
     assert list(local[0]["entities"][0]) == ENTITY_KEYS
     for row in local:
         for entity in row["entities"]:
@@ -89,6 +89,34 @@ def test_own_entities_go_through_the_stages(here):
     (entity,) = row["entities"]
     assert (entity["text"], entity["assertion"]["certainty"]) == ("甲乙", "absent")
     assert entity["codes"][0]["code"] == "X1"
+
+
+def test_a_records_fields_reach_its_line_with_and_without_a_server(here, address):
+    table = 'id,patient_id,date,metadata,text\nr,p,2024年3月5日,"{""ward"": ""7""}",咳嗽\n'
+    Path("a.csv").write_text(table, "utf-8")
+    fields = {"patient_id": "p", "date": "2024-03-05", "metadata": {"ward": "7"}, "text": "咳嗽"}
+    for where in ([], ["--server", address]):
+        (row,) = rows(here("a.csv", "--with-text", *where))
+        assert row.items() >= fields.items()
+    assert "text" not in rows(here("a.csv", "--server", address))[0]
+
+
+def test_with_text_says_where_it_has_no_effect(here, address, caplog):
+    here("a.txt", "--server", address, "--with-text", "--format", "omop")
+    assert "--with-text is for jsonl" in caplog.text
+
+
+def test_a_label_of_the_callers_gets_its_resource_with_and_without_a_server(here, address):
+    given = [{"start": 0, "end": 7, "label": "Medication"}]
+    Path("a.jsonl").write_text(json.dumps({"text": "aspirin", "entities": given}))
+    for where in ([], ["--server", address]):
+        (bundle,) = rows(here("a.jsonl", "--own-entities", "--format", "fhir", *where))
+        assert bundle["entry"][0]["resource"]["resourceType"] == "MedicationStatement"
+
+
+def test_the_last_of_several_models_counts(here):
+    (row,) = rows(here("a.txt", "--model", "absent", "--model", "en-clinical", "--device", "CPU"))
+    assert row["model"] == "en-clinical"
 
 
 def test_each_result_meets_its_own_record_though_ids_repeat(here, address):

@@ -12,6 +12,8 @@ from typer.testing import CliRunner
 
 from mner import Extractor, MnerError, ModelInfo
 from mner.cli.main import app
+from mner.export import brat
+from mner.export.formats import Format
 from tests.cli.command import command, mner
 from tests.server.running import running, wait_until
 from tests.taggers import ObservedExtractor
@@ -50,8 +52,8 @@ def model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_records("in.jsonl")
     model = Interruptible()
-    monkeypatch.setattr(Extractor, "load", lambda *_, **__: model)
-    monkeypatch.setattr("mner.export.resumable._STRETCH_SECONDS", 1e9)
+    monkeypatch.setattr(Extractor, "from_settings", lambda *_, **__: model)
+    monkeypatch.setattr("mner.export.writers._CHUNK_SECONDS", 1e9)
     return model
 
 
@@ -61,13 +63,15 @@ def run(model):
         model.stop_after = stop_after
         done = CliRunner().invoke(app, ["extract", source, "--output", str(output), *arguments])
         assert done.exit_code == (3 if stop_after is None else 1), done.exception
+        if output.is_dir():
+            return {path.name: path.read_bytes() for path in output.iterdir()}, done.stderr
         without_times = re.sub(rb"\d{4}-\d\d-\d\d( [\d:]{8})?", b"", output.read_bytes())
         return without_times, done.stderr
 
     return run
 
 
-@pytest.mark.parametrize("output_format", ["jsonl", "csv", "fhir", "omop", "html", "table"])
+@pytest.mark.parametrize("output_format", list(Format))
 def test_a_resumed_run_equals_an_unbroken_one(run, model, output_format):
     unbroken = run("--format", output_format, output=Path("other"))[0]
     for stop_after in (130, 0, 250):
@@ -116,7 +120,9 @@ def test_answers_to_records_that_have_changed_are_not_kept(run, model, change, k
     assert resumed == run()[0]
 
 
-@pytest.mark.parametrize("change", ["--no-assertion", "--format=csv", "model", "terms"])
+@pytest.mark.parametrize(
+    "change", ["--no-assertion", "--format=csv", "--with-text", "model", "terms"]
+)
 def test_another_job_starts_again_and_says_so(run, model, change, caplog):
     Path("terms.csv").write_text("code,name\nR05,咳嗽\n")
     run("--terms=terms.csv", stop_after=300)
@@ -127,6 +133,33 @@ def test_another_job_starts_again_and_says_so(run, model, change, caplog):
     run("--terms=terms.csv", *([change] if change.startswith("--") else []))
     assert model.answered == RECORDS
     assert "starting again" in caplog.text
+
+
+def test_an_earlier_folder_is_untouched_until_every_record_is_answered(run):
+    earlier = run("--format=brat")[0]
+    write_records("in.jsonl", 200)
+    during = run("--format=brat", stop_after=150)[0]
+    assert during.items() > earlier.items()
+    assert (OUT / ".spool").stat().st_mode & 0o077 == 0
+    after = run("--format=brat")[0]
+    assert sum(name.endswith((".txt", ".error")) for name in after) == 200
+    assert [name for name in after if name.startswith(".")] == [".written-by-mner"]
+
+
+def test_a_conversion_that_fails_midway_is_done_again_without_the_model(run, model, monkeypatch):
+    unbroken = run("--format=brat", output=Path("other"))[0]
+    save = brat._save
+
+    def fill_the_disk(path, text):
+        if "~300" in path.name:
+            raise OSError(28, "No space left on device")
+        save(path, text)
+
+    with monkeypatch.context() as first_run:
+        first_run.setattr(brat, "_save", fill_the_disk)
+        assert "annotation.conf" not in run("--format=brat", stop_after=RECORDS)[0]
+    assert run("--format=brat")[0] == unbroken
+    assert model.answered == 0
 
 
 def test_a_finished_run_is_overwritten(run, model):

@@ -17,7 +17,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from mner import Client, Options
-from mner.cli.connection import connect
+from mner.cli.connection import Connection
 from tests.cli.command import RECORDS, ROOT, command, mner
 from tests.server.certificates import issue
 
@@ -101,7 +101,8 @@ def test_a_secured_server_with_workers_from_start_to_stop(tmp_path, monkeypatch)
             unserved = probe.unary_unary("/mner.v1.ExtractionService/ListModels").future(b"")
             assert unserved.code() == grpc.StatusCode.UNIMPLEMENTED
 
-        with connect(address, tls_ca=tls.ca, tls_cert=tls.cert, tls_key=tls.key) as client:
+        connection = Connection(server=address, tls_ca=tls.ca, tls_cert=tls.cert, tls_key=tls.key)
+        with connection.connect() as client:
 
             def versions():
                 return {each.model_version for each in client.annotate_stream([MARKER * 500] * 10)}

@@ -64,7 +64,7 @@ def test_an_empty_list_of_spans_runs_no_model(annotator):
 )
 def test_a_stage_that_is_off_leaves_out_its_key_and_changes_no_other(annotator, switch, key):
     def rows(options):
-        return json.loads(to_json_line(annotator.annotate(record(), options)))["entities"]
+        return json.loads(to_json_line(record(), annotator.annotate(record(), options)))["entities"]
 
     expected = rows(Options())
     for row in expected:

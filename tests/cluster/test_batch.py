@@ -5,7 +5,6 @@ import importlib.util
 import ipaddress
 import json
 import os
-import pickle
 import re
 import socket
 import subprocess
@@ -20,7 +19,9 @@ from mner.cli.main import app
 from mner.cluster import shards
 from mner.cluster.session import cluster_at
 from mner.errors import MnerError
-from mner.records import Record
+from mner.operations import ANNOTATE
+from mner.records import Options, Record
+from mner.settings import Settings
 from tests.cli.command import ROOT, command, mner
 from tests.server.running import wait_until
 
@@ -36,7 +37,8 @@ def write_records(path, count):
         for number in range(count):
             # White space fills shards and costs the model nothing.
             text = f"患者{number}因发热入院，{MARKER}。" + " " * (3000 + number)
-            print(json.dumps({"id": number, "text": text}), file=file)
+            passed_on = {"date": f"2024/3/{number % 32}", "metadata": {"z": "1", "a": "2"}}
+            print(json.dumps({"id": number, "text": text} | passed_on), file=file)
             if number == 50:
                 print("{" + MARKER, file=file)
                 print(json.dumps({"id": "\ud800", "text": f"{MARKER}\udc00"}), file=file)
@@ -72,6 +74,7 @@ def test_a_local_run_equals_extract_though_a_worker_is_killed_and_it_stays_priva
     Path("note.txt").write_text("头痛", encoding="utf-8")
     Path("terms.csv").write_text("code,name\nR50,热\n", encoding="utf-8")
     inputs, options = ["notes.jsonl", "note.txt"], ["--terms", "terms.csv"]
+    options += ["--no-sections", "--min-score", "0.01", "--with-text"]
     expected, output = extracted(inputs, *options), Path("out.jsonl")
     arguments = command("batch", *inputs, *MODEL, *options, "--output", output, "--workers", 2)
 
@@ -100,6 +103,7 @@ def test_a_local_run_equals_extract_though_a_worker_is_killed_and_it_stays_priva
     assert run.returncode == 3, errors
     assert output.read_bytes() == expected
     assert errors.splitlines()[-1].startswith("mner: 2 of 503 records refused")
+    assert errors.count("in 16 records, first at notes.jsonl:1: the date is left out") == 1
     assert "will be retried" in errors, "the kill must have cost a shard"
     assert not printed
     assert "raylet" in commands
@@ -126,15 +130,17 @@ def test_a_cluster_by_address_resumes_parquet_after_a_full_disk(ray_folder, monk
 
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", os.urandom(16).hex())
-    rows = [{"id": str(number), "text": f"患者{number}发热"} for number in range(250)]
+    passed_on = {"date": "2024/3/5", "metadata": {"z": "1", "a": "2"}}
+    passed_on["entities"] = [{"start": 0, "end": 2, "label": "x"}]
+    rows = [{"id": str(number), "text": f"患者{number}发热"} | passed_on for number in range(250)]
     parquet.write_table(pyarrow.Table.from_pylist(rows), "notes.parquet")
     Path("notes.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    expected = extracted(["notes.jsonl"])
-    arguments = ["batch", "notes.parquet", *MODEL, "--output", "out.jsonl"]
+    expected = extracted(["notes.jsonl"], "--own-entities")
+    arguments = ["batch", "notes.parquet", *MODEL, "--own-entities", "--output", "out.jsonl"]
 
-    def filling_the_disk(source, setup, workers):
-        records = [Record(**row) for row in rows]
-        yield from shards.unpack(shards.answer(pickle.dumps(records), setup))[:150]
+    def filling_the_disk(read, work, **_):
+        (shard,) = shards.pack_shards(read(), work)
+        yield from shards.unpack_answers(shards.answer_shard(shard, work))[:150]
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as first_run:
@@ -159,9 +165,11 @@ def without_scores(lines):
 
 
 def test_a_workers_failure_does_not_quote_the_record(monkeypatch):
-    monkeypatch.setattr(shards, "_loaded", lambda setup: int(MARKER))
+    monkeypatch.setattr(shards, "_load_extractor", lambda settings: int(MARKER))
+    work = shards.Work(operation=ANNOTATE, options=Options(), settings=Settings())
+    (shard,) = shards.pack_shards([Record("1", MARKER)], work)
     with pytest.raises(MnerError, match=r"^a worker failed with ValueError$"):
-        shards.unpack(shards.answer(pickle.dumps([Record("1", MARKER)]), None))
+        shards.unpack_answers(shards.answer_shard(shard, work))
 
 
 def test_an_address_that_is_wrong_gives_one_line():
@@ -176,6 +184,11 @@ def test_an_address_that_is_wrong_gives_one_line():
 def test_standard_output_is_refused():
     outcome = CliRunner().invoke(app, ["batch", "notes.jsonl", "--output", "-"])
     assert "writes to a file" in str(outcome.exception)
+
+
+def test_a_pipe_is_refused():
+    outcome = CliRunner().invoke(app, ["batch", "-", "--output", "out.jsonl"])
+    assert "not a file" in str(outcome.exception)
 
 
 def test_without_ray_the_extra_is_named(monkeypatch):

@@ -1,10 +1,12 @@
 """Records with their results, written out so that no model decides what a format is tested on."""
 
 import itertools
+from dataclasses import replace
 
 from hypothesis import strategies as st
 
-from mner.export.formats import Format, open_writer
+from mner.export.formats import Format, choose_layout
+from mner.export.writers import open_writer
 from mner.records import (
     Assertion,
     Attribute,
@@ -14,6 +16,7 @@ from mner.records import (
     Entity,
     ErrorCode,
     Experiencer,
+    Kind,
     Record,
     RecordError,
     Result,
@@ -21,7 +24,8 @@ from mner.records import (
 )
 
 TEXT = "𠀀否认高血压。母亲患哮喘。予阿莫西林0.5g口服。\r\n白细胞4-6×10⁹/L，2型糖\n尿病。"
-LABELS = ["disease", "symptom", "anatomy", "drug", "procedure", "lab_test", "imaging", "test", "x"]
+KINDS = {str(kind): kind for kind in Kind} | {"lab_test": Kind.TEST}
+LABELS = list(KINDS)
 ASSERTIONS = [
     None,
     *itertools.starmap(Assertion, itertools.product(Certainty, Experiencer, Temporality)),
@@ -33,7 +37,8 @@ def span(words):
 
 
 def entity(words, label, assertion=None, attributes=(), codes=()):
-    return Entity(*span(words), words, label, 0.9, "", assertion or Assertion(), attributes, codes)
+    facts = ("", assertion or Assertion(), attributes, codes)
+    return Entity(*span(words), words, label, 0.9, *facts, kind=KINDS[label])
 
 
 ENTITIES = (
@@ -69,10 +74,15 @@ def answer(record_id, text, entities, patient_id=""):
 
 def whole(text, label="disease", record_id="7", **facts):
     """A record that is one entity."""
+    facts.setdefault("kind", KINDS.get(label, Kind.UNKNOWN))
     return answer(record_id, text, [Entity(0, len(text), text, label, **facts)], "p1")
 
 
 FULL = answer("41", TEXT, ENTITIES, "p1")
+DATED = (
+    replace(FULL[0], date="2024-03-05T14:07:00", metadata={"病区": "七"}),
+    replace(FULL[1], model_version="0a1b"),
+)
 EMPTY = answer("42", "", [])
 REFUSED = (
     Record("bad\ud800", ""),
@@ -92,6 +102,7 @@ def awkward_answers(draw):
             text[start:end],
             draw(st.sampled_from(LABELS)),
             assertion=draw(st.sampled_from(ASSERTIONS)),
+            kind=draw(st.sampled_from(Kind)),
         )
         for start, end in sorted(draw(st.lists(edges, max_size=4)))
     ]
@@ -99,7 +110,7 @@ def awkward_answers(draw):
 
 
 def export(output_format, path, answers):
-    with open_writer(Format(output_format), path) as writer:
+    with open_writer(choose_layout(Format(output_format)), path) as writer:
         writer.begin(iter([]))
         for record, result in answers:
             writer.write(record, result)

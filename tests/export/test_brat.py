@@ -5,6 +5,8 @@ from hypothesis import given
 
 from mner import MnerError
 from mner.corpus.reading import read_corpus
+from mner.export.brat import LAYOUT
+from mner.export.writers import open_writer
 from mner.spans import Span
 from tests.export.answers import EMPTY, FULL, REFUSED, TEXT, awkward_answers, export, whole
 
@@ -68,3 +70,14 @@ def test_corrections_are_never_overwritten(tmp_path, name):
         export("brat", tmp_path, [FULL])
     assert (tmp_path / name).read_text() == "corrected"
     assert names(tmp_path) >= {"41.txt", "41.ann"}
+
+
+def test_nor_are_corrections_that_were_made_during_the_run(tmp_path):
+    export("brat", tmp_path, [FULL])
+    with open_writer(LAYOUT, tmp_path) as writer:
+        writer.begin(iter([]))
+        writer.write(*FULL)
+        (tmp_path / "41.ann").write_text("corrected")
+        with pytest.raises(MnerError, match="not as mner wrote it"):
+            writer.finish()
+    assert (tmp_path / "41.ann").read_text() == "corrected"

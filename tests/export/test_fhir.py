@@ -2,15 +2,17 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 from hypothesis import given
 from pydantic import BaseModel
 
-from mner.records import Assertion, Attribute, Result
+from mner.records import Assertion, Attribute, Kind, Result
 from tests.export.answers import (
     ASSERTIONS,
+    DATED,
     EMPTY,
     FULL,
     LABELS,
@@ -124,3 +126,24 @@ def test_a_refused_record_is_an_outcome(resources):
 @given(awkward_answers())
 def test_any_text_is_valid(resources, answer):
     assert len(resources(answer)) == len(answer[1].entities)
+
+
+def test_the_kind_chooses_the_resource_and_the_label_does_not(resources):
+    said = Assertion()
+    (drug,) = resources(whole("咳", "Medication", assertion=said, kind=Kind.DRUG))
+    (unknown,) = resources(whole("咳", "drug", assertion=said, kind=Kind.UNKNOWN))
+    assert (drug["resourceType"], unknown["resourceType"]) == ("MedicationStatement", "Basic")
+
+
+@pytest.mark.parametrize(
+    ("date", "day"), [("2024-03-05T14:07:00", "2024-03-05"), ("2024-03", "2024-03")]
+)
+def test_the_date_says_when_a_fact_was_recorded_and_never_when_it_happened(resources, date, day):
+    found = resources((replace(DATED[0], date=date), DATED[1]))
+    assert [[key for key, value in each.items() if value == day] for each in found] == [
+        ["recordedDate"],
+        ["date"],
+        ["dateAsserted"],
+        [],
+        ["recordedDate"],
+    ]

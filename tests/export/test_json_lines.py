@@ -1,11 +1,12 @@
 import json
 
 from mner.export.json_lines import to_json_line
-from tests.export.answers import FULL, whole
+from mner.requests import UnreadableRecord
+from tests.export.answers import DATED, EMPTY, FULL, REFUSED, TEXT, whole
 
 
 def test_an_entity_has_the_documented_shape():
-    entities = json.loads(to_json_line(FULL[1]))["entities"]
+    entities = json.loads(to_json_line(*FULL))["entities"]
     assert entities[2] == {
         "start": 14,
         "end": 18,
@@ -35,7 +36,25 @@ def test_an_entity_has_the_documented_shape():
 
 
 def test_a_stage_that_was_off_leaves_no_key_and_no_text_breaks_the_line():
-    (line,) = to_json_line(whole("a\u2028\x85\n")[1]).splitlines()
+    (line,) = to_json_line(*whole("a\u2028\x85\n")).splitlines()
     assert json.loads(line)["entities"] == [
         {"start": 0, "end": 4, "text": "a\u2028\x85\n", "label": "disease", "score": 1.0}
     ]
+
+
+def test_new_keys_go_last_and_only_where_the_record_has_them():
+    assert list(json.loads(to_json_line(*EMPTY))) == ["id", "model", "entities", "model_version"]
+    assert list(json.loads(to_json_line(*DATED, with_text=True)).items())[3:] == [
+        ("model_version", "0a1b"),
+        ("patient_id", "p1"),
+        ("date", "2024-03-05T14:07:00"),
+        ("metadata", {"病区": "七"}),
+        ("text", TEXT),
+    ]
+
+
+def test_a_refused_record_keeps_its_fields_and_an_unread_one_gets_no_text():
+    refused = json.loads(to_json_line(DATED[0], REFUSED[1], with_text=True))
+    assert list(refused) == ["id", "error", "patient_id", "date", "metadata", "text"]
+    unread = UnreadableRecord.because("not JSON", "a:1")
+    assert list(json.loads(to_json_line(unread, REFUSED[1], with_text=True))) == ["id", "error"]

@@ -2,13 +2,14 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
-from mner.records import Entity
-from tests.export.answers import EMPTY, FULL, REFUSED, TEXT, answer, export
+from mner.records import Entity, Kind
+from tests.export.answers import DATED, EMPTY, FULL, REFUSED, TEXT, answer, export, whole
 
 QUIET = [
     "--disable-background-networking",
@@ -93,6 +94,23 @@ def test_overlapping_entities_each_cover_their_own_text(show):
 
 def test_markup_in_a_record_stays_text(show, browser):
     markup = "\"'></p><script>document.title='x'</script><img src=x><!--&amp;"
-    find = show(answer(markup, markup, [Entity(0, len(markup), markup, markup)], markup))
+    record, result = answer(markup, markup, [Entity(0, len(markup), markup, markup)], markup)
+    find = show((replace(record, metadata={markup: markup}), result))
+    assert contents(find("header span")) == [f"patient {markup} · {markup}: {markup} · model"]
     assert contents(find("h2, mark, li b, li > small, nav label span")) == [markup] * 5
     assert (len(find("script")), find("img"), browser.title) == (1, [], "mner")
+
+
+def test_the_colour_follows_the_kind_and_not_the_label(show):
+    find = show(whole("a", "drug"), whole("b", "药物", kind=Kind.DRUG), whole("c", "disease"))
+    for selector, order in (("mark", (0, 1, 2)), ("nav label", (1, 2, 0))):
+        colours = [each.value_of_css_property("background-color") for each in find(selector)]
+        drug, chinese_drug, disease = (colours[index] for index in order)
+        assert drug == chinese_drug != disease
+
+
+def test_a_card_shows_the_date_and_metadata(show):
+    assert contents(show(DATED, EMPTY)("header span")) == [
+        "patient p1 · 2024-03-05T14:07:00 · 病区: 七 · model",
+        "model",
+    ]

@@ -4,7 +4,7 @@ import csv
 import pytest
 
 from mner.records import Attribute
-from tests.export.answers import EMPTY, FULL, REFUSED, answer, export, whole
+from tests.export.answers import DATED, EMPTY, FULL, REFUSED, answer, export, whole
 
 
 def filled(path):
@@ -42,3 +42,11 @@ def test_a_negative_number_stays_a_number(tmp_path):
     value = Attribute("value", 0, 2, "-3", value=-3.0)
     (row,) = filled(export("csv", tmp_path / "a", [whole("-3", attributes=(value,))]))
     assert (row["value"], row["number"]) == ("'-3", "-3.0")
+
+
+def test_the_version_date_and_metadata_come_after_the_older_columns(tmp_path):
+    path = export("csv", tmp_path / "a", [DATED])
+    assert path.read_text("utf-8").split("\n")[0].endswith(",error,model_version,date,metadata")
+    assert {tuple(row.values())[-3:] for row in filled(path)} == {
+        ("0a1b", "2024-03-05T14:07:00", '{"病区": "七"}')
+    }

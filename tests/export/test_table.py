@@ -1,9 +1,9 @@
 from mner.export.table import to_table
-from tests.export.answers import FULL
+from tests.export.answers import DATED, FULL
 
 
 def test_facts_stand_in_one_column_beside_wide_characters():
-    assert to_table(FULL[1]).splitlines()[1:-1] == [
+    assert to_table(*FULL).splitlines()[1:-1] == [
         "   start    end  label      score  text         facts",
         "       3      6  disease     0.90  高血压       absent",
         "      10     12  disease     0.90  哮喘         someone else, code J45.9 哮喘",
@@ -11,3 +11,8 @@ def test_facts_stand_in_one_column_beside_wide_characters():
         "      27     30  lab_test    0.90  白细胞       value 4-6×10⁹/L",
         "      40     46  disease     0.90  2型糖\\n尿病  past",
     ]
+
+
+def test_the_heading_has_the_date_and_metadata():
+    assert to_table(*FULL).startswith("41\n")
+    assert to_table(*DATED).startswith("41  2024-03-05T14:07:00  病区: 七\n")
