@@ -1,1 +1,1 @@
-"""One file for each command. Each imports torch and gRPC only once it runs, and only if it must."""
+"""The commands, one in each file. Each imports torch and gRPC only when it needs them."""

@@ -22,8 +22,8 @@ class Connection:
     """How to reach a server. Without a `server`, the command works in its own process."""
 
     server: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="Send the records to this server.")
-    ] = ""
+        str | None, typer.Option(metavar="HOST:PORT", help="Send the records to this server.")
+    ] = None
     tls: Annotated[
         bool,
         typer.Option("--tls", help="Reach the server over TLS. Any --tls-* option implies it."),
@@ -50,7 +50,8 @@ class Connection:
         return bool(self.tls or self.tls_ca or self.tls_cert or self.tls_key)
 
     def connect(self) -> "mner.Client":
-        """Returns a client of the server."""
+        """Returns a client of the server, which must be set."""
+        assert self.server
         tls = Tls(ca=self.tls_ca, cert=self.tls_cert, key=self.tls_key) if self._uses_tls else None
         return mner.Client(
             self.server,
