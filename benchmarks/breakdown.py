@@ -17,9 +17,9 @@ from mner.corpus.reading import read_corpus
 
 # A step's time leaves out that of the steps inside it.
 STEPS = {
-    "Tokens and folding": ["mner.models.tagger:tokenize"],
-    "Pieces": ["mner.text.pieces:Speller.spell"],
-    "Lexicon matching": ["mner.models.abs_hdl:AbsHdl._match"],
+    "Tokens and folding": ["mner.models.model:tokenize"],
+    "Pieces": ["mner.text.pieces:PieceTokenizer.encode", "mner.text.features:Featurizer._pieces"],
+    "Lexicon matching": ["mner.text.features:Featurizer._words"],
     "Matrix products, with GELU and LayerNorm": [
         "mner.layers.linear:Linear.forward",
         "mner.ops.int8_linear:Int8Linear._run",
@@ -27,7 +27,7 @@ STEPS = {
     "Self-attention": ["mner.layers.encoder:self_attention"],
     "Inter-attention": ["mner.layers.inter_attention:inter_attention"],
     "SRU recurrence": ["mner.layers.sru:bisru"],
-    "Embeddings and other tensor work": ["mner.models.abs_hdl:AbsHdl.forward"],
+    "Embeddings and other tensor work": ["mner.models.model:Model.forward"],
     "CRF": ["mner.layers.crf:SpanCRF.decode"],
     "Sections, assertion, attributes and entities": ["mner.extractor:Extractor._answer"],
     "Windows and batching": ["mner.extractor:Extractor.answer_batch"],

@@ -16,21 +16,21 @@ import torch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # so that it also runs as a script
 
-from benchmarks import contests
-from benchmarks.contests import Batch, Contest
+from benchmarks import kernel_cases
+from benchmarks.kernel_cases import Batch, Case
 from benchmarks.measure import Machine, peak_bytes, seconds_each
 from mner.ops.backend import cpu_backend
 from mner.ops.devices import choose_device, fastest_precision
 
-CONTESTS: dict[str, Callable[[Batch], Contest | None]] = {
-    "sru_recurrence_vs_sru": contests.sru_recurrence,
-    "sru_train_vs_lstm": contests.sru_train,
-    "inter_attention_vs_torch": contests.attention,
-    "viterbi_vs_torchcrf": contests.crf_decode,
-    "crf_loss_vs_torchcrf": contests.crf_train,
+CASES: dict[str, Callable[[Batch], Case | None]] = {
+    "sru_recurrence_vs_sru": kernel_cases.sru_recurrence,
+    "sru_train_vs_lstm": kernel_cases.sru_train,
+    "inter_attention_vs_torch": kernel_cases.attention,
+    "viterbi_vs_torchcrf": kernel_cases.crf_decode,
+    "crf_loss_vs_torchcrf": kernel_cases.crf_train,
 }
-HEADLINE_KEYS = list(CONTESTS)
-CONTESTS["inter_attention_train_vs_torch"] = functools.partial(contests.attention, backward=True)
+HEADLINE_KEYS = list(CASES)
+CASES["inter_attention_train_vs_torch"] = functools.partial(kernel_cases.attention, backward=True)
 STANDARD = "32 × 256"
 SHAPES = {
     STANDARD: [256] * 32,
@@ -46,7 +46,7 @@ class Outcome:
     key: str
     shape: str
     batch: Batch
-    contest: Contest
+    case: Case
     seconds: float
     peer: Callable[[], object]
     peer_seconds: float
@@ -56,13 +56,13 @@ class Outcome:
         return self.peer_seconds / self.seconds
 
     def as_row(self, machine: Machine) -> str:
-        contest, device = self.contest, self.batch.device
-        peak_flops = machine.flops[self.batch.dtype if contest.is_matrix_work else torch.float32]
+        case, device = self.case, self.batch.device
+        peak_flops = machine.flops[self.batch.dtype if case.is_matrix_work else torch.float32]
         least_seconds, limit = max(
-            (contest.flops / peak_flops, "arithmetic"),
-            (contest.bytes_moved / machine.bandwidth, "bandwidth"),
+            (case.flops / peak_flops, "arithmetic"),
+            (case.bytes_moved / machine.bandwidth, "bandwidth"),
         )
-        ours, theirs = (peak_bytes(work, device) / 1e6 for work in (contest.ours, self.peer))
+        ours, theirs = (peak_bytes(work, device) / 1e6 for work in (case.ours, self.peer))
         return (
             f"| {self.key:30} | {self.shape:8} | {PRECISIONS[self.batch.dtype]} "
             f"| {self.seconds * 1e3:7.2f} | {self.peer_seconds * 1e3:7.1f} | {self.ratio:5.1f}× "
@@ -80,19 +80,19 @@ def outcomes(
     for shape, key, dtype in itertools.product(shapes, keys, dtypes):
         torch.manual_seed(0)
         batch = Batch(SHAPES[shape], dtype, device)
-        if contest := CONTESTS[key](batch):
-            ours, *peers = seconds_each([contest.ours, *contest.peers], device, budget)
-            peer = contest.peers[peers.index(min(peers))]
-            yield Outcome(key, shape, batch, contest, ours, peer, min(peers))
+        if case := CASES[key](batch):
+            ours, *peers = seconds_each([case.ours, *case.peers], device, budget)
+            peer = case.peers[peers.index(min(peers))]
+            yield Outcome(key, shape, batch, case, ours, peer, min(peers))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="each key's lower ratio at " + STANDARD)
     parser.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
-    parser.add_argument("--key", action="append", choices=CONTESTS, help="only this; may repeat")
+    parser.add_argument("--key", action="append", choices=CASES, help="only this; may repeat")
     parser.add_argument("--shape", action="append", choices=SHAPES, help="only this; may repeat")
-    parser.add_argument("--seconds", type=float, default=1, help="to time each contender for")
+    parser.add_argument("--seconds", type=float, default=1, help="to time each side for")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", module="sru|torch.jit")
     # The sru package builds its kernel with the ninja that is installed beside this Python.
@@ -103,7 +103,7 @@ def main() -> None:
     device = choose_device(options.device)
     dtypes = list(dict.fromkeys([torch.float32, fastest_precision(device)]))
     shapes = options.shape or ([STANDARD] if options.json else list(SHAPES))
-    keys = options.key or (HEADLINE_KEYS if options.json else list(CONTESTS))
+    keys = options.key or (HEADLINE_KEYS if options.json else list(CASES))
     results = outcomes(keys, shapes, dtypes, device, options.seconds)
     if options.json:
         ratios: dict[str, float] = {}

@@ -34,18 +34,18 @@ LATENCY_LENGTH = 400
 NO_STAGES = ["--no-sections", "--no-assertion", "--no-attributes"]
 
 # Does some work, and returns how many characters that was.
-Contender = Callable[[], int]
+Workload = Callable[[], int]
 
 
-def first(texts: Sequence[str], characters: float) -> list[str]:
-    """Whole records, from the start again if they run out. Nothing remembers a record's result."""
+def take_characters(texts: Sequence[str], characters: float) -> list[str]:
+    """Returns whole records, and repeats them if they run out. No result is ever cached."""
     totals = itertools.accumulate(map(len, itertools.cycle(texts)))
     count = next(number for number, total in enumerate(totals, 1) if total >= characters)
     return list(itertools.islice(itertools.cycle(texts), count))
 
 
-def extracting(server: Server, texts: Sequence[str], file: Path, *flags: str) -> Contender:
-    """From the start of the client's process until it has written the last line."""
+def extraction_workload(server: Server, texts: Sequence[str], file: Path, *flags: str) -> Workload:
+    """Returns a workload that runs the client's process from its start to its last line."""
     rows = (json.dumps({"id": str(number), "text": text}) for number, text in enumerate(texts))
     file.write_text("\n".join(rows))
     command = [sys.executable, "-m", "mner", "extract", str(file), "--server", server.address]
@@ -58,7 +58,7 @@ def extracting(server: Server, texts: Sequence[str], file: Path, *flags: str) ->
     return run
 
 
-def tagging(peer: Peer, texts: Sequence[str]) -> Contender:
+def peer_workload(peer: Peer, texts: Sequence[str]) -> Workload:
     peer(texts[:1])
 
     def run() -> int:
@@ -68,16 +68,16 @@ def tagging(peer: Peer, texts: Sequence[str]) -> Contender:
     return run
 
 
-def rates(contenders: dict[str, Contender]) -> dict[str, float]:
-    """Median characters a second. The contenders take turns."""
-    samples: dict[str, list[float]] = {name: [] for name in contenders}
-    for _, (name, contender) in itertools.product(range(ROUNDS), contenders.items()):
+def measure_rates(workloads: dict[str, Workload]) -> dict[str, float]:
+    """Returns the median characters a second. The workloads take turns."""
+    samples: dict[str, list[float]] = {name: [] for name in workloads}
+    for _, (name, workload) in itertools.product(range(ROUNDS), workloads.items()):
         began = time.perf_counter()
-        samples[name].append(contender() / (time.perf_counter() - began))
+        samples[name].append(workload() / (time.perf_counter() - began))
     return {name: statistics.median(each) for name, each in samples.items()}
 
 
-def waits(answer: Callable[[str], object], texts: Sequence[str]) -> Iterator[float]:
+def measure_latencies(answer: Callable[[str], object], texts: Sequence[str]) -> Iterator[float]:
     answer(texts[0])
     for text in texts:
         began = time.perf_counter()
@@ -86,10 +86,10 @@ def waits(answer: Callable[[str], object], texts: Sequence[str]) -> Iterator[flo
 
 
 def save_bert_tagger(corpus: Path, folder: Path) -> None:
-    """BERT-base under a CRF. It always says O, as the peers do, and costs as if trained."""
+    """Saves BERT-base under a CRF. It always says O, as the peers do, and costs as if trained."""
     plain = {"encoder": BERT, "model": {"lexicon_adapter": False, "recurrence": "none"}}
     model = assemble(load_recipe("lebert-bilstm-crf", [plain]), read_corpus(corpus))
-    model.get_parameter("emit.bias").data[0] = 100
+    model.get_parameter("heads.mentions.emit.bias").data[0] = 100
     save_model(model, folder)
 
 
@@ -103,23 +103,27 @@ def measure(corpus: Path, english: Path | None, work: int, scratch: Path) -> dic
         contextlib.closing(Server(f"--workers={torch.get_num_threads()}")) as pool,
         contextlib.closing(Server("--model", str(scratch / "bert"))) as large,
     ):
-        many, some = first(texts, work), first(texts, work * BERT_INT8_SHARE)
-        contenders = {
-            "mner": extracting(server, many, scratch / "many.jsonl"),
-            "mner_without_stages": extracting(server, many, scratch / "many.jsonl", *NO_STAGES),
-            "mner_workers": extracting(pool, many, scratch / "many.jsonl"),
-            "mner_bert": extracting(large, some, scratch / "some.jsonl"),
-            "onnx_int8": tagging(runtime, some),
-            "pipeline": tagging(pipeline, first(texts, work * PIPELINE_SHARE)),
+        many, some = take_characters(texts, work), take_characters(texts, work * BERT_INT8_SHARE)
+        workloads = {
+            "mner": extraction_workload(server, many, scratch / "many.jsonl"),
+            "mner_without_stages": extraction_workload(
+                server, many, scratch / "many.jsonl", *NO_STAGES
+            ),
+            "mner_workers": extraction_workload(pool, many, scratch / "many.jsonl"),
+            "mner_bert": extraction_workload(large, some, scratch / "some.jsonl"),
+            "onnx_int8": peer_workload(runtime, some),
+            "pipeline": peer_workload(pipeline, take_characters(texts, work * PIPELINE_SHARE)),
         }
         if english:
-            reports = first([each.text for each in read_corpus(english)], work)
-            contenders["mner_english"] = extracting(server, reports, scratch / "english.jsonl")
-        figures = rates(contenders)
+            reports = take_characters([each.text for each in read_corpus(english)], work)
+            workloads["mner_english"] = extraction_workload(
+                server, reports, scratch / "english.jsonl"
+            )
+        figures = measure_rates(workloads)
         lone = [text[:LATENCY_LENGTH] for text in texts if len(text) >= LATENCY_LENGTH]
         with mner.Client(server.address) as client:
-            ours = list(waits(client.annotate, lone))
-        theirs = list(waits(lambda text: pipeline([text]), lone[:20]))
+            ours = list(measure_latencies(client.annotate, lone))
+        theirs = list(measure_latencies(lambda text: pipeline([text]), lone[:20]))
         for percentile in (50, 99):
             figures[f"mner_p{percentile}_ms"] = float(np.percentile(ours, percentile))
             figures[f"pipeline_p{percentile}_ms"] = float(np.percentile(theirs, percentile))

@@ -15,18 +15,28 @@ from mner.batching import in_batches
 from mner.layers.encoder import Encoder
 from mner.layers.packing import offsets_of
 from mner.ops.devices import fastest_precision
-from mner.text.pieces import Speller
+from mner.text.pieces import PieceTokenizer
 from mner.text.tokens import Tokens
 
 _WARM_UP = 0.025
 _BATCH_PIECES = 1536
 
 
-def passages_of(texts: Iterable[Tokens], speller: Speller, window: int) -> list[Tensor]:
-    spelt = ([piece for ids in speller.spell(text.forms) for piece in ids] for text in texts)
+def passages_of(
+    texts: Iterable[Tokens], piece_tokenizer: PieceTokenizer, window: int
+) -> list[Tensor]:
+    encoded = (
+        [piece for ids in piece_tokenizer.encode(text.forms) for piece in ids] for text in texts
+    )
     return [
-        torch.tensor([speller.opening_id, *ids[start : start + window - 2], speller.closing_id])
-        for ids in spelt
+        torch.tensor(
+            [
+                piece_tokenizer.opening_id,
+                *ids[start : start + window - 2],
+                piece_tokenizer.closing_id,
+            ]
+        )
+        for ids in encoded
         for start in range(0, len(ids), window - 2)
     ]
 
@@ -34,16 +44,16 @@ def passages_of(texts: Iterable[Tokens], speller: Speller, window: int) -> list[
 def imitate(
     student: Encoder,
     head: nn.Module,
-    lessons: Sequence[tuple[Tensor, Tensor]],
+    examples: Sequence[tuple[Tensor, Tensor]],
     epochs: int,
     learning_rate: float,
 ) -> None:
-    """A lesson is a passage's piece ids, and what `head` should make of the student's states."""
+    """Trains `student`. An example is a passage's piece ids, and the output wanted of `head`."""
     parameters = [*student.parameters(), *head.parameters()]
     optimizer = torch.optim.AdamW(parameters, betas=(0.9, 0.98), fused=True)
     precision = fastest_precision(torch.device("cpu"))
-    by_length = sorted(lessons, key=lambda lesson: len(lesson[0]))
-    batches = list(in_batches(by_length, lambda lesson: len(lesson[0]), _BATCH_PIECES))
+    by_length = sorted(examples, key=lambda example: len(example[0]))
+    batches = list(in_batches(by_length, lambda example: len(example[0]), _BATCH_PIECES))
     student.train()
     for epoch in range(epochs):
         random.shuffle(batches)

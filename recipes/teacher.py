@@ -14,34 +14,34 @@ from mner.layers.encoder import Encoder
 from mner.layers.linear import Linear
 from mner.layers.packing import offsets_of
 from mner.ops.devices import serves_in_int8
-from mner.text.pieces import Speller
+from mner.text.pieces import PieceTokenizer
 from mner.text.tokens import tokenize
 
 
 class Teacher:
-    def __init__(self, encoder: Encoder, speller: Speller) -> None:
+    def __init__(self, encoder: Encoder, piece_tokenizer: PieceTokenizer) -> None:
         self.encoder = encoder.eval().requires_grad_(False)
-        self.speller = speller
-        self.piece_ids: dict[str, int] = speller.tokenizer.get_vocab()
+        self.piece_tokenizer = piece_tokenizer
+        self.piece_ids: dict[str, int] = piece_tokenizer.tokenizer.get_vocab()
         for module in encoder.modules():
             if isinstance(module, Linear):
                 module.freeze(serves_in_int8(torch.device("cpu")))
 
-    def speller_of(self, pieces: Sequence[str]) -> tuple[Speller, Tensor]:
-        """A speller that knows only `pieces`, and the teacher's id for each of them."""
+    def restrict_vocabulary(self, pieces: Sequence[str]) -> tuple[PieceTokenizer, Tensor]:
+        """Returns a tokenizer that knows only `pieces`, and the teacher's id for each of them."""
         tokenizer = BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)})
         ids = torch.tensor([self.piece_ids[piece] for piece in pieces])
-        return Speller(tokenizer.backend_tokenizer, tokenizer.unk_token_id), ids
+        return PieceTokenizer(tokenizer.backend_tokenizer, tokenizer.unk_token_id), ids
 
     def states(self, passages: Sequence[Tensor]) -> Tensor:
-        """`[pieces of all passages, the teacher's width]`"""
+        """Returns `[pieces of all passages, the teacher's width]`"""
         with torch.no_grad():
             offsets = offsets_of(map(len, passages))
             states: Tensor = self.encoder(torch.cat(list(passages)), offsets, torch.float32)
         return states
 
     def main_states(self, passages: Sequence[Tensor], width: int) -> list[Tensor]:
-        """A `[pieces, width]` tensor for each passage: the states along their main directions."""
+        """Returns each passage's states along their principal axes, as `[pieces, width]`."""
         sample = random.sample(passages, min(len(passages), 400))
         rows = torch.cat([self.states(batch) for batch in in_batches(sample, len)])
         mean, axes = principal_axes(rows, width)
@@ -53,10 +53,15 @@ class Teacher:
         ]
 
     def word_vectors(self, words: Sequence[str], width: int) -> Tensor:
-        """`[words, width]`: the teacher's reading of each word on its own."""
-        speller = self.speller
-        spelt = (itertools.chain(*speller.spell(tokenize(word)[0].forms)) for word in words)
-        passages = [torch.tensor([speller.opening_id, *ids, speller.closing_id]) for ids in spelt]
+        """Returns `[words, width]`: the teacher's mean state for each word on its own."""
+        piece_tokenizer = self.piece_tokenizer
+        encoded = (
+            itertools.chain(*piece_tokenizer.encode(tokenize(word)[0].forms)) for word in words
+        )
+        passages = [
+            torch.tensor([piece_tokenizer.opening_id, *ids, piece_tokenizer.closing_id])
+            for ids in encoded
+        ]
         states = self.main_states(passages, 4 * width)
         means = torch.stack([rows[1:-1].float().mean(dim=0) for rows in states])
         mean, axes = principal_axes(means, width)
@@ -65,6 +70,6 @@ class Teacher:
 
 
 def principal_axes(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The mean of `rows`, and their `count` directions of most variance as columns."""
+    """Returns the mean of `rows`, and their `count` directions of most variance as columns."""
     _, axes = torch.linalg.eigh(torch.cov(rows.T))
     return rows.mean(dim=0), axes.flip(1)[:, :count]

@@ -14,7 +14,7 @@ WARD_NOTE = "PMH: HTN, GERD. Pt c/o nausea and dizziness. CXR shows pneumonia. S
 
 def answers(name, path, labels):
     found = metrics.predict(load_model(locate(name)), read_corpus(path))
-    return list(metrics.restricted(found, labels))
+    return list(metrics.restrict_labels(found, labels))
 
 
 def card(name):

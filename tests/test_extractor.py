@@ -5,7 +5,6 @@ import pytest
 
 import mner
 from mner import Entity, ErrorCode, Options, Record, Result
-from mner.models.serving import TorchTagger
 from tests.taggers import POISON, DictionaryTagger, ObservedExtractor
 
 
@@ -22,7 +21,7 @@ def test_a_result_names_its_record_and_model(extractor):
 
 
 def extractor_of(*names):
-    taggers = {name: TorchTagger(DictionaryTagger(), name[:2]) for name in names}
+    taggers = {name: DictionaryTagger(name[:2]) for name in names}
     return mner.Extractor([(mner.ModelInfo(name, (), "1"), taggers[name]) for name in names])
 
 

@@ -8,7 +8,7 @@ import typer
 
 from mner.cli.options import Device, Encoding
 from mner.cli.progress import progress
-from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Job, Output, Overwrite
+from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Output, Overwrite, TrainingJob
 from mner.corpus.documents import Document
 from mner.corpus.reading import read_corpus
 from mner.errors import MnerError
@@ -49,22 +49,22 @@ def distill(
 
     from mner.models.storage import load_model
     from mner.ops.devices import choose_device, flushing_denormals
-    from mner.training.distillation import taught
+    from mner.training.distillation import label_with_teacher
 
     with flushing_denormals():  # this starts the threads that will train
-        tagger = load_model(folder).to(choose_device(device))
-        tagger.prepare_for_serving()
+        model = load_model(folder).to(choose_device(device))
+        model.prepare_for_serving()
 
-    def labelled() -> list[Document]:
-        documents = [document.relabelled(tagger.label_aliases) for document in gold]
+    def label_records() -> list[Document]:
+        documents = [document.rename_labels(model.config.label_aliases) for document in gold]
         with progress(len(texts)) as update:
-            for done, document in enumerate(taught(tagger, texts), start=1):
+            for done, document in enumerate(label_with_teacher(model, texts), start=1):
                 update(done, f"{done:,} of {len(texts):,} records labelled")
                 documents.append(document)
         return documents
 
-    dev = [document.relabelled(tagger.label_aliases) for document in dev]
-    Job(
+    dev = [document.rename_labels(model.config.label_aliases) for document in dev]
+    TrainingJob(
         recipe=recipe,
         assignments=assignments or [],
         flags={"training.epochs": epochs},
@@ -73,7 +73,12 @@ def distill(
         overwrite=overwrite,
         encoding=encoding,
         device=device,
-    ).run(labelled, dev, origin=f"{len(texts):,} of the documents are model-labelled by {teacher}")
+        known_kinds=model.config.kinds,
+    ).run(
+        label_records,
+        dev,
+        origin=f"{len(texts):,} of the documents are model-labelled by {teacher}",
+    )
 
 
 def _documents(inputs: list[Path], encoding: str) -> Iterator[Document]:

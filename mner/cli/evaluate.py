@@ -48,18 +48,19 @@ def evaluate(
     from mner.ops.devices import choose_device
     from mner.training import metrics
 
-    tagger = load_model(folder).to(choose_device(device))
-    tagger.prepare_for_serving()
+    loaded = load_model(folder).to(choose_device(device))
+    loaded.prepare_for_serving()
+    known = loaded.config.labels
     chosen = [label.strip() for label in labels.split(",")] if labels else []
-    if unknown := [label for label in chosen if label not in tagger.labels]:
-        raise MnerError(f"the model has no label {unknown[0]!r}; it has {', '.join(tagger.labels)}")
-    found = metrics.predict(tagger, _with_progress(documents))
-    answers = list(metrics.restricted(found, chosen) if chosen else found)
+    if unknown := [label for label in chosen if label not in known]:
+        raise MnerError(f"the model has no label {unknown[0]!r}; it has {', '.join(known)}")
+    found = metrics.predict(loaded, _with_progress(documents))
+    answers = list(metrics.restrict_labels(found, chosen) if chosen else found)
     scores = [metrics.score(answers, metric) for metric in metrics.Metric]
     if chosen:
         scores = [each.restricted_to(chosen) for each in scores]
     strict, overlap, character = scores
-    if missing := [label for label in strict.labels if label not in tagger.labels]:
+    if missing := [label for label in strict.labels if label not in known]:
         _log.warning("the model has no label %s; such spans count as missed", ", ".join(missing))
     _warn_of_flaws([document for document, _ in answers], data)
 
@@ -75,7 +76,7 @@ def evaluate(
     if report:
         from mner.training.report.page import render
 
-        page = render(tagger, folder, data, answers, scores)
+        page = render(loaded, folder, data, answers, scores)
         report.write_text(page, encoding="utf-8", errors="replace")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mner.cli.options import Device, Encoding
-from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Job, Output, Overwrite
+from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Output, Overwrite, TrainingJob
 from mner.corpus.reading import read_corpus
 from mner.settings import DeviceName
 
@@ -47,7 +47,7 @@ def train(
         "training.patience": patience,
         "training.seed": seed,
     }
-    Job(
+    TrainingJob(
         recipe=recipe,
         assignments=assignments or [],
         flags=flags,

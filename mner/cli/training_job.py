@@ -2,8 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +13,7 @@ from mner.cli.progress import progress
 from mner.corpus.documents import Document
 from mner.errors import MnerError
 from mner.models.catalogue import CHECKPOINT_FILE, CONFIG_FILE, WEIGHTS_FILE
+from mner.records import Kind
 
 DevPath = Annotated[Path, typer.Option("--dev", help="Annotations to choose the best epoch by.")]
 Output = Annotated[Path, typer.Option(metavar="DIR", help="Where to save the model.")]
@@ -30,7 +31,9 @@ Overwrite = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class TrainingJob:
+    """The options of one command that trains a model."""
+
     recipe: str
     # `--set`, then the flags that stand for a setting. A flag that was not given is `None`.
     assignments: Sequence[str]
@@ -40,30 +43,47 @@ class Job:
     overwrite: bool
     encoding: str
     device: str
+    # Kinds that are known already, such as those of a teacher's labels. The recipe's win.
+    known_kinds: Mapping[str, Kind] = field(default_factory=dict)
 
     def run(
         self, get_train: Callable[[], Sequence[Document]], dev: Sequence[Document], origin: str = ""
     ) -> None:
+        """Trains or resumes, and prints the dev scores. `origin` is a remark for the card."""
         from mner.ops.devices import choose_device, flushing_denormals
         from mner.training import assembly, recipes
-        from mner.training.checkpoints import Epoch
+        from mner.training.checkpoints import Epoch, read_checkpoint_files
+        from mner.training.process_group import join_process_group
         from mner.training.run import Run
-        from mner.training.team import joined_team
 
-        flags = [recipes.nested(*pair) for pair in self.flags.items() if pair[1] is not None]
-        changes = [*map(recipes.assignment, self.assignments), *flags]
+        flags = [recipes.nest(*pair) for pair in self.flags.items() if pair[1] is not None]
+        changes = [*map(recipes.parse_assignment, self.assignments), *flags]
         recipe = recipes.load_recipe(self.recipe, changes)
-        with flushing_denormals(), joined_team() as team:
-            if not team.is_leader:
+        with flushing_denormals(), join_process_group() as processes:
+            if not processes.is_leader:
                 logging.disable(logging.WARNING)
             device = choose_device(self.device)
-            team.from_leader(self._claim_output)
-            train = team.from_leader(get_train)
-            if self.init:
-                model, recipe = assembly.fine_tuned(self.init, recipe, train)
-            else:
-                recipe = assembly.resolved(recipe, train)
-                model = assembly.assemble(recipe, train, self.encoding)
+            processes.from_leader(self._claim_output)
+            train = processes.from_leader(get_train)
+            checkpoint = self.output / CHECKPOINT_FILE
+            checkpoint_files = processes.from_leader(
+                lambda: (
+                    read_checkpoint_files(checkpoint)
+                    if checkpoint.exists() and not self.overwrite
+                    else None
+                )
+            )
+            model, recipe = assembly.starting_model(
+                recipe,
+                train,
+                init=self.init,
+                encoding=self.encoding,
+                checkpoint_files=checkpoint_files,
+                folder=self.output,
+            )
+            labels = model.config.labels
+            known = {label: kind for label, kind in self.known_kinds.items() if label in labels}
+            assembly.override_kinds(model, known | recipe.kinds)
             lineage = ", ".join(
                 filter(None, [self.init and f"fine-tuned from {self.init}", origin])
             )
@@ -76,7 +96,14 @@ class Job:
                     else:
                         update(step, f"{step:.1f} of {epochs} epochs")
 
-                run = Run(recipe, train, dev, self.output, lineage, team)
+                run = Run(
+                    recipe=recipe,
+                    train=train,
+                    dev=dev,
+                    folder=self.output,
+                    lineage=lineage,
+                    processes=processes,
+                )
                 report = run.fit(model.to(device), show, afresh=self.overwrite)
         if report:
             print(
@@ -84,6 +111,7 @@ class Job:
             )
 
     def _claim_output(self) -> None:
+        """Creates the output folder, unless that would overwrite something unasked."""
         names = {path.name.removesuffix(".partial") for path in self.output.glob("*")}
         if names and names.isdisjoint({WEIGHTS_FILE, CHECKPOINT_FILE}):
             raise MnerError(f"{self.output} holds other files than a model's; choose a new folder")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mner.corpus.documents import Document
-from mner.corpus.standoff import Mention, annotated, likeliest
+from mner.corpus.standoff import Annotation, build_document, choose_text
 from mner.errors import MnerError
 from mner.files import read_lines
 
@@ -17,23 +17,23 @@ _NO_ENTITY = re.compile(r"([REAMN]\d\S*|#\S*|\*)(\s|$)")
 
 
 def read_brat(text_path: Path, annotations_path: Path, encoding: str) -> Document:
-    mentions = list(_mentions(annotations_path, encoding))
+    annotations = list(_annotations(annotations_path, encoding))
     text = "".join(read_lines(text_path, encoding))
     # Tools disagree on whether offsets count a carriage return or a byte order mark.
     readings = [text, text.replace("\r\n", "\n")]
-    if mentions and text_path.read_bytes().startswith(codecs.BOM_UTF8):
+    if annotations and text_path.read_bytes().startswith(codecs.BOM_UTF8):
         readings = [f"\ufeff{reading}" for reading in readings] + readings
-    return annotated(likeliest(readings, mentions), mentions, str(annotations_path))
+    return build_document(choose_text(readings, annotations), annotations, str(annotations_path))
 
 
-def _mentions(path: Path, encoding: str) -> Iterator[Mention]:
+def _annotations(path: Path, encoding: str) -> Iterator[Annotation]:
     for number, raw in enumerate(read_lines(path, encoding), start=1):
         line = raw.strip()
         if entity := _ENTITY.fullmatch(line):
             label, ranges, quote = entity.groups()
             bounds = [int(bound) for bound in ranges.replace(";", " ").split()]
             pairs = list(zip(bounds[::2], bounds[1::2], strict=True))
-            yield Mention(pairs, label, quote, f"{path}:{number}")
+            yield Annotation(pairs, label, quote, f"{path}:{number}")
         elif line and not _NO_ENTITY.match(line):
             raise MnerError(
                 f"{path}:{number}: not a brat annotation; an entity is T1, a tab, "

@@ -45,7 +45,7 @@ def read_columns(path: Path, lines: Sequence[str]) -> list[Document]:
 
 
 def _fields(line: str) -> list[str]:
-    """Only tabs and plain spaces part columns, because other white space may be the token."""
+    """Splits a line at tabs or plain spaces only, because other white space may be the token."""
     line = line.rstrip()
     return line.split("\t") if "\t" in line else re.split(" +", line)
 
@@ -55,7 +55,7 @@ def _is_heading(line: str) -> bool:
 
 
 def _parse(number: int, line: str) -> _Row | None:
-    """The token is the first column, and the tag the last that looks like one."""
+    """Reads the token from the first column, and the tag from the last that looks like one."""
     token, *others = _fields(line)
     if token == "O" and not others:
         token, others = "", [token]  # an editor has trimmed a token that was a space
@@ -127,7 +127,10 @@ def _is_spaced(left: str, right: str, by_character: bool) -> bool:
 
 
 def _chunks(rows: Sequence[_Row]) -> list[tuple[int, int]]:
-    """Each entity's first and last row. As in conlleval, a tag that continues nothing opens one."""
+    """Returns each entity's first and last row.
+
+    As in conlleval, a tag that continues nothing opens an entity.
+    """
     chunks: list[tuple[int, int]] = []
     open_label = None
     for index, row in enumerate(rows):

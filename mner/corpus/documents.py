@@ -28,19 +28,20 @@ class Document:
         """All the gold, each entity as its fragments."""
         return [*((span,) for span in self.spans), *self.discontinuous]
 
-    def relabelled(self, names: Mapping[str, str]) -> "Document":
+    def rename_labels(self, names: Mapping[str, str]) -> "Document":
+        """Returns the document with each label in `names` replaced by its new name."""
         if not names:
             return self
 
-        def renamed(span: Span) -> Span:
+        def rename(span: Span) -> Span:
             return replace(span, label=names.get(span.label, span.label))
 
         return replace(
             self,
-            spans=tuple(map(renamed, self.spans)),
-            uncertain=tuple(map(renamed, self.uncertain)),
-            misplaced=frozenset(map(renamed, self.misplaced)),
-            discontinuous=tuple(tuple(map(renamed, each)) for each in self.discontinuous),
-            mistagged=frozenset(map(renamed, self.mistagged)),
-            origins={renamed(span): origin for span, origin in self.origins.items()},
+            spans=tuple(map(rename, self.spans)),
+            uncertain=tuple(map(rename, self.uncertain)),
+            misplaced=frozenset(map(rename, self.misplaced)),
+            discontinuous=tuple(tuple(map(rename, each)) for each in self.discontinuous),
+            mistagged=frozenset(map(rename, self.mistagged)),
+            origins={rename(span): origin for span, origin in self.origins.items()},
         )

@@ -15,7 +15,7 @@ _BETWEEN_ROWS = re.compile(r"[\s\ufeff,]*")
 
 
 def json_rows(path: Path, content: str) -> Iterator[tuple[Any, str]]:
-    """Each row, with its origin. Rows that share a line are numbered too."""
+    """Yields each row with its origin. Rows that share a line are numbered too."""
     content = content.rstrip()
     is_array = content.lstrip().startswith("[")
     position = content.index("[") + 1 if is_array else 0

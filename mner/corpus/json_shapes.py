@@ -8,7 +8,7 @@ from typing import Any
 
 from mner.corpus.documents import Document
 from mner.corpus.json_rows import json_rows
-from mner.corpus.standoff import Mention, annotated
+from mner.corpus.standoff import Annotation, build_document
 from mner.errors import MnerError
 
 _log = logging.getLogger(__name__)
@@ -29,7 +29,8 @@ def read_json(path: Path, content: str) -> list[Document]:
             len(several),
         )
     return [
-        _document(_flattened(row, origin) if _is_task(row) else row, origin) for row, origin in rows
+        _document(_flatten_task(row, origin) if _is_task(row) else row, origin)
+        for row, origin in rows
     ]
 
 
@@ -41,14 +42,14 @@ def _is_task(row: Any) -> bool:
 
 
 def _annotations(task: Any) -> list[Any]:
-    """Those of a Label Studio task, the one to trust last."""
+    """Returns the annotations of a Label Studio task, with the one to use last."""
     made = [each for each in task["annotations"] if isinstance(each, dict)]
     kept = [each for each in made if not each.get("was_cancelled")]
     return sorted(kept, key=lambda each: bool(each.get("ground_truth")))
 
 
-def _flattened(task: Any, origin: str) -> dict[str, Any]:
-    """A Label Studio task in the shape of its JSON-MIN export."""
+def _flatten_task(task: Any, origin: str) -> dict[str, Any]:
+    """Returns a Label Studio task in the shape of its JSON-MIN export."""
     texts = {key: value for key, value in task["data"].items() if isinstance(value, str)}
     if "text" not in texts and len(texts) != 1:
         raise MnerError(f'{origin}: "data" needs a "text", or only one string')
@@ -86,24 +87,26 @@ def _document(row: Any, origin: str) -> Document:
         raise MnerError(f'{origin}: "uncertain" must be a list of spans')
     text, entities = texts[0], max(lists, key=bool)  # the first list that is not empty
     document, uncertain = (
-        annotated(text, (one for each in listed for one in _mentions(each, text, origin)), origin)
+        build_document(
+            text, (one for each in listed for one in _mentions(each, text, origin)), origin
+        )
         for listed in (entities, stretches)
     )
     return replace(document, uncertain=uncertain.spans)
 
 
-def _mentions(entity: Any, text: str, origin: str) -> list[Mention]:
+def _mentions(entity: Any, text: str, origin: str) -> list[Annotation]:
     def offset(value: object) -> int:
-        """ChineseBLUE writes `"3"`, and pandas `3.0`."""
+        """Parses an offset. ChineseBLUE writes `"3"`, and pandas `3.0`."""
         if digits := re.fullmatch(r"(\d{1,9})(\.0)?", str(value)):
             return int(digits[1])
         raise MnerError(f"{origin}: offsets must be whole numbers from 0")
 
-    def mention(start: object, end: object, label: object, quote: object = None) -> Mention:
+    def mention(start: object, end: object, label: object, quote: object = None) -> Annotation:
         if not isinstance(label, str):
             raise MnerError(f"{origin}: a label must be a string")
         ranges = [(offset(start), offset(end))]
-        return Mention(ranges, label, quote if isinstance(quote, str) else None, origin)
+        return Annotation(ranges, label, quote if isinstance(quote, str) else None, origin)
 
     match entity:
         case {"start": start, "end": end, "label": label}:

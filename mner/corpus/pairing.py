@@ -18,15 +18,15 @@ class Outcome(enum.StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """`gold` is an entity's fragments, and empty if the prediction is spurious."""
+    """A gold entity's fragments and a prediction. Either may be missing."""
 
     outcome: Outcome
     gold: tuple[Span, ...]
     predicted: Span | None
 
 
-def paired(document: Document, predicted: Collection[Span]) -> list[Pair]:
-    """Exact matches pair first, then overlaps of one label, then any other overlaps."""
+def pair_spans(document: Document, predicted: Collection[Span]) -> list[Pair]:
+    """Pairs exact matches first, then overlaps of one label, then any other overlaps."""
     gold, guesses = set(document.entities), set(predicted)
     pairs = [Pair(Outcome.CORRECT, (span,), span) for span in sorted(guesses) if (span,) in gold]
     _remove(pairs, gold, guesses)
@@ -49,7 +49,7 @@ def _remove(pairs: Sequence[Pair], gold: set[tuple[Span, ...]], guesses: set[Spa
 def _overlapping(
     gold: Sequence[tuple[Span, ...]], guesses: Sequence[Span], outcome: Outcome
 ) -> Iterator[Pair]:
-    """One sweep, in which each guess takes the entity that ends first. Both are in order."""
+    """Pairs each guess with the overlapping entity that ends first. Both lists are in order."""
     waiting = list(reversed(gold))
     near: list[tuple[Span, ...]] = []
     for guess in guesses:

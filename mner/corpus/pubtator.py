@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mner.corpus.documents import Document
-from mner.corpus.standoff import Mention, annotated, likeliest
+from mner.corpus.standoff import Annotation, build_document, choose_text
 from mner.errors import MnerError
 
 PASSAGE = re.compile(r"([^|\s]+)\|([ta])\|(.*)")
@@ -19,12 +19,12 @@ class _Article:
     id: str
     origin: str
     passages: list[str] = field(default_factory=list)
-    mentions: list[Mention] = field(default_factory=list)
+    mentions: list[Annotation] = field(default_factory=list)
 
     def as_document(self) -> Document:
         # A space at the end of the title may be the author's, or an editor's that came later.
         readings = [" ".join(self.passages), " ".join(map(str.rstrip, self.passages))]
-        return annotated(likeliest(readings, self.mentions), self.mentions, self.origin)
+        return build_document(choose_text(readings, self.mentions), self.mentions, self.origin)
 
 
 def read_pubtator(path: Path, lines: Sequence[str]) -> list[Document]:
@@ -39,10 +39,10 @@ def read_pubtator(path: Path, lines: Sequence[str]) -> list[Document]:
             article, start, end, quote, label, _ = mention.groups()
             if not articles or articles[-1].id != article.strip():
                 raise MnerError(f"{origin}: the mention's id is not that of the title above it")
-            articles[-1].mentions.append(Mention([(int(start), int(end))], label, quote, origin))
+            articles[-1].mentions.append(Annotation([(int(start), int(end))], label, quote, origin))
         elif line.strip() and not _RELATION.fullmatch(line):
             raise MnerError(
                 f"{origin}: not a PubTator line; a mention is id, start, end, text and label, "
-                "parted by tabs"
+                "separated by tabs"
             )
     return [article.as_document() for article in articles]

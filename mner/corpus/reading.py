@@ -21,6 +21,7 @@ _BRAT_PARTNERS = {".txt": ".ann", ".ann": ".txt"}
 
 
 def read_corpus(path: Path, encoding: str = "utf-8") -> list[Document]:
+    """Reads every document in a file or a folder, in any known format."""
     documents = _read_folder(path, encoding) if path.is_dir() else _read_file(path, encoding)
     if not documents:
         raise MnerError(f"{path} holds no documents")

@@ -12,7 +12,7 @@ _LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class Annotation:
     """An entity as a file states it. `quote` is its text, if the file repeats that."""
 
     ranges: Sequence[tuple[int, int]]
@@ -28,7 +28,7 @@ class Mention:
         )
 
     def fragments(self, text: str) -> tuple[Span, ...]:
-        """Its ranges in order, joined where only a line break parts them."""
+        """Returns its ranges in order, joined where only a line break separates them."""
         if not (label := self.label.strip()) or not label.isprintable():
             raise MnerError(f"{self.origin}: an entity has an empty or unprintable label")
         spans: list[Span] = []
@@ -48,19 +48,24 @@ def _bare(text: str | None) -> str:
     return "".join((text or "").lower().split())
 
 
-def likeliest(readings: Sequence[str], mentions: Sequence[Mention]) -> str:
-    """The text that the annotator saw: the first of `readings` that holds the most quotes."""
+def choose_text(readings: Sequence[str], annotations: Sequence[Annotation]) -> str:
+    """Returns the text that was annotated: the first of `readings` that holds the most quotes."""
     distinct = dict.fromkeys(readings)
-    return max(distinct, key=lambda text: sum(mention.matches(text) for mention in mentions))
+    return max(
+        distinct, key=lambda text: sum(annotation.matches(text) for annotation in annotations)
+    )
 
 
-def annotated(text: str, mentions: Iterable[Mention], origin: str) -> Document:
-    entities = [(mention, mention.fragments(text)) for mention in mentions]
+def build_document(text: str, annotations: Iterable[Annotation], origin: str) -> Document:
+    """Returns the document, and notes which annotations quote other text than they point at."""
+    entities = [(annotation, annotation.fragments(text)) for annotation in annotations]
     return Document(
         text,
         spans=tuple(parts[0] for _, parts in entities if len(parts) == 1),
         discontinuous=tuple(parts for _, parts in entities if len(parts) > 1),
-        misplaced=frozenset(parts[0] for mention, parts in entities if not mention.matches(text)),
+        misplaced=frozenset(
+            parts[0] for annotation, parts in entities if not annotation.matches(text)
+        ),
         origin=origin,
         origins={parts[0]: each.origin for each, parts in entities if each.origin != origin},
     )

@@ -1,7 +1,7 @@
 """A CRF over BIO tags that can only give well-formed spans."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,15 +15,8 @@ from mner.spans import Span
 OUTSIDE = 0
 
 
-class ScoredSpan(NamedTuple):
-    start: int
-    end: int
-    label: str
-    score: float
-
-
 class SpanCRF(nn.Module):
-    """Tag 0 is O. Label `n` has `2n + 1` for B and `2n + 2` for I.
+    """Scores and decodes tags. Tag 0 is O, and label `n` has `2n + 1` for B and `2n + 2` for I.
 
     Without `is_learned` no transition has a score, and the loss is each token's own cross-entropy.
     """
@@ -52,14 +45,14 @@ class SpanCRF(nn.Module):
     def allowed_tags(
         self, length: int, spans: Sequence[Span], uncertain: Iterable[Span] = ()
     ) -> Tensor:
-        """`[length, tags]`: exactly the disjoint `spans`, and any entities within `uncertain`."""
+        """Returns a mask `[length, tags]` of the disjoint `spans`, and any within `uncertain`."""
         allowed = np.zeros((length + 1, self.tags), dtype=bool)
         allowed[:, OUTSIDE] = True
         for span in uncertain:
-            begin = self._begin_tag(span.label)
+            begin = self.begin_tag(span.label)
             allowed[span.start : span.end, begin : begin + 2] = True
         for span in spans:
-            begin = self._begin_tag(span.label)
+            begin = self.begin_tag(span.label)
             allowed[span.start : span.end] = allowed[span.end, begin + 1] = False
             allowed[span.start, begin] = allowed[span.start + 1 : span.end, begin + 1] = True
         return torch.from_numpy(allowed[:length])
@@ -69,8 +62,8 @@ class SpanCRF(nn.Module):
         emissions: Tensor,
         offsets: Tensor,
         calibrate: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray,
-    ) -> list[list[ScoredSpan]]:
-        """Each sequence's best spans, scored by the exact probability of the whole span."""
+    ) -> list[list[Span]]:
+        """Returns each sequence's best spans, scored by the probability of the whole span."""
         transitions = self.transitions
         tags = viterbi(emissions, transitions, offsets).cpu().numpy()
         starts = np.flatnonzero(tags % 2 == 1)
@@ -83,15 +76,16 @@ class SpanCRF(nn.Module):
 
         firsts = offsets.tolist()
         owners = np.searchsorted(firsts, starts, side="right") - 1
-        found: list[list[ScoredSpan]] = [[] for _ in firsts[1:]]
+        found: list[list[Span]] = [[] for _ in firsts[1:]]
         for owner, (start, end, tag, _), score in zip(
             owners.tolist(), queries.tolist(), scores.tolist(), strict=True
         ):
             first = firsts[owner]
             found[owner].append(
-                ScoredSpan(start - first, end - first, self.labels[tag // 2], score)
+                Span(start=start - first, end=end - first, label=self.labels[tag // 2], score=score)
             )
         return found
 
-    def _begin_tag(self, label: str) -> int:
+    def begin_tag(self, label: str) -> int:
+        """Returns the B tag of `label`. Its I tag is the next one."""
         return 1 + 2 * self.labels.index(label)

@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
 from mner.layers.linear import LayerNorm, Linear, filler_rows
 from mner.layers.packing import positions_of
+from mner.layers.settings import EncoderSettings
 from mner.ops.native import upload
 from mner.ops.self_attention import self_attention
 
@@ -24,24 +24,6 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "silu": nn.functional.silu,
     "swish": nn.functional.silu,
 }
-
-
-@dataclass(frozen=True)
-class EncoderSettings:
-    vocabulary: int
-    unknown_id: int
-    positions: int
-    embedding_width: int
-    # ALBERT projects its embeddings to the layers' width. BERT does not.
-    is_factorised: bool
-    width: int
-    heads: int
-    feed_forward_width: int
-    # The layer that each pass goes through: ALBERT repeats one, and BERT has one for each.
-    passes: list[int]
-    activation: str
-    norm_epsilon: float
-    dropout: float
 
 
 class Encoder(nn.Module):
@@ -66,12 +48,12 @@ class Encoder(nn.Module):
         dtype: torch.dtype,
         adapt: Callable[[Tensor], Tensor] = lambda hidden: hidden,
     ) -> Tensor:
-        """`[pieces]` to `[pieces, width]`. `adapt` gets the first layer's output."""
+        """Maps `[pieces]` to `[pieces, width]`. `adapt` gets the first layer's output."""
         embedded = self.pieces(piece_ids) + self.positions(
             upload(positions_of(offsets), piece_ids.device)
         )
         embedded = self.norm(embedded).to(dtype)
-        # Added once here, as a sequence of its own, to spare each float product a copy.
+        # Added once here, as a sequence of its own, so that no float product has to copy its input.
         filler = 0 if self.layers[0].is_int8 else filler_rows(embedded)
         offsets = torch.cat([offsets, offsets[-1:] + filler]) if filler else offsets
         padded = nn.functional.pad(embedded, (0, 0, 0, filler))
@@ -104,16 +86,18 @@ class _Layer(nn.Module):
     def forward(self, hidden: Tensor, offsets: Tensor) -> Tensor:
         projected = self.query_key_value(hidden).unflatten(1, (3, self.heads, -1))
         attended = self_attention(projected, offsets).flatten(1)
-        hidden = self._added(hidden, attended, self.attention_output, self.attention_norm)
-        return self._added(hidden, self._expanded(hidden), self.contract, self.output_norm)
+        hidden = self._add_and_norm(hidden, attended, self.attention_output, self.attention_norm)
+        return self._add_and_norm(hidden, self._expand(hidden), self.contract, self.output_norm)
 
-    def _added(self, hidden: Tensor, rows: Tensor, project: Linear, norm: LayerNorm) -> Tensor:
+    def _add_and_norm(
+        self, hidden: Tensor, rows: Tensor, project: Linear, norm: LayerNorm
+    ) -> Tensor:
         if project.int8:
-            return project.int8.added_and_normed(rows, hidden, norm)
+            return project.int8.add_and_norm(rows, hidden, norm)
         normed: Tensor = norm(hidden + self.dropout(project(rows)))
         return normed
 
-    def _expanded(self, hidden: Tensor) -> Tensor:
+    def _expand(self, hidden: Tensor) -> Tensor:
         if self.expand.int8 and self.activation in (nn.functional.gelu, _tanh_gelu):
             return self.expand.int8(hidden, gelu=True)
         return self.activation(self.expand(hidden))

@@ -1,13 +1,10 @@
 """Chooses a model's recurrent layer, so that an ablation or a baseline is a setting."""
 
-from typing import Literal
-
 from torch import Tensor, nn
 
 from mner.layers.lstm import BiLSTM
+from mner.layers.settings import Cell
 from mner.layers.sru import BiSRU
-
-Cell = Literal["sru", "lstm", "none"]
 
 
 class NoRecurrence(nn.Module):

@@ -1,1 +1,1 @@
-"""One file for each published model, the interface that they share, and their saved format."""
+"""A backbone for each published model, the heads that they share, and the saved format."""

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mner.layers.settings import Table
+
 # float32 cannot tell probabilities apart much nearer to 0 or 1.
 _MARGIN = 1e-5
 
 
-@dataclass(frozen=True)
-class Calibration:
+class Calibration(Table, frozen=True):
     """Platt scaling: a line in log-odds. It keeps the order of scores, and changes no span."""
 
     slope: float = 1.0
@@ -24,7 +24,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, probabilities: Sequence[float], are_right: Sequence[bool]) -> Self:
-        """By Newton's method. A prior at the identity keeps a few spans from deciding much."""
+        """Fits the line by Newton's method. A prior at the identity steadies it on few spans."""
         features = np.stack([_log_odds(probabilities), np.ones(len(probabilities))], axis=1)
         identity, line = np.array([1.0, 0.0]), np.zeros(2)
         for _ in range(30):

@@ -22,15 +22,17 @@ _BUNDLED = Path(__file__).parent.parent / "bundled"
 
 
 def bundled_names() -> list[str]:
+    """Returns the names of the models that come with mner."""
     return sorted(config.parent.name for config in _BUNDLED.glob(f"*/{CONFIG_FILE}"))
 
 
 def bundled_for(text: str) -> str:
+    """Returns the name of the bundled model for the language of `text`."""
     return DEFAULT_MODEL if is_chinese(text) else ENGLISH_MODEL
 
 
 def locate(name_or_dir: str | os.PathLike[str]) -> Path:
-    """A bundled name wins over a folder of that name, which `./name` still reaches."""
+    """Returns a model's folder. A bundled name wins over a folder, which `./name` reaches."""
     if isinstance(name_or_dir, str) and name_or_dir in bundled_names():
         return _BUNDLED / name_or_dir
     folder = Path(os.path.abspath(name_or_dir))
@@ -43,7 +45,7 @@ def locate(name_or_dir: str | os.PathLike[str]) -> Path:
 
 
 def fingerprint(folder: Path) -> str:
-    """Changes whenever what the model would answer can."""
+    """Returns a hash of every file that the model's answers depend on."""
     digest = hashlib.sha256()
     for name in (CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE, LEXICON_FILE):
         if (folder / name).exists():  # a model without an encoder has no tokenizer

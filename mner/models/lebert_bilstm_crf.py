@@ -1,53 +1,23 @@
 """LEBERT-BiLSTM-CRF: BERT with a lexicon adapter after its first layer, a BiLSTM and a CRF."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from mner.layers.encoder import Encoder
 from mner.layers.lexicon_adapter import LexiconAdapter
-from mner.layers.linear import Linear
-from mner.layers.packing import offsets_of
-from mner.layers.recurrence import Cell, recurrent_layer
-from mner.models.paper import EncodedTagger, PaperSettings, Pieces
+from mner.layers.recurrence import recurrent_layer
+from mner.models.backbone import EncoderBackbone, PieceStates
+from mner.models.settings import LebertSettings
 from mner.ops.native import upload
+from mner.text.features import Features
 from mner.text.lexicon import Lexicon
-from mner.text.pieces import Speller
-from mner.text.tokens import Tokens
 
 
-@dataclass(frozen=True)
-class LebertSettings(PaperSettings):
-    word_width: int = 200
-    dropout: float = 0.1
-    # If not, the encoder is plain BERT.
-    lexicon_adapter: bool = True
-    words_per_token: int = 5
-    recurrence: Cell = "lstm"
-    recurrent_width: int = 128
-
-    @property
-    def word_lengths(self) -> range:
-        return super().word_lengths if self.lexicon_adapter else range(0)
-
-
-class LebertBilstmCrf(EncodedTagger):
-    architecture = "lebert-bilstm-crf"
-    settings_type = LebertSettings
-
-    def __init__(
-        self,
-        labels: Sequence[str],
-        settings: LebertSettings,
-        lexicon: Lexicon,
-        encoder: Encoder,
-        speller: Speller,
-    ) -> None:
-        super().__init__(labels, settings, lexicon, encoder, speller)
+class LebertBilstmCrf(EncoderBackbone):
+    def __init__(self, settings: LebertSettings, lexicon: Lexicon, encoder: Encoder) -> None:
+        super().__init__(settings, lexicon, encoder)
         width = encoder.settings.width
         self.adapter = (
             LexiconAdapter(width, settings.word_width) if settings.lexicon_adapter else None
@@ -55,27 +25,29 @@ class LebertBilstmCrf(EncodedTagger):
         self.recurrence = recurrent_layer(
             settings.recurrence, width, settings.recurrent_width, settings.dropout
         )
-        self.emit = Linear(self.recurrence.output_width, self.crf.tags)
+        self.output_width = self.recurrence.output_width
 
-    def forward(self, windows: Sequence[Tokens]) -> Tensor:
-        """tokens  [tokens, encoder width]
+    def forward(self, features: Features) -> Tensor:
+        """Runs the encoder with the adapter inside it, then the recurrence.
+
+        tokens  [tokens, encoder width]
         hidden  [tokens, 2 * recurrent_width]
         """
-        pieces = self.encode(windows, functools.partial(self._with_words, windows))
-        tokens = self.with_gaps(self.mean_of(pieces), windows)
-        hidden = self.recurrence(self.dropout(tokens), offsets_of(map(len, windows)))
-        emissions: Tensor = self.emit(hidden)
-        return emissions
+        pieces = self.encode(features, functools.partial(self._add_words, features))
+        tokens = self.add_gaps(self.average(pieces), features)
+        hidden: Tensor = self.recurrence(self.dropout(tokens), torch.from_numpy(features.offsets))
+        return hidden
 
-    def _with_words(self, windows: Sequence[Tokens], pieces: Pieces) -> Tensor:
-        """Each piece takes the words that cover its token."""
+    def _add_words(self, features: Features, pieces: PieceStates) -> Tensor:
+        """Mixes into each piece the words that cover its token."""
         if not self.adapter:
             return pieces.states
-        most = self.settings.words_per_token
-        covering = np.concatenate([self.lexicon.covering(window, most) for window in windows])
-        # Each word is projected once, however many pieces it covers. -1, for none, sorts first.
-        ids, slots = np.unique(np.append(covering, -1), return_inverse=True)
-        per_piece = torch.from_numpy(slots[:-1]).view(-1, most).repeat_interleave(pieces.counts, 0)
-        vectors = self.dropout(self.word_vectors(upload(torch.from_numpy(ids[1:]), self.device)))
+        covering = torch.from_numpy(features.covering_words)
+        # Each word is projected once, however many pieces it covers. The added row makes sure
+        # that -1, for no word, takes slot 0.
+        with_none = torch.nn.functional.pad(covering, (0, 0, 0, 1), value=-1)
+        ids, slots = with_none.unique(return_inverse=True)
+        per_piece = slots[:-1].repeat_interleave(pieces.counts, 0)
+        vectors = self.dropout(self.word_vectors(upload(ids[1:], self.device)))
         adapted: Tensor = self.adapter(pieces.states, vectors, upload(per_piece, self.device))
         return adapted

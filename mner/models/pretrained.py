@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from mner.errors import MnerError
-from mner.layers.encoder import ACTIVATIONS, Encoder, EncoderSettings
-from mner.text.pieces import Speller
+from mner.layers.encoder import ACTIVATIONS, Encoder
+from mner.layers.settings import EncoderSettings
+from mner.text.pieces import PieceTokenizer
 
 # Our name for each part of a layer, then BERT's and ALBERT's.
 _LAYER_PARTS = {
@@ -22,7 +23,8 @@ _LAYER_PARTS = {
 }
 
 
-def load_pretrained(name_or_dir: str) -> tuple[Encoder, Speller]:
+def load_pretrained(name_or_dir: str) -> tuple[Encoder, PieceTokenizer]:
+    """Loads an encoder and its tokenizer from a folder or the Hugging Face hub."""
     import transformers  # slow to import
 
     transformers.logging.set_verbosity_error()  # it would list the pre-training heads left behind
@@ -38,10 +40,11 @@ def load_pretrained(name_or_dir: str) -> tuple[Encoder, Speller]:
             f"google-bert/bert-base-cased. The cause: {cause}"
         ) from None
     encoder = convert(model, tokenizer.unk_token_id)
-    return encoder, Speller(tokenizer.backend_tokenizer, tokenizer.unk_token_id)
+    return encoder, PieceTokenizer(tokenizer.backend_tokenizer, tokenizer.unk_token_id)
 
 
 def convert(model: Any, unknown_id: int) -> Encoder:
+    """Returns our encoder with the weights of a `transformers` model."""
     config = model.config
     if config.model_type not in ("albert", "bert"):
         raise MnerError(f"the encoder must be an ALBERT or a BERT, not {config.model_type}")

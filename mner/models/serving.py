@@ -1,25 +1,24 @@
-"""Serves a saved model through the `Tagger` protocol."""
+"""Serves a saved model through the `Tagger` protocol, so that its callers never see torch."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 
-from mner.clinical.kinds import guess_kind
-from mner.models import tagger
+from mner.models.model import Model
 from mner.models.storage import load_model
 from mner.ops.devices import choose_device
 from mner.spans import Span
-from mner.tagger import MENTIONS, Tagger
+from mner.tagger import Tagger
 
 
 class TorchTagger:
     """A `Tagger` that torch computes."""
 
-    def __init__(self, model: tagger.Tagger, language: str = "") -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
-        self.kinds = {label: guess_kind(label) for label in model.labels}
-        self.language = language
+        self.kinds = {label: model.config.kinds[label] for label in model.config.labels}
+        self.language = model.config.language
 
     @property
     def threads(self) -> int:
@@ -30,11 +29,11 @@ class TorchTagger:
             torch.set_num_threads(count)
 
     def tag(self, texts: Sequence[str]) -> list[dict[str, list[Span]]]:
-        return [{MENTIONS: [Span(*span) for span in spans]} for spans in self._model.tag(texts)]
+        return self._model.tag(texts)
 
 
 def load_tagger(folder: Path, device: str) -> Tagger:
     """Loads the model in `folder`, ready to serve on the device that `device` names."""
     model = load_model(folder).to(choose_device(device))
     model.prepare_for_serving()
-    return TorchTagger(model, {"zh-clinical": "zh", "en-clinical": "en"}.get(folder.name, ""))
+    return TorchTagger(model)

@@ -38,7 +38,7 @@ class Int8Linear:
     def __call__(self, rows: Tensor, gelu: bool = False) -> Tensor:
         return self._run(_native.int8_linear_gelu if gelu else _native.int8_linear, rows)
 
-    def added_and_normed(self, rows: Tensor, residual: Tensor, norm: nn.LayerNorm) -> Tensor:
+    def add_and_norm(self, rows: Tensor, residual: Tensor, norm: nn.LayerNorm) -> Tensor:
         """`norm(residual + self(rows))`, without two more trips to memory."""
         terms = torch.cat([norm.weight, norm.bias, rows.new_full([1], norm.eps)])
         return self._run(_native.int8_linear, rows, residual, terms)

@@ -10,7 +10,7 @@ _TYPOGRAPHY = str.maketrans("“”‘’–—−", "\"\"''---")
 
 
 def fold(token: str, lowercase: bool = True) -> str:
-    """`ＷＢＣ` becomes `wbc`, `發` `发` and `Ⅱ` `ii`. Lengths change: fold token by token."""
+    """Normalises a token: `ＷＢＣ` to `wbc`, `發` to `发`, `Ⅱ` to `ii`. Its length may change."""
     plain = unicodedata.normalize("NFKC", token).translate(_TYPOGRAPHY)
     if not plain.isascii():
         plain = _traditional_to_simplified().convert(plain)
@@ -18,8 +18,8 @@ def fold(token: str, lowercase: bool = True) -> str:
 
 
 @functools.cache
-def folder(lowercase: bool) -> Callable[[str], str]:
-    """`fold`, remembering its answers. A cache is fastest with one string for its key."""
+def cached_fold(lowercase: bool) -> Callable[[str], str]:
+    """Returns `fold` with a cache. The cache is fastest when its key is a single string."""
     return functools.lru_cache(maxsize=1 << 16)(functools.partial(fold, lowercase=lowercase))
 
 

@@ -15,44 +15,49 @@ _EDGE = "\x1f"
 
 @dataclass(frozen=True, slots=True)
 class Matches:
-    """Word `ids[j]` covers `lengths[j]` tokens from token `heads[j]`. Sorted by head."""
+    """Word `ids[j]` covers `lengths[j]` tokens from token `starts[j]`. Sorted by start."""
 
     ids: Indices
-    heads: Indices
+    starts: Indices
     lengths: Indices
 
 
 class Lexicon:
-    """A word's id is its place in `words`. Words that fold alike share the first one's id."""
+    """A list of words to look for in texts.
+
+    A word's id is its place in `words`. Words with the same folded form share the first one's id.
+    """
 
     def __init__(self, words: Sequence[str], lowercase: bool = True) -> None:
         self.words = tuple(words)
         self._lowercase = lowercase
-        spellings = self.spellings()
-        self.lengths = np.array([len(forms) for forms in spellings], dtype=np.int64)
-        numbered = reversed(list(enumerate(spellings)))
-        ids = {_joined(forms): word_id for word_id, forms in numbered if forms}
+        word_forms = self.word_forms()
+        self.lengths = np.array([len(forms) for forms in word_forms], dtype=np.int64)
+        numbered = reversed(list(enumerate(word_forms)))
+        ids = {_join(forms): word_id for word_id, forms in numbered if forms}
         self._ids = np.fromiter(ids.values(), np.int64)
         self._automaton = BytesAhoCorasick(ids, implementation=Implementation.ContiguousNFA)
 
-    def spellings(self) -> list[list[str]]:
+    def word_forms(self) -> list[list[str]]:
+        """Returns the folded tokens of each word."""
         return [forms_of(word, self._lowercase) for word in self.words]
 
     def match(self, tokens: Tokens) -> Matches:
-        text = _joined(tokens.forms)
+        """Finds every occurrence of every word, including those that overlap."""
+        text = _join(tokens.forms)
         found = self._automaton.find_matches_as_indexes(text, overlapping=True)
         numbers = np.fromiter(itertools.chain.from_iterable(found), np.int64, 3 * len(found))
         patterns, starts = numbers[::3], numbers[1::3]
         order = starts.argsort(kind="stable")
         ids = self._ids[patterns[order]]
         edges = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(_EDGE))
-        return Matches(ids, edges.searchsorted(starts[order]), self.lengths[ids])
+        return Matches(ids=ids, starts=edges.searchsorted(starts[order]), lengths=self.lengths[ids])
 
     def covering(self, tokens: Tokens, most: int) -> Indices:
-        """`[tokens, most]`: the ids of the longest words over each token, and then -1."""
+        """Returns `[tokens, most]`: the ids of the longest words over each token, and then -1."""
         found = self.match(tokens)
         matches = np.repeat(np.arange(len(found.ids)), found.lengths)
-        places = found.heads[matches] + _ranks(matches)
+        places = found.starts[matches] + _ranks(matches)
         order = np.lexsort((-found.lengths[matches], places))
         ids, places, ranks = found.ids[matches][order], places[order], _ranks(places[order])
         slots = np.full((len(tokens), most), -1)
@@ -61,9 +66,9 @@ class Lexicon:
 
 
 def _ranks(ascending: Indices) -> Indices:
-    """How many equal values come before each one."""
+    """Returns how many equal values come before each one."""
     return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
 
 
-def _joined(forms: Sequence[str]) -> bytes:
+def _join(forms: Sequence[str]) -> bytes:
     return f"{_EDGE}{_EDGE.join(forms)}{_EDGE}".encode()

@@ -1,15 +1,15 @@
-"""Spells tokens in an encoder's vocabulary."""
+"""Splits tokens into the pieces of an encoder's vocabulary."""
 
 import functools
 from collections.abc import Iterable
 
 from tokenizers import Tokenizer
 
-# Longer spellings are noise such as hashes. The token keeps its whole span in the text.
+# A token with more pieces is noise, such as a hash. It still keeps its whole span in the text.
 MAX_PIECES = 16
 
 
-class Speller:
+class PieceTokenizer:
     """Gives each token between one and `MAX_PIECES` piece ids of a `transformers` tokenizer."""
 
     def __init__(self, tokenizer: Tokenizer, unknown_id: int) -> None:
@@ -18,11 +18,12 @@ class Speller:
         self.tokenizer = tokenizer
         self.unknown_id = unknown_id
         self.opening_id, self.closing_id = tokenizer.encode("").ids
-        self._spell_cached = functools.lru_cache(maxsize=1 << 16)(self._spell)
+        self._encode_cached = functools.lru_cache(maxsize=1 << 16)(self._encode)
 
-    def spell(self, forms: Iterable[str]) -> list[tuple[int, ...]]:
-        return list(map(self._spell_cached, forms))
+    def encode(self, forms: Iterable[str]) -> list[tuple[int, ...]]:
+        """Returns the piece ids of each token."""
+        return list(map(self._encode_cached, forms))
 
-    def _spell(self, form: str) -> tuple[int, ...]:
+    def _encode(self, form: str) -> tuple[int, ...]:
         ids = self.tokenizer.encode(form, add_special_tokens=False).ids
         return tuple(ids[:MAX_PIECES]) or (self.unknown_id,)

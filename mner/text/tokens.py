@@ -14,7 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mner.text.folding import folder
+from mner.spans import Span
+from mner.text.folding import cached_fold
 
 Indices = NDArray[np.int64]
 
@@ -46,6 +47,11 @@ class OffsetMap:
     starts: Indices
     ends: Indices
 
+    def to_code_points(self, span: Span) -> Span:
+        """Converts a span of tokens to a span of the text."""
+        start, end = self.starts.item(span.start), self.ends.item(span.end - 1)
+        return Span(start=start, end=end, label=span.label, score=span.score)
+
 
 # The pattern runs over one letter per character of the text; `_kind` lists the letters.
 # Runs are capped so that no token outgrows a window.
@@ -55,7 +61,10 @@ _FULL_WIDTH_LATIN = re.compile("[Ａ-Ｚａ-ｚ]")
 
 
 def _kind(character: str) -> str:
-    """`a` letter, `d` digit, `m` mark, `s` single, `n` line break, `w` space, `i` invisible."""
+    """Returns the letter for a character's class.
+
+    `a` letter, `d` digit, `m` mark, `s` single, `n` line break, `w` space, `i` invisible.
+    """
     category = unicodedata.category(character)
     if character.isspace():
         return "n" if character.splitlines() == [""] else "w"
@@ -79,6 +88,7 @@ _KINDS = _KindTable()
 
 
 def tokenize(text: str, lowercase: bool = True) -> tuple[Tokens, OffsetMap]:
+    """Returns the tokens of `text`, and where each one is in it."""
     kinds = text.translate(_KINDS)
     bounds = _bounds(kinds)
     starts, ends = np.fromiter(bounds, np.int64, len(bounds)).reshape(-1, 2).T
@@ -86,18 +96,18 @@ def tokenize(text: str, lowercase: bool = True) -> tuple[Tokens, OffsetMap]:
 
 
 def forms_of(text: str, lowercase: bool = True) -> list[str]:
-    """The forms that `tokenize` gives. For a short text this is several times faster."""
+    """Returns only the forms that `tokenize` gives, several times faster for a short text."""
     return _forms(text, _bounds(text.translate(_KINDS)), lowercase)
 
 
 def _bounds(kinds: str) -> list[int]:
-    """Each token's start and end, in turn."""
+    """Returns each token's start and end, in turn."""
     return list(itertools.accumulate(map(len, _TOKEN.split(kinds))))[:-1]
 
 
 def _forms(text: str, bounds: list[int], lowercase: bool) -> list[str]:
     tokens = [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
-    return list(map(folder(lowercase), tokens))
+    return list(map(cached_fold(lowercase), tokens))
 
 
 def _gaps(kinds: str, starts: Indices) -> Indices:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """A model reads tokens `start:end` and answers for `core_start:core_end`.
+    """Tokens `start:end` that a model reads at once. It tags those of `core_start:core_end`.
 
     The cores of a record's windows tile it exactly. The rest is context.
     """
@@ -20,7 +20,7 @@ class Window:
 
 
 def cover(sizes: Sequence[int], capacity: int, margin: int) -> Iterator[Window]:
-    """Windows of at most `capacity` pieces over tokens of `sizes` pieces each.
+    """Yields windows of at most `capacity` pieces over tokens of `sizes` pieces each.
 
     A core has as many whole tokens of context on each side as fit in `margin` pieces.
     """
@@ -36,5 +36,5 @@ def cover(sizes: Sequence[int], capacity: int, margin: int) -> Iterator[Window]:
         start = bisect.bisect_left(before, before[core_start] - margin)
         end = last_within(before[start] + capacity)
         core_end = end if end == len(sizes) else last_within(before[start] + capacity - margin)
-        yield Window(start, core_start, core_end, end)
+        yield Window(start=start, core_start=core_start, core_end=core_end, end=end)
         core_start = core_end

@@ -1,22 +1,37 @@
-"""Builds the model that a run starts from: a new one by its recipe, or a saved one."""
+"""Builds the model that a run starts from: a new one, a saved one, or that of its checkpoint."""
 
-import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import torch
+from msgspec.structs import replace
 
+from mner.clinical.kinds import guess_kind
 from mner.corpus.documents import Document
 from mner.errors import MnerError
+from mner.layers.crf import OUTSIDE
 from mner.layers.encoder import Encoder
-from mner.models.architectures import build
+from mner.models.architectures import build_model
+from mner.models.backbone import EncoderBackbone
 from mner.models.catalogue import LEXICON_FILE, bundled_for, bundled_names, locate
-from mner.models.paper import EncodedTagger, PaperSettings, PaperTagger
+from mner.models.config import (
+    HeadConfig,
+    ModelConfig,
+    ModelFiles,
+    build_featurizer,
+    parse_model_files,
+    read_model_files,
+)
+from mner.models.model import Model
 from mner.models.pretrained import load_pretrained
 from mner.models.storage import load_model
+from mner.models.validation import describe_choices
+from mner.records import Kind
+from mner.tagger import MENTIONS
+from mner.text.language import detect_language
 from mner.text.lexicon import Lexicon
-from mner.text.pieces import Speller
+from mner.text.pieces import PieceTokenizer
 from mner.text.tokens import tokenize
 from mner.training import word_vectors
 from mner.training.recipes import Recipe, load_recipe
@@ -24,21 +39,35 @@ from mner.training.word_vectors import WordVectors
 
 _log = logging.getLogger(__name__)
 
+# Its README says why it is kept.
+_FIRST_RELEASE = Path(__file__).with_name("first_release")
 
-def labels_in(documents: Sequence[Document]) -> list[str]:
-    spans = (
-        span for each in documents for part in (*each.entities, each.uncertain) for span in part
-    )
-    return sorted({span.label for span in spans})
+# Loads the mner model that `--init`, `--encoder` or `--lexicon` names.
+SourceLoader = Callable[[str], Model]
 
 
-def resolved(recipe: Recipe, train: Sequence[Document]) -> Recipe:
-    """`bundled` becomes the bundled model for the corpus's language."""
-    name = bundled_for("\n".join(document.text[:1000] for document in train[:1000]))
-    encoder, lexicon = (
-        name if each == "bundled" else each for each in (recipe.encoder, recipe.lexicon)
-    )
-    return dataclasses.replace(recipe, encoder=encoder, lexicon=lexicon)
+def starting_model(
+    recipe: Recipe,
+    train: Sequence[Document],
+    *,
+    init: str | None,
+    encoding: str,
+    checkpoint_files: ModelFiles | None,
+    folder: Path,
+) -> tuple[Model, Recipe]:
+    """Returns the model for a run in `folder`, and the recipe with its open choices settled.
+
+    `checkpoint_files` are those in the checkpoint of a run that resumes, which will supply all the
+    weights. They are empty for a checkpoint of version 1, and None for a new run.
+    """
+    load = _load_source if checkpoint_files is None else _load_first_release
+    if checkpoint_files:
+        model = build_model(*parse_model_files(checkpoint_files, folder))
+    elif init:
+        model = _for_fine_tuning(load(init), init, recipe, train)
+    else:
+        model = assemble(recipe, train, encoding, load=load)
+    return model, _settle_for_init(recipe, model) if init else _resolve_bundled(recipe, train)
 
 
 def assemble(
@@ -46,108 +75,169 @@ def assemble(
     train: Sequence[Document],
     encoding: str = "utf-8",
     lexicon: WordVectors | None = None,
-) -> PaperTagger:
-    recipe = resolved(recipe, train)
-    _check_sizes(recipe.model)
-    words, vectors = lexicon or _lexicon(recipe, train, encoding)
-    settings = dataclasses.replace(recipe.model, word_width=vectors.shape[1])
-
-    def encoder() -> tuple[Encoder, Speller]:
-        loaded = _encoder(recipe.encoder)
-        torch.manual_seed(recipe.training.seed)
-        return loaded
-
-    torch.manual_seed(recipe.training.seed)
-    model = build(recipe.architecture, labels_in(train), settings, words, encoder)
-    if recipe.encoder and not isinstance(model, EncodedTagger):
+    load: SourceLoader | None = None,
+) -> Model:
+    """Returns a new model for the labels of `train`, with the recipe's encoder and lexicon."""
+    recipe, load = _resolve_bundled(recipe, train), load or _load_source
+    words, vectors = lexicon or _lexicon(recipe, train, encoding, load)
+    encoder, piece_tokenizer = None, None
+    if recipe.model.has_encoder:
+        encoder, piece_tokenizer = _encoder(recipe.encoder, load)
+    elif recipe.encoder:
         _log.warning("%s has no encoder, so %s is not used", recipe.architecture, recipe.encoder)
-    model.word_vectors.weight.data.copy_(vectors)
-    return model
-
-
-def fine_tuned(
-    source: str, recipe: Recipe, train: Sequence[Document]
-) -> tuple[PaperTagger, Recipe]:
-    """A saved model to start from, and the recipe as that model settles it."""
-    saved = load_model(locate(source))
-    if saved.architecture != recipe.architecture:
-        raise MnerError(f"{source} can be fine-tuned only with the recipe {saved.architecture}")
-    built_in = load_recipe(recipe.architecture)
-    if recipe.model not in (built_in.model, saved.settings) or (recipe.encoder, recipe.lexicon) != (
-        built_in.encoder,
-        built_in.lexicon,
-    ):
-        raise MnerError("--init brings its own encoder, lexicon and model settings")
-    settled = dataclasses.replace(recipe, encoder="", lexicon="", model=saved.settings)
-    return with_labels(saved, labels_in(train), recipe.training.seed), settled
-
-
-def with_labels(saved: PaperTagger, labels: Sequence[str], seed: int) -> PaperTagger:
-    """All that `saved` has learned, under new labels. Those that it knows keep their weights."""
-    if set(labels) == set(saved.labels):
-        return saved
-    torch.manual_seed(seed)
-    model = build(
-        saved.architecture, labels, saved.settings, saved.lexicon.words, lambda: _encoding_of(saved)
+    labels = _labels_in(train)
+    config = ModelConfig(
+        architecture=recipe.architecture,
+        language=detect_language(_sample_text(train)),
+        heads={MENTIONS: HeadConfig(labels=labels)},
+        kinds={label: guess_kind(label) for label in labels},
+        settings=replace(recipe.model, word_width=vectors.shape[1]),
+        encoder=encoder.settings if encoder else None,
     )
-    pairs = [(0, 0)]
-    for new, label in enumerate(labels):
-        if (name := saved.label_aliases.get(label, label)) in saved.labels:
-            pairs += [(2 * new + tag, 2 * saved.labels.index(name) + tag) for tag in (1, 2)]
-    ours, theirs = torch.tensor(pairs).T
-    weights, fresh = saved.state_dict(), model.state_dict()
-    for name in ("emit.weight", "emit.bias"):
-        weights[name] = fresh[name].index_copy(0, ours, weights[name][theirs])
-    fresh["crf.scores"][ours[:, None], ours] = weights["crf.scores"][theirs[:, None], theirs]
-    model.load_state_dict(weights | {"crf.scores": fresh["crf.scores"]})
+    torch.manual_seed(recipe.training.seed)
+    model = build_model(config, build_featurizer(config, words, piece_tokenizer), encoder)
+    model.backbone.word_vectors.weight.data.copy_(vectors)
     return model
 
 
-def _check_sizes(settings: PaperSettings) -> None:
-    if settings.window < 32:
-        raise MnerError("model.window must be at least 32")
-    if getattr(settings, "attention_width", 0) % getattr(settings, "heads", 1):
-        raise MnerError("model.attention_width must be a multiple of model.heads")
+def override_kinds(model: Model, kinds: Mapping[str, Kind]) -> None:
+    """Gives these labels of the model these kinds."""
+    for label in kinds:
+        if label not in model.config.labels:
+            choices = describe_choices(label, model.config.labels)
+            raise MnerError(f"kinds.{label} must name a label of the training set: {choices}")
+    model.config = replace(model.config, kinds={**model.config.kinds, **kinds})
 
 
-def _is_ours(source: str) -> bool:
+def _for_fine_tuning(saved: Model, source: str, recipe: Recipe, train: Sequence[Document]) -> Model:
+    """Returns `saved` with the labels of `train`. Known labels keep their weights and kinds."""
+    old = saved.config
+    if old.architecture != recipe.architecture:
+        raise MnerError(f"{source} can be fine-tuned only with the recipe {old.architecture}")
+    if untrained := [name for name in old.heads if name != MENTIONS]:
+        _log.warning("leaving out heads that the data cannot train: %s", ", ".join(untrained))
+    labels = _labels_in(train)
+    has_same_labels = set(labels) == set(old.labels)
+    if has_same_labels:
+        labels, old_names = old.labels, {label: label for label in labels}
+    else:
+        old_names = {label: old.label_aliases.get(label, label) for label in labels}
+    config = replace(
+        old,
+        language=detect_language(_sample_text(train)),
+        heads={MENTIONS: HeadConfig(labels=labels)},
+        kinds={label: old.kinds.get(old_names[label]) or guess_kind(label) for label in labels},
+        label_aliases=old.label_aliases if has_same_labels else {},
+    )
+    torch.manual_seed(recipe.training.seed)
+    encoder = saved.backbone.encoder if isinstance(saved.backbone, EncoderBackbone) else None
+    model = build_model(config, saved.featurizer, encoder)
+    model.backbone.load_state_dict(saved.backbone.state_dict())
+    if has_same_labels:
+        model.head(MENTIONS).load_state_dict(saved.head(MENTIONS).state_dict())
+    else:
+        _copy_known_tags(saved, model, old_names)
+    return model
+
+
+@torch.no_grad()
+def _copy_known_tags(saved: Model, model: Model, old_names: Mapping[str, str]) -> None:
+    """Copies the weights of O, and of the B and I of each label that `saved` knows."""
+    old_head, new_head = saved.head(MENTIONS), model.head(MENTIONS)
+    pairs = [(OUTSIDE, OUTSIDE)]
+    for label, old_name in old_names.items():
+        if old_name in saved.config.labels:
+            new_begin, old_begin = new_head.crf.begin_tag(label), old_head.crf.begin_tag(old_name)
+            pairs += [(new_begin, old_begin), (new_begin + 1, old_begin + 1)]
+    new, old = torch.tensor(pairs).T
+    new_head.emit.weight[new] = old_head.emit.weight[old]
+    new_head.emit.bias[new] = old_head.emit.bias[old]
+    new_head.crf.scores[new[:, None], new] = old_head.crf.scores[old[:, None], old]
+
+
+def _settle_for_init(recipe: Recipe, model: Model) -> Recipe:
+    """Returns the recipe with the settings of `model`, or refuses one that asks for others."""
+    built_in, settings = load_recipe(recipe.architecture), model.config.settings
+    has_own_sources = (recipe.encoder, recipe.lexicon) != (built_in.encoder, built_in.lexicon)
+    if has_own_sources or recipe.model not in (built_in.model, settings):
+        raise MnerError("--init brings its own encoder, lexicon and model settings")
+    return replace(recipe, encoder="", lexicon="", model=settings)
+
+
+def _resolve_bundled(recipe: Recipe, train: Sequence[Document]) -> Recipe:
+    """Replaces `bundled` with the name of the bundled model for the corpus's language."""
+    name = bundled_for(_sample_text(train))
+    return replace(
+        recipe,
+        encoder=name if recipe.encoder == "bundled" else recipe.encoder,
+        lexicon=name if recipe.lexicon == "bundled" else recipe.lexicon,
+    )
+
+
+def _sample_text(documents: Sequence[Document]) -> str:
+    return "\n".join(document.text[:1000] for document in documents[:1000])
+
+
+def _labels_in(documents: Sequence[Document]) -> tuple[str, ...]:
+    spans = (
+        span for each in documents for part in (*each.entities, each.uncertain) for span in part
+    )
+    return tuple(sorted({span.label for span in spans}))
+
+
+def _load_source(source: str) -> Model:
+    return load_model(locate(source))
+
+
+def _load_first_release(source: str) -> Model:
+    """Loads a source as the first release had it, but a bundled model gets random weights."""
+    folder = locate(source)
+    for released in _FIRST_RELEASE.glob("*/"):
+        if released.name in bundled_names() and folder == locate(released.name):
+            return build_model(*parse_model_files(read_model_files(released), released))
+    return load_model(folder)
+
+
+def _is_mner_model(source: str) -> bool:
     return source in bundled_names() or Path(source, LEXICON_FILE).is_file()
 
 
-def _encoder(source: str) -> tuple[Encoder, Speller]:
-    return _encoding_of(load_model(locate(source))) if _is_ours(source) else load_pretrained(source)
+def _encoder(source: str, load: SourceLoader) -> tuple[Encoder, PieceTokenizer | None]:
+    if not _is_mner_model(source):
+        return load_pretrained(source)
+    model = load(source)
+    if not isinstance(model.backbone, EncoderBackbone):
+        raise MnerError(f"a {model.config.architecture} model has no encoder to lend")
+    return model.backbone.encoder, model.featurizer.piece_tokenizer
 
 
-def _encoding_of(model: PaperTagger) -> tuple[Encoder, Speller]:
-    if not isinstance(model, EncodedTagger):
-        raise MnerError(f"a {model.architecture} model has no encoder to lend")
-    return model.encoder, model.speller
-
-
-def _lexicon(recipe: Recipe, train: Sequence[Document], encoding: str) -> WordVectors:
+def _lexicon(
+    recipe: Recipe, train: Sequence[Document], encoding: str, load: SourceLoader
+) -> WordVectors:
     settings, source = recipe.model, recipe.lexicon
     if not settings.word_lengths:
         return WordVectors([], torch.zeros(0, settings.word_width))
-    if source and _is_ours(source):
-        lender = load_model(locate(source))
-        return _fitting(WordVectors(lender.lexicon.words, lender.word_vectors.weight), recipe)
+    if source and _is_mner_model(source):
+        model = load(source)
+        lent = WordVectors(model.featurizer.lexicon.words, model.backbone.word_vectors.weight)
+        return _keep_usable_words(lent, recipe)
     if source and not Path(source).is_file():
         raise MnerError(f"the lexicon {source} is neither a file nor a model")
     if source and word_vectors.is_word2vec(Path(source)):
-        return _fitting(word_vectors.read_word2vec(Path(source), encoding), recipe)
+        return _keep_usable_words(word_vectors.read_word2vec(Path(source), encoding), recipe)
     texts = [tokenize(document.text, settings.lowercase)[0] for document in train]
     words = word_vectors.read_word_list(Path(source), encoding) if source else []
     if settings.word_lengths.stop == 2:
         words += sorted({form for text in texts for form in text.forms})
     elif not source:
-        words = sorted(map(word_vectors.written, word_vectors.cohesive_ngrams(texts)))
+        words = sorted(map(word_vectors.join_forms, word_vectors.cohesive_ngrams(texts)))
     lexicon = Lexicon(words, settings.lowercase)
     vectors = word_vectors.train_vectors(lexicon, texts, settings.word_width, recipe.training.seed)
-    return _fitting(WordVectors(words, vectors), recipe)
+    return _keep_usable_words(WordVectors(words, vectors), recipe)
 
 
-def _fitting(lexicon: WordVectors, recipe: Recipe) -> WordVectors:
-    """Those of the words whose length in tokens the model can use."""
+def _keep_usable_words(lexicon: WordVectors, recipe: Recipe) -> WordVectors:
+    """Returns the words whose length in tokens the model can use."""
     lengths = Lexicon(lexicon.words, recipe.model.lowercase).lengths.tolist()
     kept = [index for index, length in enumerate(lengths) if length in recipe.model.word_lengths]
     if lengths and not kept:

@@ -88,7 +88,7 @@ def _flaws(document: Document) -> Iterator[tuple[tuple[Span, ...], Flaw, str]]:
 
 
 def _overlaps(entities: Sequence[tuple[Span, ...]]) -> dict[tuple[Span, ...], Span]:
-    """Each entity that starts within another, and the fragment that it starts in."""
+    """Maps each entity that starts within another to the fragment that it starts in."""
     parts = [(part, entity) for entity in entities for part in entity]
     found, farthest = {}, Span(0, 0, "")
     for part, entity in sorted(parts, key=lambda pair: (pair[0].start, -pair[0].end)):

@@ -30,12 +30,13 @@ class Augmenter:
         self._mentions = {label: list(found.values()) for label, found in distinct.items()}
 
     def vary(self, passage: Example) -> list[Example]:
+        """Returns the varied passage, and sometimes a list of mentions after it."""
         settings = self._settings
-        varied = _joined([self._swapped(part) for part in _parts(passage)])
+        varied = _join([self._swap_mention(part) for part in _split_at_entities(passage)])
         if self._chance(settings.drop_punctuation):
-            varied = self._without_punctuation(varied)
+            varied = self._drop_punctuation(varied)
         if self._chance(settings.hard_wrap):
-            varied = self._hard_wrapped(varied)
+            varied = self._hard_wrap(varied)
         forms = [
             _UNKNOWN_FORM if self._chance(settings.hide_token) else form
             for form in varied.tokens.forms
@@ -50,24 +51,24 @@ class Augmenter:
 
     def _mention(self, label: str, gap: int) -> Example:
         tokens = self._rng.choice(self._mentions[label])
-        return _after(gap, Example(tokens, (Span(0, len(tokens), label),)))
+        return _with_first_gap(gap, Example(tokens, (Span(0, len(tokens), label),)))
 
-    def _swapped(self, part: Example) -> Example:
+    def _swap_mention(self, part: Example) -> Example:
         if part.spans and self._chance(self._settings.swap_mention):
             return self._mention(part.spans[0].label, part.tokens.gaps[0])
         return part
 
     def _list_of(self, label: str) -> Example:
         lines = [self._mention(label, Gap.LINE_BREAK) for _ in range(self._rng.randint(1, 5))]
-        return _after(Gap.NONE, _joined(lines))
+        return _with_first_gap(Gap.NONE, _join(lines))
 
-    def _hard_wrapped(self, passage: Example) -> Example:
+    def _hard_wrap(self, passage: Example) -> Example:
         width = self._rng.randint(12, 40)
         gaps = passage.tokens.gaps.copy()
         gaps[self._rng.randint(1, width) :: width] = Gap.LINE_BREAK
         return replace(passage, tokens=Tokens(passage.tokens.forms, gaps))
 
-    def _without_punctuation(self, passage: Example) -> Example:
+    def _drop_punctuation(self, passage: Example) -> Example:
         gap = self._rng.choice([Gap.SPACE, Gap.LINE_BREAK])
         in_entity = {index for span in passage.spans for index in range(span.start, span.end)}
         marks = [
@@ -77,25 +78,27 @@ class Augmenter:
         ]
         bounds = zip([-1, *marks], [*marks, len(passage)], strict=True)
         clauses = [
-            _after(gap, passage.cut(mark + 1, end)) for mark, end in bounds if mark + 1 < end
+            _with_first_gap(gap, passage.cut(mark + 1, end))
+            for mark, end in bounds
+            if mark + 1 < end
         ]
-        return _after(Gap.NONE, _joined(clauses)) if clauses else passage
+        return _with_first_gap(Gap.NONE, _join(clauses)) if clauses else passage
 
 
-def _parts(passage: Example) -> list[Example]:
-    """Each entity, and each stretch between entities."""
+def _split_at_entities(passage: Example) -> list[Example]:
+    """Returns each entity, and each stretch between entities."""
     edges = {edge for span in passage.spans for edge in (span.start, span.end)}
     bounds = sorted({0, len(passage), *edges})
     return list(map(passage.cut, bounds, bounds[1:]))
 
 
-def _after(gap: int, example: Example) -> Example:
+def _with_first_gap(gap: int, example: Example) -> Example:
     gaps = example.tokens.gaps.copy()
     gaps[0] = gap
     return replace(example, tokens=Tokens(example.tokens.forms, gaps))
 
 
-def _joined(parts: Sequence[Example]) -> Example:
+def _join(parts: Sequence[Example]) -> Example:
     forms: list[str] = []
     spans: list[Span] = []
     uncertain: list[Span] = []

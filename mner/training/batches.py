@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from mner.batching import in_batches
 from mner.corpus.documents import Document
 from mner.errors import MnerError
-from mner.models.tagger import Tagger
+from mner.text.features import Featurizer
 from mner.training.augmentation import Augmenter
 from mner.training.examples import Example, Misfit, passages, to_example
 from mner.training.settings import TrainingSettings
@@ -23,16 +23,17 @@ _BATCHES_IN_A_POOL = 16
 
 class Batches:
     def __init__(
-        self, documents: Sequence[Document], model: Tagger, settings: TrainingSettings
+        self, documents: Sequence[Document], featurizer: Featurizer, settings: TrainingSettings
     ) -> None:
         self._settings = settings
-        self._examples = _examples(documents, model.lowercase)
+        self._examples = _examples(documents, featurizer.lowercase)
         tokens = sum(map(len, self._examples))
-        pieces = sum(sum(model.piece_counts(example.tokens)) for example in self._examples)
+        pieces = sum(featurizer.count_pieces(example.tokens) for example in self._examples)
         # An eighth is left for longer mentions, and for passages with more pieces than most.
-        self._longest = model.capacity * tokens // pieces * 7 // 8
+        self._longest = featurizer.capacity * tokens // pieces * 7 // 8
 
     def of_epoch(self, number: int) -> list[list[Example]]:
+        """Returns the batches of that epoch: new passages, augmented and shuffled."""
         settings = self._settings
         rng = random.Random(f"{settings.seed} {number}")
         augmenter = Augmenter(settings.augmentation, self._examples, rng)

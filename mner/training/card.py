@@ -1,4 +1,4 @@
-"""The page that is saved with a trained model."""
+"""Writes the card that is saved with a trained model."""
 
 import mner
 from mner.training.metrics import Report

@@ -1,24 +1,32 @@
-"""All that a run needs to go on exactly where it stopped. Nothing in the file is pickled."""
+"""Saves and loads all that a run needs to resume exactly. Nothing in the file is pickled."""
 
+import contextlib
 import dataclasses
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
+import msgspec
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from mner.errors import MnerError
-from mner.models.storage import write_whole
+from mner.models.config import ModelFiles, migrate_weight_name
+from mner.models.storage import write_atomically
 
 # Raise it when an older release would misread a new file. Every older version must still load.
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 
 Tensors = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
 class Epoch:
+    """The result of one epoch, and a row of `history.json`."""
+
     epoch: int
     loss: float  # per token
     dev_f1: float
@@ -29,51 +37,95 @@ class Epoch:
 
 @dataclass
 class Progress:
-    """Every random choice follows from the seed and this position, so no generator is saved."""
+    """How far a run has come. Each random choice follows from this and the seed."""
 
     history: list[Epoch] = field(default_factory=list)
-    # Of each step so far in the epoch under way.
+    # The loss of each step so far in the current epoch.
     losses: list[float] = field(default_factory=list)
 
     @property
     def best(self) -> Epoch:
+        """The latest of the epochs with the best dev score."""
         return max(reversed(self.history), key=lambda epoch: epoch.dev_f1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Checkpoint:
+    """An unfinished run. It needs none of the models or files that the run began from."""
+
     # What was asked for, to tell whether a later command is the same run.
     run: dict[str, object]
     progress: Progress
+    # The model's config, tokenizer and lexicon. Version 1 did not have them.
+    model_files: ModelFiles
     weights: Tensors
     best_weights: Tensors
-    # By `parameter name:moment`.
+    # The optimizer's state, by `parameter name:moment`.
     moments: Tensors
 
     def save(self, path: Path) -> None:
-        groups = {"weights": self.weights, "best": self.best_weights, "moments": self.moments}
+        # As tensors, because a large lexicon would not fit in the header.
+        files = {
+            name: torch.frombuffer(bytearray(content), dtype=torch.uint8)
+            for name, content in self.model_files.items()
+        }
+        groups = {
+            "files": files,
+            "weights": self.weights,
+            "best": self.best_weights,
+            "moments": self.moments,
+        }
         tensors = {
             f"{group}/{name}": tensor.cpu().contiguous()
             for group, members in groups.items()
             for name, tensor in members.items()
         }
-        header = {"version": CHECKPOINT_VERSION, "run": self.run} | dataclasses.asdict(
-            self.progress
-        )
-        write_whole(path, safetensors.torch.save(tensors, {"mner": json.dumps(header)}))
+        header = {"version": CHECKPOINT_VERSION, "run": self.run}
+        header |= dataclasses.asdict(self.progress)
+        write_atomically(path, safetensors.torch.save(tensors, {"mner": json.dumps(header)}))
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
-        groups: dict[str, Tensors] = {"weights": {}, "best": {}, "moments": {}}
-        try:
-            with safetensors.safe_open(path, "pt") as file:
-                header = json.loads(file.metadata()["mner"])
-                if header["version"] > CHECKPOINT_VERSION:
-                    raise MnerError(f"{path} needs a newer mner")
-                for key in file.keys():  # noqa: SIM118 (it is no mapping)
-                    group, _, name = key.partition("/")
-                    groups[group][name] = file.get_tensor(key).clone()
-            progress = Progress([Epoch(**each) for each in header["history"]], header["losses"])
-            return cls(header["run"], progress, *groups.values())
-        except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
-            raise MnerError(f"{path} is damaged; --overwrite starts the run again") from None
+    def load(cls, path: Path) -> Self:
+        """Loads a checkpoint of any version, under the current names of its weights."""
+        with _open(path) as (header, file):
+            return cls(
+                run=header["run"],
+                progress=msgspec.convert(header, Progress),
+                model_files=_read_files(file),
+                weights=_read_weights(file, "weights"),
+                best_weights=_read_weights(file, "best"),
+                moments=_read_weights(file, "moments"),
+            )
+
+
+def read_checkpoint_files(path: Path) -> ModelFiles:
+    """Reads only the `model_files` of a checkpoint."""
+    with _open(path) as (_, file):
+        return _read_files(file)
+
+
+@contextlib.contextmanager
+def _open(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
+    """Yields a checkpoint's header and its open file, and reports any damage in one line."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            header = json.loads(file.metadata()["mner"])
+            if header["version"] > CHECKPOINT_VERSION:
+                raise MnerError(f"{path} needs a newer mner")
+            yield header, file
+    except (safetensors.SafetensorError, msgspec.MsgspecError, KeyError, TypeError, ValueError):
+        raise MnerError(f"{path} is damaged; --overwrite starts the run again") from None
+
+
+def _read_group(file: Any, group: str) -> Iterator[tuple[str, Tensor]]:
+    for key in file.keys():  # noqa: SIM118 (it is no mapping)
+        if key.startswith(f"{group}/"):
+            yield key.removeprefix(f"{group}/"), file.get_tensor(key)
+
+
+def _read_weights(file: Any, group: str) -> Tensors:
+    return {migrate_weight_name(name): tensor.clone() for name, tensor in _read_group(file, group)}
+
+
+def _read_files(file: Any) -> ModelFiles:
+    return {name: tensor.numpy().tobytes() for name, tensor in _read_group(file, "files")}

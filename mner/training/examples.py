@@ -15,7 +15,7 @@ _SENTENCE_ENDS = frozenset("。.;?!")
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """Spans count tokens. `spans` are disjoint and in order."""
+    """A text to learn from. Spans count tokens, and `spans` are disjoint and in order."""
 
     tokens: Tokens
     spans: tuple[Span, ...] = ()
@@ -25,7 +25,7 @@ class Example:
         return len(self.tokens)
 
     def cut(self, start: int, end: int) -> "Example":
-        """Neither bound may fall inside one of `spans`."""
+        """Returns tokens `start:end` as an example. Neither bound may be inside one of `spans`."""
 
         def inside(spans: Sequence[Span]) -> tuple[Span, ...]:
             return tuple(
@@ -47,6 +47,7 @@ class Misfit:
 
 
 def to_example(document: Document, lowercase: bool) -> tuple[Example, list[Misfit]]:
+    """Returns the document in tokens, and the spans that had to be changed or left out."""
     tokens, places = tokenize(document.text, lowercase)
     spans, misfits = [], []
     uncertain = [_covering(span, places) for span in document.uncertain]
@@ -81,7 +82,7 @@ def _covering(span: Span, places: OffsetMap) -> Span:
 def passages(
     example: Example, longest: int, short_share: float, rng: random.Random
 ) -> Iterator[Example]:
-    """Cuts at other places on every call, never inside an entity, and mostly between sentences."""
+    """Cuts an example at random places: never inside an entity, and mostly between sentences."""
     can_cut = np.ones(len(example) + 1, dtype=bool)
     for span in example.spans:
         can_cut[span.start + 1 : span.end] = False

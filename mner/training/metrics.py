@@ -1,8 +1,8 @@
-"""Scores a tagger against gold: precision, recall and F1, and how far its own scores hold."""
+"""Scores a model against gold: precision, recall and F1, and how reliable its scores are."""
 
 import enum
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from statistics import fmean
 
@@ -10,12 +10,13 @@ from rich.cells import cell_len, set_cell_size
 
 from mner.batching import in_batches
 from mner.corpus.documents import Document
-from mner.corpus.pairing import Outcome, paired
-from mner.models.tagger import Tagger
+from mner.corpus.pairing import Outcome, pair_spans
+from mner.models.model import Model
 from mner.spans import Span
+from mner.tagger import MENTIONS
 
-# A document, and the spans that a tagger found in it, each with its score.
-Answer = tuple[Document, Mapping[Span, float]]
+# A document, and the spans that a model found in it.
+Answer = tuple[Document, Collection[Span]]
 
 
 class Metric(enum.StrEnum):
@@ -72,7 +73,7 @@ class Report:
         return {"metric": self.metric.value, **self.micro.as_json(), "labels": labels}
 
     def as_markdown(self) -> str:
-        """In per cent, and aligned so that it also reads in a terminal."""
+        """Returns a table in per cent, aligned so that it also reads in a terminal."""
         rows = [*self.labels.items(), ("all (micro)", self.micro)]
         width = max(len(self.metric), *(cell_len(label) for label, _ in rows))
         return "\n".join(
@@ -128,16 +129,18 @@ class Reliability:
         )
 
 
-def predict(tagger: Tagger, documents: Iterable[Document]) -> Iterator[Answer]:
-    """The documents come back under the tagger's names for their labels."""
+def predict(model: Model, documents: Iterable[Document]) -> Iterator[Answer]:
+    """Yields each document, under the model's names for its labels, with the model's mentions."""
     for batch in in_batches(documents, size=lambda document: len(document.text)):
-        for document, spans in zip(batch, tagger.tag([each.text for each in batch]), strict=True):
-            scores = {Span(*span[:3]): span.score for span in spans}
-            yield document.relabelled(tagger.label_aliases), scores
+        for document, found in zip(batch, model.tag([each.text for each in batch]), strict=True):
+            yield document.rename_labels(model.config.label_aliases), found[MENTIONS]
 
 
-def judged(document: Document, predicted: Collection[Span]) -> set[Span]:
-    """A prediction within an uncertain stretch of its label is neither right nor wrong."""
+def scored_predictions(document: Document, predicted: Collection[Span]) -> set[Span]:
+    """Returns the predictions that count as right or wrong.
+
+    One within an uncertain stretch of its label is neither.
+    """
     gold = set(document.spans)
     return {
         span
@@ -146,14 +149,12 @@ def judged(document: Document, predicted: Collection[Span]) -> set[Span]:
     }
 
 
-def score(
-    answers: Iterable[tuple[Document, Collection[Span]]], metric: Metric = Metric.STRICT
-) -> Report:
-    """All the gold counts, even entities that no tagger could give."""
+def score(answers: Iterable[Answer], metric: Metric = Metric.STRICT) -> Report:
+    """Scores each label. All the gold counts, even entities that no model could give."""
     correct, predicted, gold = totals = Counter[str](), Counter[str](), Counter[str]()
     for document, spans in answers:
         for total, labels in zip(
-            totals, _units(document, judged(document, spans), metric), strict=True
+            totals, _units(document, scored_predictions(document, spans), metric), strict=True
         ):
             total.update(labels)
     scores = {
@@ -164,7 +165,7 @@ def score(
 
 
 def _units(document: Document, predicted: set[Span], metric: Metric) -> list[list[str]]:
-    """The label of each correct, each predicted and each gold unit that `metric` counts."""
+    """Returns the labels of the correct, the predicted and the gold units that `metric` counts."""
     entities = set(document.entities)
     if metric is Metric.CHARACTER:
         ours = _characters(document.text, predicted)
@@ -172,7 +173,7 @@ def _units(document: Document, predicted: set[Span], metric: Metric) -> list[lis
         return [[label for _, label in units] for units in (ours & theirs, ours, theirs)]
     if metric is Metric.OVERLAP:
         close = (Outcome.CORRECT, Outcome.BOUNDARY)
-        correct = {pair.gold for pair in paired(document, predicted) if pair.outcome in close}
+        correct = {pair.gold for pair in pair_spans(document, predicted) if pair.outcome in close}
     else:
         correct = entities & {(span,) for span in predicted}
     return [
@@ -191,31 +192,38 @@ def _characters(text: str, spans: Iterable[Span]) -> set[tuple[int, str]]:
     }
 
 
-def evaluate(tagger: Tagger, documents: Iterable[Document]) -> Report:
-    return score(predict(tagger, documents))
+def evaluate(model: Model, documents: Iterable[Document]) -> Report:
+    """Returns the model's strict scores on the documents."""
+    return score(predict(model, documents))
 
 
-def restricted(answers: Iterable[Answer], labels: Collection[str]) -> Iterator[Answer]:
-    """As if neither the gold nor the tagger knew any other label."""
-    for document, scores in answers:
+def restrict_labels(answers: Iterable[Answer], labels: Collection[str]) -> Iterator[Answer]:
+    """Leaves all other labels out of the gold and the predictions."""
+    for document, spans in answers:
         kept = replace(
             document,
             spans=tuple(span for span in document.spans if span.label in labels),
             discontinuous=tuple(each for each in document.discontinuous if each[0].label in labels),
         )
-        yield kept, {span: value for span, value in scores.items() if span.label in labels}
+        yield kept, [span for span in spans if span.label in labels]
 
 
 def reliability(answers: Iterable[Answer]) -> Reliability:
     """Sorts predictions into tenths by score. Empty bins are left out."""
     tenths: defaultdict[int, list[tuple[float, bool]]] = defaultdict(list)
-    for document, scores in answers:
+    for document, spans in answers:
         gold = set(document.spans)
-        for span in judged(document, scores):
-            tenths[min(int(10 * scores[span]), 9)].append((scores[span], span in gold))
+        for span in scored_predictions(document, spans):
+            tenths[min(int(10 * span.score), 9)].append((span.score, span in gold))
     return Reliability(tuple(_bin(tenth, tenths[tenth]) for tenth in sorted(tenths)))
 
 
 def _bin(tenth: int, predictions: Sequence[tuple[float, bool]]) -> Bin:
     mean_score, precision = map(fmean, zip(*predictions, strict=True))
-    return Bin(tenth / 10, (tenth + 1) / 10, len(predictions), mean_score, precision)
+    return Bin(
+        low=tenth / 10,
+        high=(tenth + 1) / 10,
+        predicted=len(predictions),
+        mean_score=mean_score,
+        precision=precision,
+    )

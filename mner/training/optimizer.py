@@ -1,26 +1,26 @@
-"""AdamW, with a gentler rate for the encoder, a short warm-up and a straight fall to zero."""
+"""AdamW, with a lower rate for the encoder, a short warm-up and a linear decay to zero."""
 
 from collections import defaultdict
 
 import torch
 from torch import Tensor, nn
 
-from mner.models.paper import EncodedTagger, PaperTagger
+from mner.models.model import Model
 from mner.training.checkpoints import Tensors
+from mner.training.process_group import ProcessGroup
 from mner.training.settings import TrainingSettings
-from mner.training.team import Team
 
 _WARM_UP = 0.04
 # Encoders this wide forget their pre-training at the rate that suits a small one.
 _LARGE_ENCODER_WIDTH = 512
 _SMALL_ENCODER_RATE, _LARGE_ENCODER_RATE = 6e-4, 5e-5
-# LEBERT's adapter feeds the encoder's later layers, and at the head's rate would unsettle them.
-_ENCODER_PARTS = ("encoder.", "adapter.")
+# LEBERT's adapter feeds the encoder's later layers, and a higher rate would disturb them.
+_ENCODER_PARTS = ("backbone.encoder.", "backbone.adapter.")
 
 
 class Optimizer:
-    def __init__(self, model: PaperTagger, settings: TrainingSettings, team: Team) -> None:
-        self._team = team
+    def __init__(self, model: Model, settings: TrainingSettings, processes: ProcessGroup) -> None:
+        self._processes = processes
         self._parameters = {
             name: parameter
             for name, parameter in model.named_parameters()
@@ -28,7 +28,7 @@ class Optimizer:
         }
         encoder_rate = settings.encoder_learning_rate
         if encoder_rate is None:
-            width = model.encoder.settings.width if isinstance(model, EncodedTagger) else 0
+            width = model.config.encoder.width if model.config.encoder else 0
             encoder_rate = (
                 _SMALL_ENCODER_RATE if width < _LARGE_ENCODER_WIDTH else _LARGE_ENCODER_RATE
             )
@@ -36,7 +36,7 @@ class Optimizer:
         for name, parameter in self._parameters.items():
             rate = encoder_rate if name.startswith(_ENCODER_PARTS) else settings.learning_rate
             groups[rate, settings.weight_decay if parameter.dim() == 2 else 0].append(parameter)
-            # Kept for good, so that every process has every gradient and no step allocates one.
+            # Never freed, so that every process has every gradient and no step allocates one.
             parameter.grad = torch.zeros_like(parameter)
         self._adam = torch.optim.AdamW(
             [
@@ -47,7 +47,7 @@ class Optimizer:
         )
 
     def step(self, loss: Tensor, progress: float) -> float:
-        """Takes this process's part of the loss, and returns the whole. `progress` is 0 to 1."""
+        """Steps on this process's part of the loss, and returns the whole. `progress` is 0 to 1."""
         share = min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
         for group in self._adam.param_groups:
             group["lr"] = share * group["peak_lr"]
@@ -56,7 +56,7 @@ class Optimizer:
             torch.autograd.backward(loss)
         total = loss.detach().clone()
         grads = [each.grad for each in self._parameters.values() if each.grad is not None]
-        self._team.add_up([total, *grads])
+        self._processes.add_up([total, *grads])
         nn.utils.clip_grad_norm_(self._parameters.values(), 1.0)
         self._adam.step()
         return total.item()

@@ -9,17 +9,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from mner.corpus.documents import Document
 from mner.errors import MnerError
 from mner.models.calibration import Calibration
 from mner.models.catalogue import CARD_FILE, CHECKPOINT_FILE, HISTORY_FILE
-from mner.models.paper import PaperTagger
+from mner.models.model import Model
 from mner.models.storage import save_model
+from mner.tagger import MENTIONS
 from mner.training import metrics
 from mner.training.card import model_card
-from mner.training.checkpoints import Checkpoint, Epoch
+from mner.training.checkpoints import Checkpoint, Epoch, Tensors
+from mner.training.process_group import ProcessGroup
 from mner.training.recipes import Recipe
-from mner.training.team import Team
 from mner.training.trainer import Trainer
 
 _log = logging.getLogger(__name__)
@@ -27,33 +30,40 @@ _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_CHECKPOINTS = 180
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Run:
+    """Trains a model by a recipe, and keeps it in `folder`."""
+
     recipe: Recipe
     train: Sequence[Document]
     dev: Sequence[Document]
     folder: Path
     # Where the model came from, for its card, if not from the recipe alone.
     lineage: str = ""
-    team: Team = dataclasses.field(default_factory=Team)
+    processes: ProcessGroup = dataclasses.field(default_factory=ProcessGroup)
 
     def fit(
         self,
-        model: PaperTagger,
+        model: Model,
         on_step: Callable[[float | Epoch], None] = lambda step: None,
         afresh: bool = False,
     ) -> metrics.Report | None:
-        """Goes on from the folder's checkpoint, if it has one. The leader gets the dev scores."""
-        self._check_dev(model)
+        """Trains `model`, from the folder's checkpoint if it has one.
+
+        Returns the dev scores in the leader, and None in the other processes.
+        """
         self.folder.mkdir(parents=True, exist_ok=True)
-        model.calibration = Calibration()
-        trainer = Trainer(model, self.train, self.dev, self.recipe.training, self.team)
         identity = self._identity()
-        fresh = trainer.checkpoint(identity)
-        trainer.restore(self.team.from_leader(lambda: fresh if afresh else self._resumed(fresh)))
+        saved = self.processes.from_leader(
+            lambda: None if afresh else self._load_checkpoint(identity, model)
+        )
+        self._check_dev(model)
+        model.set_calibration(MENTIONS, Calibration())
+        trainer = Trainer(model, self.train, self.dev, self.recipe.training, self.processes)
+        trainer.restore(saved or self.processes.from_leader(lambda: trainer.checkpoint(identity)))
         saved_at = time.monotonic()
         for step in trainer.steps():
-            if not self.team.is_leader:
+            if not self.processes.is_leader:
                 continue
             if (
                 isinstance(step, Epoch)
@@ -64,34 +74,36 @@ class Run:
             if isinstance(step, Epoch) and step is trainer.progress.best:
                 save_model(model, self.folder)
             on_step(step)
-        return self._finish(model, trainer) if self.team.is_leader else None
+        return self._finish(model, trainer) if self.processes.is_leader else None
 
-    def _check_dev(self, model: PaperTagger) -> None:
-        dev = (document.relabelled(model.label_aliases) for document in self.dev)
+    def _check_dev(self, model: Model) -> None:
+        dev = (document.rename_labels(model.config.label_aliases) for document in self.dev)
         labels = {span.label for document in dev for span in document.spans}
-        if labels.isdisjoint(model.labels):
+        if labels.isdisjoint(model.config.labels):
             raise MnerError(
                 "the dev set has no entity with a label of the training set, "
                 "so it cannot tell a good epoch from a bad one"
             )
-        if unlearned := sorted(labels - set(model.labels)):
+        if unlearned := sorted(labels - set(model.config.labels)):
             _log.warning("only the dev set has the labels %s", ", ".join(unlearned))
 
     def _identity(self) -> dict[str, object]:
+        """Returns all that decides the weights, to compare with a checkpoint's."""
         digest = hashlib.sha256()
         for document in (*self.train, *self.dev):
             spans = [(span.start, span.end, span.label) for span in document.spans]
             digest.update(json.dumps([document.text, spans]).encode())
-        recipe = _flattened(dataclasses.asdict(self.recipe))
+        recipe = _flatten(msgspec.to_builtins(self.recipe) | {"kinds": {}})
         return recipe | {"the data": digest.hexdigest(), "the starting model": self.lineage}
 
-    def _resumed(self, fresh: Checkpoint) -> Checkpoint:
+    def _load_checkpoint(self, identity: dict[str, object], model: Model) -> Checkpoint | None:
+        """Returns the folder's checkpoint, if it has one. That of another run is an error."""
         if not (self.folder / CHECKPOINT_FILE).exists():
-            return fresh
+            return None
         saved = Checkpoint.load(self.folder / CHECKPOINT_FILE)
-        # Settings that are newer than the checkpoint are not held against it.
-        changed = [name for name, value in saved.run.items() if fresh.run.get(name) != value]
-        if _shapes(saved) != _shapes(fresh):
+        # Settings that are newer than the checkpoint do not count as changes.
+        changed = [name for name, value in saved.run.items() if identity.get(name) != value]
+        if _shapes(saved.weights) != _shapes(model.state_dict()):
             changed.append("the encoder or the lexicon")
         if changed:
             raise MnerError(
@@ -101,12 +113,12 @@ class Run:
         _log.warning("resuming in epoch %d", len(saved.progress.history) + 1)
         return saved
 
-    def _finish(self, model: PaperTagger, trainer: Trainer) -> metrics.Report:
+    def _finish(self, model: Model, trainer: Trainer) -> metrics.Report:
         answers = list(metrics.predict(model, self.dev))
         report = metrics.score(answers)
-        if not any(scores for _, scores in answers):
+        if not any(spans for _, spans in answers):
             _log.warning("training collapsed to all O: the model finds no entity in the dev set")
-        model.calibration = calibrated_on(answers)
+        model.set_calibration(MENTIONS, _fit_calibration(answers))
         save_model(model, self.folder)
         history = [dataclasses.asdict(epoch) for epoch in trainer.progress.history]
         (self.folder / HISTORY_FILE).write_text(json.dumps(history, indent=2) + "\n")
@@ -117,24 +129,24 @@ class Run:
         return report
 
 
-def calibrated_on(answers: Sequence[metrics.Answer]) -> Calibration:
-    judged = [
-        (scores[span], span in document.spans)
-        for document, scores in answers
-        for span in sorted(metrics.judged(document, scores))
-    ]
-    return Calibration.fit([score for score, _ in judged], [is_right for _, is_right in judged])
+def _fit_calibration(answers: Sequence[metrics.Answer]) -> Calibration:
+    scores, are_right = [], []
+    for document, spans in answers:
+        for span in sorted(metrics.scored_predictions(document, spans)):
+            scores.append(span.score)
+            are_right.append(span in document.spans)
+    return Calibration.fit(scores, are_right)
 
 
-def _shapes(checkpoint: Checkpoint) -> dict[str, tuple[int, ...]]:
-    return {name: tuple(tensor.shape) for name, tensor in checkpoint.weights.items()}
+def _shapes(weights: Tensors) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(tensor.shape) for name, tensor in weights.items()}
 
 
-def _flattened(table: dict[str, object], prefix: str = "") -> dict[str, object]:
+def _flatten(table: dict[str, object], prefix: str = "") -> dict[str, object]:
     flat: dict[str, object] = {}
     for name, value in table.items():
         flat |= (
-            _flattened(value, f"{prefix}{name}.")
+            _flatten(value, f"{prefix}{name}.")
             if isinstance(value, dict)
             else {prefix + name: value}
         )

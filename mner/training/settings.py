@@ -1,38 +1,40 @@
 """The settings of a training run."""
 
-from dataclasses import dataclass, field
+import msgspec
+
+from mner.layers.settings import Count, CountOrZero, NonNegative, Probability, Table
 
 
-@dataclass(frozen=True)
-class AugmentationSettings:
-    """Each is a probability."""
+class AugmentationSettings(Table, frozen=True, kw_only=True):
+    """The probability of each way in which a training passage is varied."""
 
-    # A mention gives way to another of its label, so that the context has to carry the label.
-    swap_mention: float = 0.25
+    # A mention is replaced by another of its label, so that the context has to carry the label.
+    swap_mention: Probability = 0.25
     # A token is hidden, so that unknown characters do no harm.
-    hide_token: float = 0.02
+    hide_token: Probability = 0.02
     # A passage's lines are broken at a fixed width, inside words too.
-    hard_wrap: float = 0.15
+    hard_wrap: Probability = 0.15
     # A passage has white space where it had punctuation.
-    drop_punctuation: float = 0.1
-    # A passage brings with it a bare list of mentions, one to a line.
-    add_list: float = 0.2
+    drop_punctuation: Probability = 0.1
+    # A passage is followed by a bare list of mentions, one to a line.
+    add_list: Probability = 0.2
     # A passage is a few words long, as some records are.
-    short_passage: float = 0.25
+    short_passage: Probability = 0.25
 
 
-@dataclass(frozen=True)
-class TrainingSettings:
-    epochs: int = 20
+class TrainingSettings(Table, frozen=True, kw_only=True):
+    """The `[training]` table of a recipe."""
+
+    epochs: Count = 20
     # Training stops after this many epochs without a better dev score.
-    patience: int = 8
-    seed: int = 0
+    patience: Count = 8
+    seed: CountOrZero = 0
     # Over all processes together.
-    batch_tokens: int = 1536
-    # Batches hold passages of like length, which spares an LSTM its padding.
+    batch_tokens: Count = 1536
+    # Batches hold passages of similar length, so that an LSTM needs little padding.
     length_buckets: bool = True
-    learning_rate: float = 2e-3
+    learning_rate: NonNegative = 2e-3
     # By default, what suits the encoder's size.
-    encoder_learning_rate: float | None = None
-    weight_decay: float = 0.05
-    augmentation: AugmentationSettings = field(default_factory=AugmentationSettings)
+    encoder_learning_rate: NonNegative | None = None
+    weight_decay: NonNegative = 0.05
+    augmentation: AugmentationSettings = msgspec.field(default_factory=AugmentationSettings)

@@ -54,7 +54,7 @@ def read_word2vec(path: Path, encoding: str) -> WordVectors:
             f"{path} starts as a word2vec file, but its rows do not match its first line; "
             "the name of a binary one must end in .bin"
         ) from None
-    return WordVectors(words, _standardised(vectors))
+    return WordVectors(words, _standardise(vectors))
 
 
 def _text_vectors(lines: Iterable[str]) -> tuple[list[str], np.ndarray]:
@@ -74,7 +74,10 @@ def read_word_list(path: Path, encoding: str) -> list[str]:
 
 
 def cohesive_ngrams(texts: Sequence[Tokens]) -> list[Word]:
-    """Found without looking at labels, or being in the lexicon would give the answer away."""
+    """Finds the frequent token sequences that behave as words.
+
+    It does not look at labels. If it did, being in the lexicon would reveal the answer.
+    """
     counts = Counter(
         tuple(text.forms[start : start + length])
         for text in texts
@@ -97,14 +100,14 @@ def cohesive_ngrams(texts: Sequence[Tokens]) -> list[Word]:
     ]
 
 
-def written(word: Word) -> str:
-    """A spelling that tokenizes back to `word`."""
+def join_forms(word: Word) -> str:
+    """Returns a text that tokenizes back to `word`."""
     joined = "".join(word)
     return joined if tuple(tokenize(joined, False)[0].forms) == word else " ".join(word)
 
 
 def train_vectors(lexicon: Lexicon, texts: Sequence[Tokens], width: int, seed: int) -> Tensor:
-    """Skip-gram over the tokens, and over the text cut into the lexicon's longest words.
+    """Trains skip-gram vectors on the tokens, and on the text cut into its longest words.
 
     A word also takes the mean of its tokens, which is all that one missing from the text has.
     """
@@ -112,7 +115,7 @@ def train_vectors(lexicon: Lexicon, texts: Sequence[Tokens], width: int, seed: i
 
     sentences = [text.forms for text in texts]
     if lexicon.lengths.max(initial=1) > 1:
-        sentences += [_segmented(text, lexicon) for text in texts]
+        sentences += [_segment(text, lexicon) for text in texts]
     # gensim silently cuts a sentence at 10,000 items.
     sentences = [each[at : at + 1000] for each in sentences for at in range(0, len(each), 1000)]
     epochs = min(max(_TOKENS_TO_READ // sum(map(len, sentences)), 2), 30)
@@ -120,18 +123,18 @@ def train_vectors(lexicon: Lexicon, texts: Sequence[Tokens], width: int, seed: i
         sentences, vector_size=width, sg=1, min_count=1, epochs=epochs, seed=seed, workers=1
     ).wv
     vectors = np.zeros((len(lexicon.words), width), np.float32)
-    for row, forms in zip(vectors, lexicon.spellings(), strict=True):
+    for row, forms in zip(vectors, lexicon.word_forms(), strict=True):
         if known := [form for form in forms if form in learned]:
             row += learned[known].mean(axis=0)
         if len(forms) > 1 and " ".join(forms) in learned:
             row += learned[" ".join(forms)]
-    return _standardised(vectors)
+    return _standardise(vectors)
 
 
-def _segmented(text: Tokens, lexicon: Lexicon) -> list[str]:
+def _segment(text: Tokens, lexicon: Lexicon) -> list[str]:
     found = lexicon.match(text)
     longest = np.ones(len(text), np.int64)
-    np.maximum.at(longest, found.heads, found.lengths)
+    np.maximum.at(longest, found.starts, found.lengths)
     words, start = [], 0
     while start < len(text):
         words.append(" ".join(text.forms[start : start + longest[start]]))
@@ -139,7 +142,7 @@ def _segmented(text: Tokens, lexicon: Lexicon) -> list[str]:
     return words
 
 
-def _standardised(vectors: np.ndarray) -> Tensor:
+def _standardise(vectors: np.ndarray) -> Tensor:
     if len(vectors) < 2:
         return torch.tensor(vectors)
     centred = vectors - vectors.mean(axis=0)

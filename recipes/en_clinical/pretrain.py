@@ -1,18 +1,20 @@
 """Shrinks the teacher of en-clinical to two layers, which learn to do the work of its twelve."""
 
-import dataclasses
 import random
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 
 from mner.batching import in_batches
 from mner.layers.encoder import Encoder
 from mner.layers.linear import Linear
-from mner.models.abs_hdl import AbsHdl
+from mner.models.architectures import build_model
+from mner.models.backbone import EncoderBackbone
+from mner.models.config import build_featurizer
 from mner.models.storage import load_model, save_model
 from mner.text.tokens import Tokens, tokenize
 from recipes.en_clinical.sources import TERMS, abstracts, case_reports
@@ -31,29 +33,33 @@ def pretrain(data: Path, teacher_folder: Path, output: Path) -> None:
     torch.manual_seed(0)
     random.seed(0)
     large = load_model(teacher_folder)
-    assert isinstance(large, AbsHdl)
-    teacher = Teacher(large.encoder, large.speller)
+    assert isinstance(large.backbone, EncoderBackbone)
+    assert large.featurizer.piece_tokenizer
+    teacher = Teacher(large.backbone.encoder, large.featurizer.piece_tokenizer)
     reports = [tokenize(document.text)[0] for document in case_reports(data, "train")]
     sentences = [tokenize(document.text)[0] for document in abstracts(data)]
     terms = [tokenize(term)[0] for term in TERMS.words]
 
-    speller, to_teacher = teacher.speller_of(_pieces(teacher, reports + sentences + terms))
-    passages = passages_of(sentences + terms, speller, WINDOW)
+    piece_tokenizer, to_teacher = teacher.restrict_vocabulary(
+        _pieces(teacher, reports + sentences + terms)
+    )
+    passages = passages_of(sentences + terms, piece_tokenizer, WINDOW)
     for length in PASSAGE_LENGTHS:
-        passages += passages_of(reports, speller, length)
-    lessons = [
-        lesson
+        passages += passages_of(reports, piece_tokenizer, length)
+    examples = [
+        example
         for batch in in_batches(passages, len, 1024)
-        for lesson in zip(batch, _states(teacher, [to_teacher[ids] for ids in batch]), strict=True)
+        for example in zip(batch, _states(teacher, [to_teacher[ids] for ids in batch]), strict=True)
     ]
-    student = _student(teacher.encoder, to_teacher, speller.unknown_id)
-    imitate(student, nn.Identity(), lessons, EPOCHS, 8e-4)
+    student = _student(teacher.encoder, to_teacher, piece_tokenizer.unknown_id)
+    imitate(student, nn.Identity(), examples, EPOCHS, 8e-4)
 
-    settings = dataclasses.replace(large.settings, piece_dropout=0.1)
-    small = AbsHdl(large.labels, settings, large.lexicon, student, speller)
-    heads = {name: each for name, each in large.state_dict().items() if "encoder." not in name}
-    small.load_state_dict(heads | student.state_dict(prefix="encoder."))
-    small.label_aliases = large.label_aliases
+    settings = replace(large.config.settings, piece_dropout=0.1)
+    config = replace(large.config, settings=settings, encoder=student.settings)
+    featurizer = build_featurizer(config, large.featurizer.lexicon.words, piece_tokenizer)
+    small = build_model(config, featurizer, student)
+    others = {name: each for name, each in large.state_dict().items() if "encoder." not in name}
+    small.load_state_dict(others | student.state_dict(prefix="backbone.encoder."))
     save_model(small, output)
 
 
@@ -63,8 +69,13 @@ def _states(teacher: Teacher, passages: Sequence[Tensor]) -> Sequence[Tensor]:
 
 
 def _pieces(teacher: Teacher, texts: Sequence[Tokens]) -> list[str]:
-    """Those in use, then the commonest others: BERT numbers its pieces by frequency."""
-    used = {piece for text in texts for ids in teacher.speller.spell(text.forms) for piece in ids}
+    """Returns the pieces in use, then the commonest others, which have the lowest ids."""
+    used = {
+        piece
+        for text in texts
+        for ids in teacher.piece_tokenizer.encode(text.forms)
+        for piece in ids
+    }
 
     def rank(piece: str) -> tuple[bool, bool, int]:
         is_special = piece in ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
@@ -78,8 +89,8 @@ def _pieces(teacher: Teacher, texts: Sequence[Tokens]) -> list[str]:
 
 @torch.no_grad()
 def _student(large: Encoder, to_teacher: Tensor, unknown_id: int) -> Encoder:
-    """The teacher's first two layers, over the main directions of its embeddings."""
-    settings = dataclasses.replace(
+    """Returns the teacher's first two layers, over the main directions of its embeddings."""
+    settings = replace(
         large.settings,
         vocabulary=len(to_teacher),
         unknown_id=unknown_id,

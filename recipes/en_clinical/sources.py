@@ -5,8 +5,8 @@ from pathlib import Path
 
 from mner.corpus.documents import Document
 from mner.corpus.reading import read_corpus
-from mner.training.metrics import restricted
-from recipes.terms import Terms
+from mner.training.metrics import restrict_labels
+from recipes.terms import TermLists
 
 MACCROBAT_LABELS = {
     "Disease_disorder": "disease",
@@ -16,7 +16,7 @@ MACCROBAT_LABELS = {
     "Therapeutic_procedure": "procedure",
     "Diagnostic_procedure": "test",
 }
-TERMS = Terms(Path(__file__).with_name("terms"))
+TERMS = TermLists(Path(__file__).with_name("terms"))
 
 _HISTORIES = ("History", "Family_history")
 
@@ -24,8 +24,8 @@ _HISTORIES = ("History", "Family_history")
 def case_reports(data: Path, split: str) -> list[Document]:
     """As published, but for the train split's histories."""
     published = read_corpus(data / "maccrobat" / split)
-    kept = restricted(((document, {}) for document in published), MACCROBAT_LABELS)
-    documents = [document.relabelled(MACCROBAT_LABELS) for document, _ in kept]
+    kept = restrict_labels(((document, ()) for document in published), MACCROBAT_LABELS)
+    documents = [document.rename_labels(MACCROBAT_LABELS) for document, _ in kept]
     return list(map(_with_histories, documents, published)) if split == "train" else documents
 
 

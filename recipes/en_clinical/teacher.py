@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from mner.training.assembly import assemble
 from mner.training.recipes import load_recipe
 from mner.training.run import Run
@@ -15,8 +17,9 @@ def train_teacher(data: Path, output: Path) -> None:
     recipe = load_recipe(str(Path(__file__).with_name("teacher.toml")))
     train = case_reports(data, "train")
     model = assemble(recipe, train, lexicon=WordVectors(TERMS.words, TERMS.codes(TERMS.words)))
-    model.label_aliases = MACCROBAT_LABELS
-    Run(recipe, train, case_reports(data, "dev"), output).fit(model, print_epochs)
+    model.config = replace(model.config, label_aliases=MACCROBAT_LABELS)
+    run = Run(recipe=recipe, train=train, dev=case_reports(data, "dev"), folder=output)
+    run.fit(model, print_epochs)
 
 
 if __name__ == "__main__":

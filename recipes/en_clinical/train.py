@@ -9,7 +9,7 @@ import torch
 
 from mner.corpus.documents import Document
 from mner.models.storage import load_model, save_model
-from mner.training.distillation import taught
+from mner.training.distillation import label_with_teacher
 from mner.training.recipes import load_recipe
 from mner.training.run import Run
 from recipes.en_clinical.sources import TERMS, abstracts, case_reports
@@ -28,16 +28,17 @@ TRAINING = {
 def train(data: Path, teacher_folder: Path, pretrained: Path, work: Path, output: Path) -> None:
     teacher = load_model(teacher_folder)
     teacher.prepare_for_serving()
-    labelled = list(map(_with_terms, taught(teacher, abstracts(data))))
+    labelled = list(map(_with_terms, label_with_teacher(teacher, abstracts(data))))
     documents = REPEATS * case_reports(data, "train") + labelled
     model = load_model(pretrained)
     recipe = load_recipe("abs-hdl", [{"training": TRAINING}])
-    Run(recipe, documents, case_reports(data, "dev"), work).fit(model, print_epochs)
+    run = Run(recipe=recipe, train=documents, dev=case_reports(data, "dev"), folder=work)
+    run.fit(model, print_epochs)
     save_model(model, output, torch.float16)
 
 
 def _with_terms(document: Document) -> Document:
-    """Labels the listed terms that the teacher passed over, so that the lexicon earns trust."""
+    """Labels the listed terms that the teacher missed, so that the model learns to use them."""
     terms = list(TERMS.unclaimed(document.text, document.spans))
     readings = Counter(term.start for term in terms)
     return replace(

@@ -36,7 +36,7 @@ _SYMPTOMS = frozenset(
 def labelled_documents(data: Path, split: str) -> list[Document]:
     forum = [_from_forum(each) for each in read_corpus(data / f"cmedqaner/{split}.jsonl")]
     published = [
-        each.relabelled(CEHRNER_LABELS) for each in read_corpus(data / f"cehrner/{split}.jsonl")
+        each.rename_labels(CEHRNER_LABELS) for each in read_corpus(data / f"cehrner/{split}.jsonl")
     ]
     hospital = _with_symptoms([repaired(each) for each in published], _possible_symptoms(data))
     # The damaged text is learned too, so that scores on cehrner as published mean something.

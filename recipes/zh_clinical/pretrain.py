@@ -1,6 +1,5 @@
 """Makes an untrained zh-clinical: its lexicon, and an ALBERT that imitates BERT-base Chinese."""
 
-import dataclasses
 import random
 import sys
 from collections import Counter
@@ -8,15 +7,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 
-from mner.layers.encoder import Encoder, EncoderSettings
+from mner.clinical.kinds import guess_kind
+from mner.layers.encoder import Encoder
 from mner.layers.linear import Linear
-from mner.models.abs_hdl import AbsHdl, AbsHdlSettings
+from mner.layers.settings import EncoderSettings
+from mner.models.architectures import build_model
+from mner.models.config import HeadConfig, ModelConfig, build_featurizer
 from mner.models.pretrained import load_pretrained
+from mner.models.settings import AbsHdlSettings
 from mner.models.storage import save_model
+from mner.tagger import MENTIONS
 from mner.text.folding import fold
-from mner.text.lexicon import Lexicon
 from mner.text.tokens import Tokens, tokenize
 from recipes.imitation import imitate, passages_of
 from recipes.teacher import Teacher, principal_axes
@@ -37,25 +41,36 @@ def pretrain(data: Path, output: Path) -> None:
     random.seed(0)
     teacher = Teacher(*load_pretrained(TEACHER))
     bert = teacher.encoder
-    bert.settings = dataclasses.replace(bert.settings, passes=list(range(TEACHER_LAYERS)))
+    bert.settings = replace(bert.settings, passes=list(range(TEACHER_LAYERS)))
     texts = [tokenize(text)[0] for text in pretraining_texts(data)]
     words, vectors = lexicon_of(data, texts, teacher)
 
-    speller, to_teacher = teacher.speller_of(_pieces(teacher, texts))
-    passages = passages_of(texts, speller, WINDOW)
+    piece_tokenizer, to_teacher = teacher.restrict_vocabulary(_pieces(teacher, texts))
+    passages = passages_of(texts, piece_tokenizer, WINDOW)
     states = teacher.main_states([to_teacher[passage] for passage in passages], WIDTH)
-    albert = _student(bert.pieces.weight[to_teacher], speller.unknown_id)
+    albert = _student(bert.pieces.weight[to_teacher], piece_tokenizer.unknown_id)
     imitate(albert, Linear(WIDTH, WIDTH), list(zip(passages, states, strict=True)), EPOCHS, 2e-3)
 
-    model = AbsHdl(TERMS.labels, AbsHdlSettings(), Lexicon(words), albert, speller)
-    model.word_vectors.weight.copy_(vectors)
+    config = ModelConfig(
+        architecture="abs-hdl",
+        language="zh",
+        heads={MENTIONS: HeadConfig(labels=tuple(TERMS.labels))},
+        kinds={label: guess_kind(label) for label in TERMS.labels},
+        settings=AbsHdlSettings(),
+        encoder=albert.settings,
+    )
+    model = build_model(config, build_featurizer(config, words, piece_tokenizer), albert)
+    model.backbone.word_vectors.weight.copy_(vectors)
     save_model(model, output)
 
 
 def _pieces(teacher: Teacher, texts: Sequence[Tokens]) -> list[str]:
-    """The special pieces, single characters that survive folding, and longer pieces in use."""
+    """Returns the special pieces, single characters that survive folding, and pieces in use."""
     used = Counter(
-        piece for text in texts for ids in teacher.speller.spell(text.forms) for piece in ids
+        piece
+        for text in texts
+        for ids in teacher.piece_tokenizer.encode(text.forms)
+        for piece in ids
     )
 
     def is_kept(piece: str) -> bool:

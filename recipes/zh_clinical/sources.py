@@ -7,9 +7,9 @@ from pathlib import Path
 from mner.corpus.documents import Document
 from mner.corpus.reading import read_corpus
 from mner.files import read_lines
-from recipes.terms import Terms
+from recipes.terms import TermLists
 
-TERMS = Terms(Path(__file__).with_name("terms"))
+TERMS = TermLists(Path(__file__).with_name("terms"))
 
 # cehrner was published with 上 and 下 exchanged, 双 and 两 exchanged, and 叒 for white space.
 _CEHRNER_REPAIR = str.maketrans("上下双两叒", "下上两双 ")

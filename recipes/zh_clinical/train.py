@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import torch
+from msgspec.structs import replace
 
 from mner.models.storage import save_model
 from mner.training.assembly import assemble
@@ -18,8 +19,9 @@ def train(data: Path, pretrained: Path, work: Path, output: Path) -> None:
     recipe = load_recipe(str(Path(__file__).with_name("recipe.toml")), [sources])
     documents = labelled_documents(data, "train") + disease_acronyms(data)
     model = assemble(recipe, documents)
-    model.label_aliases = CEHRNER_LABELS
-    Run(recipe, documents, labelled_documents(data, "dev"), work).fit(model, print_epochs)
+    model.config = replace(model.config, label_aliases=CEHRNER_LABELS)
+    run = Run(recipe=recipe, train=documents, dev=labelled_documents(data, "dev"), folder=work)
+    run.fit(model, print_epochs)
     save_model(model, output, torch.float16)
 
 

@@ -5,7 +5,7 @@ import pytest
 from mner import MnerError
 from mner.models import storage
 from tests.cli.command import in_process
-from tests.taggers import DictionaryTagger
+from tests.taggers import dictionary_model
 
 ROW = {
     "text": "重症肺炎，咳嗽\ud800",
@@ -25,7 +25,7 @@ def evaluate(tmp_path):
 
 @pytest.fixture
 def dictionary(monkeypatch):
-    monkeypatch.setattr(storage, "load_model", lambda folder: DictionaryTagger())
+    monkeypatch.setattr(storage, "load_model", lambda folder: dictionary_model())
 
 
 @pytest.mark.usefixtures("dictionary")

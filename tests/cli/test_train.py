@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,10 +12,13 @@ from transformers import BertConfig, BertModel
 
 from mner import MnerError
 from mner.models.storage import load_model
+from mner.spans import Span
 from mner.training.metrics import evaluate
 from mner.training.run import Run
 from tests.cli.command import in_process, on_a_terminal
+from tests.models.saved import FORMATS, change_config
 from tests.taggers import tiny_tokenizer
+from tests.training.checkpoints.runs import CHECKPOINTS
 from tests.training.corpus import documents
 
 
@@ -85,6 +89,54 @@ def test_a_bundled_model_is_fine_tuned_on_new_labels(data, tmp_path):
     assert evaluate(load_model(model), documents(20, seed=2)).micro.f1 > 0.9
 
 
+def read_config(folder):
+    return json.loads((folder / "config.json").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("language", "change", "kinds"),
+    [
+        ("zh", "kinds.organ=anatomy", {"organ": "anatomy", "药物": "drug"}),
+        ("zh", "kinds.药物=procedure", {"organ": "anatomy", "药物": "procedure"}),
+        ("en", "kinds.test=imaging", {"test": "imaging", "drug": "drug"}),
+    ],
+)
+def test_the_config_gets_the_language_and_the_kinds(tmp_path, language, change, kinds):
+    corpus = CHECKPOINTS / f"1/{language}.jsonl"
+    job = ["--train", corpus, "--dev", corpus, "--output", tmp_path, "--epochs", 1]
+    source = FORMATS / "1/abs-hdl"
+    in_process("train", "abs-hdl", *job, "--encoder", source, "--lexicon", source, "--set", change)
+    assert read_config(tmp_path)["language"] == language
+    assert kinds.items() <= read_config(tmp_path)["kinds"].items()
+
+
+def test_a_kind_for_a_label_that_the_data_lacks_names_the_right_one(data, tmp_path):
+    job = ["--init", FORMATS / "1/abs-hdl", "--output", tmp_path / "ward"]
+    with pytest.raises(MnerError, match=r"kinds\.Remedies .*did you mean remedy"):
+        in_process("train", "abs-hdl", *data, *job, "--set", "kinds.Remedies=drug")
+
+
+def test_fine_tuning_keeps_the_kinds_and_says_which_heads_it_leaves_out(data, tmp_path, caplog):
+    saved = shutil.copytree(FORMATS / "2/two-heads", tmp_path / "saved")
+    change_config(
+        saved, kinds={"organ": "imaging", "药物": "test"}, label_aliases={"remedy": "药物"}
+    )
+    model = tmp_path / "ward"
+    in_process("train", "abs-hdl", *data, "--init", saved, "--output", model, "--epochs", 1)
+    assert read_config(model)["kinds"] == {"organ": "imaging", "remedy": "test"}
+    assert list(read_config(model)["heads"]) == ["mentions"]
+    assert "cannot train: attributes" in caplog.text
+
+
+def test_a_student_gets_its_teachers_kinds(data, tmp_path):
+    teacher = shutil.copytree(FORMATS / "2/two-heads", tmp_path / "teacher")
+    change_config(teacher, kinds={"organ": "imaging", "药物": "test"})
+    (tmp_path / "note.txt").write_text("检查见左肺正常，予布洛芬治疗。" * 9, "utf-8")
+    job = ["--dev", data[3], "--output", tmp_path / "small", "--init", FORMATS / "1/abs-hdl"]
+    in_process("distill", tmp_path / "note.txt", "--teacher", teacher, *job, "--epochs", 1)
+    assert read_config(tmp_path / "small")["kinds"] == {"organ": "imaging", "药物": "test"}
+
+
 def test_a_student_learns_its_teachers_labels_from_plain_records(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     texts = [each.text for each in documents(60)]
@@ -94,8 +146,8 @@ def test_a_student_learns_its_teachers_labels_from_plain_records(tmp_path, monke
     (tmp_path / "dev.jsonl").write_text(json.dumps(dev))
     job = ["--teacher", "zh-clinical", "--dev", "dev.jsonl", "--output", "small", "--epochs", 4]
     in_process("distill", "records.jsonl", *job, "--recipe", "textcnn-bisru-attention")
-    [spans] = load_model(tmp_path / "small").tag(["口服青霉素后好转。"])
-    assert [span[:3] for span in spans] == [(2, 5, "drug")]
+    [found] = load_model(tmp_path / "small").tag(["口服青霉素后好转。"])
+    assert found == {"mentions": [Span(2, 5, "drug")]}
     assert "model-labelled by zh-clinical" in (tmp_path / "small/README.md").read_text("utf-8")
 
 

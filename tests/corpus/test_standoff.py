@@ -36,7 +36,9 @@ def test_fragments_that_only_a_line_break_parts_are_one_span(brat, gap):
 def test_other_fragments_are_a_discontinuous_entity(brat):
     document = brat("left and right eye", "T1\tx 15 18;0 4\teye left\n")
     assert (document.spans, document.misplaced) == ((), set())
-    assert document.relabelled({"x": "y"}).discontinuous == ((Span(0, 4, "y"), Span(15, 18, "y")),)
+    assert document.rename_labels({"x": "y"}).discontinuous == (
+        (Span(0, 4, "y"), Span(15, 18, "y")),
+    )
 
 
 @pytest.mark.parametrize("start", [3, 4, 5])

@@ -1,5 +1,6 @@
 import itertools
 import re
+from dataclasses import astuple
 
 import pytest
 import torch
@@ -49,9 +50,11 @@ def test_emissions_that_favour_an_illegal_path_give_the_best_legal_one(crf, seed
 
     for emissions, spans in zip(sequences, decoded, strict=True):
         paths = legal_paths(crf, emissions)
-        assert [span[:3] for span in spans] == spans_of(max(paths, key=paths.get))
+        assert [astuple(span)[:3] for span in spans] == spans_of(max(paths, key=paths.get))
         for span in spans:
-            exact = sum(chance for path, chance in paths.items() if span[:3] in spans_of(path))
+            exact = sum(
+                chance for path, chance in paths.items() if astuple(span)[:3] in spans_of(path)
+            )
             assert span.score == pytest.approx(exact, abs=1e-5)
 
 

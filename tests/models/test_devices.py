@@ -3,8 +3,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import mner
-from mner.layers.packing import offsets_of
 from mner.models.catalogue import locate
+from mner.models.model import Target
 from mner.models.storage import load_model
 from mner.ops.devices import cuda_obstacle
 from mner.text.tokens import tokenize
@@ -24,9 +24,7 @@ class OneDeviceACall(TorchFunctionMode):
 
 def loss_and_grads(model):
     texts = [tokenize(text)[0] for text in TEXTS]
-    emissions = model.emissions(texts)
-    allowed = model.crf.allowed_tags(len(emissions), [])
-    loss = model.crf.loss(emissions, offsets_of(map(len, texts)), allowed).sum()
+    loss = model.loss(texts, [{"mentions": Target(spans=[])}] * len(texts))
     return loss, torch.autograd.grad(
         loss, [each for each in model.parameters() if each.requires_grad]
     )
@@ -35,7 +33,7 @@ def loss_and_grads(model):
 @pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
 def test_a_training_step_leaves_no_tensor_behind_on_the_cpu(precision):
     model = load_model(locate("zh-clinical")).train().to("meta")
-    model.precision = precision
+    model.backbone.precision = precision
     with OneDeviceACall():
         loss, grads = loss_and_grads(model)
     assert {tensor.device.type for tensor in (loss, *grads)} == {"meta"}

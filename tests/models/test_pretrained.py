@@ -40,9 +40,10 @@ def test_a_saved_encoder_brings_its_tokenizer(tmp_path):
     tokenizer = tiny_tokenizer("肺ct")
     tokenizer.save_pretrained(tmp_path)
     tiny_albert(len(tokenizer)).save_pretrained(tmp_path)
-    _, speller = load_pretrained(str(tmp_path))
+    _, piece_tokenizer = load_pretrained(str(tmp_path))
     spelt = [
-        tokenizer.convert_ids_to_tokens(list(ids)) for ids in speller.spell(["肺", "ct", "炎", ""])
+        tokenizer.convert_ids_to_tokens(list(ids))
+        for ids in piece_tokenizer.encode(["肺", "ct", "炎", ""])
     ]
     assert spelt == [["肺"], ["c", "##t"], ["[UNK]"], ["[UNK]"]]
 

@@ -76,4 +76,4 @@ def test_int8_adds_and_normalises_as_torch_does(rows, outputs):
     for parameter in norm.requires_grad_(False).parameters():
         parameter.normal_()
     input, residual = torch.randn(rows, 9), 3 + torch.randn(rows, outputs)
-    assert_near(layer.added_and_normed(input, residual, norm), norm(residual + layer(input)))
+    assert_near(layer.add_and_norm(input, residual, norm), norm(residual + layer(input)))

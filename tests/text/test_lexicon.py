@@ -7,7 +7,7 @@ from mner.text.tokens import tokenize
 
 def matches(words, text):
     found = Lexicon(words).match(tokenize(text)[0])
-    return list(zip(found.heads.tolist(), found.lengths.tolist(), found.ids.tolist(), strict=True))
+    return list(zip(found.starts.tolist(), found.lengths.tolist(), found.ids.tolist(), strict=True))
 
 
 @given(

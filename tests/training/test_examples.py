@@ -46,7 +46,9 @@ def test_passages_keep_every_token_and_entity(seed, longest):
 @given(st.integers(0, 999))
 def test_augmented_spans_still_cover_mentions_of_their_label(seed):
     example = long_example(seed)
-    always = AugmentationSettings(1, hide_token=0, hard_wrap=1, drop_punctuation=1, add_list=1)
+    always = AugmentationSettings(
+        swap_mention=1, hide_token=0, hard_wrap=1, drop_punctuation=1, add_list=1
+    )
     varied, listed = Augmenter(always, [example], random.Random(seed)).vary(example)
     assert [span.label for span in varied.spans] == [span.label for span in example.spans]
     assert mentions(varied) != mentions(example)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,8 +9,8 @@ from seqeval.scheme import IOB2
 from mner.corpus.columns import read_columns
 from mner.corpus.documents import Document
 from mner.spans import Span
-from mner.training.metrics import Metric, Score, evaluate, reliability, restricted, score
-from tests.taggers import DictionaryTagger
+from mner.training.metrics import Metric, Score, evaluate, reliability, restrict_labels, score
+from tests.taggers import dictionary_model
 
 TAG = st.sampled_from(["O", "B-a", "I-a", "B-b", "I-b"])
 SENTENCES = st.lists(st.lists(st.tuples(TAG, TAG), min_size=1, max_size=12), min_size=1, max_size=4)
@@ -102,15 +104,15 @@ def test_split_wrapped_and_discontinuous_entities(metric, expected):
     document = Document("2型糖\n尿病，左、右眼球", (Span(0, 6, "a"),), discontinuous=(left_eye,))
     predicted = [Span(0, 3, "a"), Span(4, 6, "a"), Span(8, 10, "a"), Span(10, 12, "a")]
     assert score([(document, predicted)], metric).labels == {"a": expected}
-    assert score(restricted([(document, dict.fromkeys(predicted, 1))], ["b"]), metric).labels == {}
+    assert score(restrict_labels([(document, predicted)], ["b"]), metric).labels == {}
 
 
 def test_reliability_compares_each_tenths_score_with_its_precision():
     spans = [Span(start, start + 1, "a") for start in range(6)]
     document = Document("", tuple(spans[:3]), uncertain=(spans[5],))
-    result = reliability(
-        [(document, dict(zip(spans, [1, 0.9, 0.45, 0.95, 0.41, 0.2], strict=True)))]
-    )
+    scores = [1, 0.9, 0.45, 0.95, 0.41, 0.2]
+    found = [replace(span, score=each) for span, each in zip(spans, scores, strict=True)]
+    result = reliability([(document, found)])
     assert [(each.low, each.predicted) for each in result.bins] == [(0.4, 2), (0.9, 3)]
     gaps = 2 * (0.5 - 0.43) + 3 * (0.95 - 2 / 3)
     assert result.expected_calibration_error == pytest.approx(gaps / 5)
@@ -141,7 +143,6 @@ def test_nothing_found_and_nothing_to_find_is_zero_and_no_error():
 
 
 def test_gold_labels_are_read_through_the_models_aliases():
-    tagger = DictionaryTagger()
-    tagger.label_aliases = {"疾病": "disease"}
-    report = evaluate(tagger, [Document("诊断肺炎", (Span(2, 4, "疾病"),))])
+    model = dictionary_model(label_aliases={"疾病": "disease"})
+    report = evaluate(model, [Document("诊断肺炎", (Span(2, 4, "疾病"),))])
     assert report.labels == {"disease": Score(1, 1, 1)}

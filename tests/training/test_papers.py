@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import mner
-from mner.models.architectures import ARCHITECTURES
+from mner.models.settings import ARCHITECTURES
 from mner.models.storage import load_model
 from mner.text.tokens import tokenize
 from mner.training.metrics import evaluate
@@ -46,8 +46,8 @@ def test_every_part_learns_and_is_saved_and_ignores_batch_mates(tmp_path, encode
     run.fit(model)
     assert [name for name in before if torch.equal(before[name], learned[name])] == []
 
-    texts = [tokenize(text, model.lowercase)[0] for text in TEXTS]
+    texts = [tokenize(text, model.featurizer.lowercase)[0] for text in TEXTS]
     loaded = load_model(tmp_path)
     with torch.inference_mode():
-        alone = torch.cat([loaded.emissions([text]) for text in texts])
-        torch.testing.assert_close(model.emissions(texts), alone, atol=1e-4, rtol=1e-4)
+        alone = torch.cat([loaded.emissions([text])["mentions"] for text in texts])
+        torch.testing.assert_close(model.emissions(texts)["mentions"], alone, atol=1e-4, rtol=1e-4)

@@ -1,7 +1,7 @@
 import pytest
 
 from mner import MnerError
-from mner.training.recipes import assignment, load_recipe
+from mner.training.recipes import load_recipe, parse_assignment
 from recipes.results import ROWS, settings_of
 
 RECIPE = 'architecture = "bilstm-biaffine"\n[model]\nfusion = "first"\n[training]\nepochs = 7\n'
@@ -10,7 +10,7 @@ RECIPE = 'architecture = "bilstm-biaffine"\n[model]\nfusion = "first"\n[training
 @pytest.mark.parametrize("saved", [RECIPE, "\ufeff" + RECIPE.replace("\n", "\r\n")])
 def test_a_file_holds_what_differs_and_flags_override_it(tmp_path, saved):
     (tmp_path / "mine.toml").write_bytes(saved.encode())
-    recipe = load_recipe(str(tmp_path / "mine.toml"), [assignment("training.seed=3")])
+    recipe = load_recipe(str(tmp_path / "mine.toml"), [parse_assignment("training.seed=3")])
     assert (recipe.model.fusion, recipe.training.epochs, recipe.training.seed) == ("first", 7, 3)
     assert recipe.encoder == load_recipe("bilstm-biaffine").encoder
     assert "biobert" in recipe.encoder
@@ -28,17 +28,34 @@ def test_a_file_holds_what_differs_and_flags_override_it(tmp_path, saved):
         ("model.crf=no", "true or false"),
         ("model=3", "must be a table"),
         ("architecture=abs_hdl", "did you mean abs-hdl"),
+        ("training.epochs=true", "training.epochs must be a whole number from 1, not True"),
+        ("training.learning_rate=nan", "a number from 0, not nan"),
+        ("training.encoder_learning_rate=-1", "a number from 0, not -1"),
+        ("training.augmentation.add_list=2", "augmentation.add_list must be a number from 0 to 1"),
+        ("recurrence=lstm", "try model.recurrence"),
+        ("model.zzz=1", "there are lowercase, window"),
+        ("model.window=16", "^model.window must be at least 32$"),
+        ("model.heads=7", "a multiple of model.heads"),
+        ("kinds.remedy=drugs", r"kinds.remedy must be one of disease, .*did you mean drug\?"),
+        ("kinds=drug", "kinds must be a table"),
         ("dropout", "NAME=VALUE"),
     ],
 )
 def test_a_slip_is_an_error_that_names_the_remedy(change, remedy):
     with pytest.raises(MnerError, match=remedy):
-        load_recipe("abs-hdl", [assignment(change)])
+        load_recipe("abs-hdl", [parse_assignment(change)])
+
+
+def test_a_misspelt_architecture_key_is_named(tmp_path):
+    (tmp_path / "mine.toml").write_text('architechture = "abs-hdl"')
+    with pytest.raises(MnerError, match="try architecture"):
+        load_recipe(str(tmp_path / "mine.toml"))
 
 
 def test_the_rows_of_the_results_page_are_valid_and_all_differ():
     rows = list(map(settings_of, ROWS))
     runs = {
-        (load_recipe(row["recipe"], map(assignment, row["set"])), row["corpus"][0]) for row in rows
+        (repr(load_recipe(row["recipe"], map(parse_assignment, row["set"]))), row["corpus"][0])
+        for row in rows
     }
     assert len(runs) == len(rows)

@@ -9,11 +9,11 @@ import pytest
 from mner.corpus.documents import Document
 from mner.spans import Span
 from mner.training.metrics import Metric, predict, score
-from mner.training.report.mistakes import confusions, verdicts
+from mner.training.report.mistakes import compare, confusions
 from mner.training.report.page import render
-from tests.taggers import DictionaryTagger
+from tests.taggers import dictionary_model
 
-# The tagger finds 肺炎, 咳嗽, 头痛 and COPD.
+# The model finds 肺炎, 咳嗽, 头痛 and COPD.
 NOTE = Document(
     "重症肺炎，咳嗽，发热，头痛，COPD",
     (Span(0, 4, "disease"), Span(5, 7, "disease"), Span(8, 10, "symptom"), Span(14, 18, "disease")),
@@ -24,12 +24,12 @@ NOTE = Document(
 class Page(HTMLParser):
     """Each tag with its attributes and the text that follows it."""
 
-    def __init__(self, documents, folder, tagger=None):
+    def __init__(self, documents, folder, model=None):
         super().__init__()
-        tagger = tagger or DictionaryTagger()
-        answers = list(predict(tagger, documents))
+        model = model or dictionary_model()
+        answers = list(predict(model, documents))
         scores = [score(answers, metric) for metric in Metric]
-        self.source = render(tagger, folder, Path("notes"), answers, scores)
+        self.source = render(model, folder, Path("notes"), answers, scores)
         self.elements = []
         self.feed(self.source)
 
@@ -57,7 +57,7 @@ def test_each_kind_of_mistake_is_counted_and_shown_once(tmp_path):
 
 
 def test_confusions_hold_all_the_gold_and_every_prediction():
-    assert confusions(verdicts(predict(DictionaryTagger(), [NOTE]))) == {
+    assert confusions(compare(predict(dictionary_model(), [NOTE]))) == {
         ("disease", "disease"): 2,
         ("disease", "symptom"): 1,
         ("symptom", ""): 1,
@@ -72,10 +72,10 @@ def test_a_long_list_says_how_much_it_leaves_out(tmp_path):
 
 def test_markup_stays_text_and_nothing_is_fetched(tmp_path):
     markup = '"><script>alert(1)</script>'
-    tagger = DictionaryTagger()
-    tagger.attention = lambda text: [(0, len(text), 1.0)]
+    model = dictionary_model()
+    model.attention = lambda text: [Span(0, len(text), score=1.0)]
     spans = (Span(0, len(markup), markup), Span(1, 4, markup))
-    page = Page([Document(markup, spans, origin=markup)], tmp_path / "<script>", tagger)
+    page = Page([Document(markup, spans, origin=markup)], tmp_path / "<script>", model)
     assert markup in page.all("mark")
     assert markup in page.all("span")
     assert not page.all("script")
@@ -84,9 +84,9 @@ def test_markup_stays_text_and_nothing_is_fetched(tmp_path):
 
 def test_the_heat_map_shades_each_token_by_its_weight(tmp_path):
     assert "no soft attention" in Page([NOTE], tmp_path).source
-    tagger = DictionaryTagger()
-    tagger.attention = lambda text: [(0, 1, 9.0), (4, 5, 1.0)]
-    shades = [each for each in Page([NOTE], tmp_path, tagger).elements if "title" in each]
+    model = dictionary_model()
+    model.attention = lambda text: [Span(0, 1, score=9.0), Span(4, 5, score=1.0)]
+    shades = [each for each in Page([NOTE], tmp_path, model).elements if "title" in each]
     found = [(each["text"], each.get("class"), each["style"][-5:-1]) for each in shades]
     assert found == [("重", "gold", "0.75"), ("，", None, "0.25")]
 

@@ -1,5 +1,4 @@
 import dataclasses
-from pathlib import Path
 
 import pytest
 import torch
@@ -7,10 +6,8 @@ import torch
 from mner import MnerError
 from mner.training import run as running
 from mner.training.checkpoints import CHECKPOINT_VERSION, Checkpoint, Epoch
+from tests.training.checkpoints.runs import CHECKPOINTS
 from tests.training.runs import prepared
-
-# A checkpoint of each version that has been released.
-CHECKPOINTS = Path(__file__).with_name("checkpoints")
 
 
 class KilledError(Exception):
@@ -62,10 +59,11 @@ def test_every_released_checkpoint_opens_whole(version):
     assert (saved.progress.history, saved.progress.losses) == ([Epoch(1, 0.5, 0.25)], [0.4, 0.3])
     groups = [saved.weights, saved.best_weights, saved.moments]
     assert [{name: each.tolist() for name, each in group.items()} for group in groups] == [
-        {"emit.bias": [1, 2]},
-        {"emit.bias": [3, 4]},
-        {"emit.bias:exp_avg": [5, 6]},
+        {"heads.mentions.emit.bias": [1, 2]},
+        {"heads.mentions.emit.bias": [3, 4]},
+        {"heads.mentions.emit.bias:exp_avg": [5, 6]},
     ]
+    assert saved.model_files == ({} if version == 1 else {"lexicon.json": b'["ct"]'})
 
 
 def test_a_cut_checkpoint_is_one_clear_line(tmp_path):

@@ -17,14 +17,14 @@ def test_a_model_learns_from_nothing_in_either_precision(monkeypatch, tmp_path, 
     monkeypatch.setattr(trainer, "fastest_precision", lambda device: precision)
     run, model = prepared(tmp_path, encoder, "training.epochs=8")
     assert run.fit(model).micro.f1 > 0.9
-    assert model.precision == torch.float32
+    assert model.backbone.precision == torch.float32
 
 
 def test_the_seed_decides_the_run(tmp_path, encoder):
     def trained(seed):
         run, model = prepared(tmp_path, encoder, "training.epochs=1", f"training.seed={seed}")
         run.fit(model)
-        return model.emit.weight
+        return model.head("mentions").emit.weight
 
     first, again, other = map(trained, (1, 1, 2))
     assert torch.equal(first, again)
@@ -35,7 +35,7 @@ def test_training_stops_early_and_goes_back_to_its_best_epoch(monkeypatch, tmp_p
     weights = []
 
     def falling_after_the_third(model, dev):
-        weights.append(model.emit.weight.clone())
+        weights.append(model.head("mentions").emit.weight.clone())
         return evaluate(model, dev if len(weights) <= 3 else [Document("", DEV[0].spans)])
 
     monkeypatch.setattr(trainer, "evaluate", falling_after_the_third)
@@ -45,7 +45,7 @@ def test_training_stops_early_and_goes_back_to_its_best_epoch(monkeypatch, tmp_p
     best = max(reversed(history), key=lambda epoch: epoch["dev_f1"])["epoch"]
     assert best <= 3
     assert len(history) == best + 2
-    assert torch.equal(model.emit.weight, weights[best - 1])
+    assert torch.equal(model.head("mentions").emit.weight, weights[best - 1])
 
 
 def test_a_collapse_to_all_o_is_a_warning(caplog, tmp_path, encoder):

@@ -46,7 +46,7 @@ def test_a_word_list_may_have_more_columns(tmp_path, saved):
 
 
 def test_words_are_found_in_plain_text():
-    words = set(map(word_vectors.written, word_vectors.cohesive_ngrams(TEXTS)))
+    words = set(map(word_vectors.join_forms, word_vectors.cohesive_ngrams(TEXTS)))
     assert {"阿司匹林", "甲状腺", "布洛芬"} <= words
     assert not any("。" in word for word in words)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from mner.corpus.documents import Document
-from mner.models.tagger import Tagger
+from mner.models.model import Model
 
 _PASSAGES = 6
 # Short enough for one window of a Chinese model, so that its weights share one softmax.
@@ -20,16 +20,25 @@ class Shade:
     is_gold: bool
 
 
-def heat_map(tagger: Tagger, documents: Iterable[Document]) -> list[list[Shade]]:
-    """The openings of the first documents that have an entity there. Empty without attention."""
+def heat_map(model: Model, documents: Iterable[Document]) -> list[list[Shade]]:
+    """Shades the openings of the first documents that have an entity there.
+
+    The list is empty for a model without attention.
+    """
     chosen = (each for each in documents if any(span.end <= _CHARACTERS for span in each.spans))
-    passages = (list(_shades(tagger, document)) for document in islice(chosen, _PASSAGES))
+    passages = (list(_shades(model, document)) for document in islice(chosen, _PASSAGES))
     return [passage for passage in passages if passage]
 
 
-def _shades(tagger: Tagger, document: Document) -> Iterator[Shade]:
+def _shades(model: Model, document: Document) -> Iterator[Shade]:
     text, done = document.text[:_CHARACTERS], 0
-    for start, end, weight in tagger.attention(text) or ():
-        is_gold = any(span.start < end and start < span.end for span in document.spans)
-        yield Shade(text[done:start], text[start:end], weight, is_gold)
-        done = end
+    for token in model.attention(text):
+        yield Shade(
+            gap=text[done : token.start],
+            token=text[token.start : token.end],
+            weight=token.score,
+            is_gold=any(
+                span.start < token.end and token.start < span.end for span in document.spans
+            ),
+        )
+        done = token.end

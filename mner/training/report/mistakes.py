@@ -1,4 +1,4 @@
-"""Gathers a tagger's mistakes: which labels it confuses, and each mistake in its context."""
+"""Gathers a model's mistakes: which labels it confuses, and each mistake in its context."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from mner.corpus.documents import Document
-from mner.corpus.pairing import Outcome, Pair, paired
+from mner.corpus.pairing import Outcome, Pair, pair_spans
 from mner.spans import Span
-from mner.training.metrics import Answer, judged
+from mner.training.metrics import Answer, scored_predictions
 
 _CONTEXT = 24
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Comparison:
+    """A gold entity and the prediction that is paired with it, in their document."""
+
     document: Document
     pair: Pair
-    score: float | None
 
     @property
     def gold(self) -> tuple[Span, ...]:
@@ -33,7 +34,7 @@ class Verdict:
         return origins.get(self.gold[0], origin) if self.gold else origin
 
     def excerpt(self, marked: Sequence[Span]) -> list[tuple[str, bool]]:
-        """The text around both sides of the pair, in pieces that are in `marked` or not."""
+        """Returns the text around the pair in parts, each with whether it is in `marked`."""
         spans = (*self.gold, *self.predicted)
         start = max(min(span.start for span in spans) - _CONTEXT, 0)
         end = max(span.end for span in spans) + _CONTEXT
@@ -44,23 +45,23 @@ class Verdict:
         ]
 
 
-def verdicts(answers: Iterable[Answer]) -> list[Verdict]:
+def compare(answers: Iterable[Answer]) -> list[Comparison]:
     return [
-        Verdict(document, pair, scores[pair.predicted] if pair.predicted else None)
-        for document, scores in answers
-        for pair in paired(document, judged(document, scores))
+        Comparison(document=document, pair=pair)
+        for document, spans in answers
+        for pair in pair_spans(document, scored_predictions(document, spans))
     ]
 
 
-def confusions(verdicts: Iterable[Verdict]) -> Counter[tuple[str, str]]:
+def confusions(comparisons: Iterable[Comparison]) -> Counter[tuple[str, str]]:
     """Counts by gold and predicted label. The label of a side that is absent is empty."""
-    return Counter((_label(each.gold), _label(each.predicted)) for each in verdicts)
+    return Counter((_label(each.gold), _label(each.predicted)) for each in comparisons)
 
 
-def commonest(verdicts: Iterable[Verdict], outcome: Outcome) -> list[tuple[Verdict, int]]:
-    """The first of each mistake, by its words and labels, with how often it was made."""
+def commonest(comparisons: Iterable[Comparison], outcome: Outcome) -> list[tuple[Comparison, int]]:
+    """Returns the first of each mistake, by its words and labels, and how often it was made."""
     alike = defaultdict(list)
-    for each in verdicts:
+    for each in comparisons:
         if each.pair.outcome is outcome:
             spans = (*each.gold, *each.predicted)
             words = tuple((each.document.text[span.start : span.end], span.label) for span in spans)

@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 from mner.corpus.pairing import Outcome
-from mner.models.tagger import Tagger
+from mner.models.model import Model
 from mner.training.audit import audit
 from mner.training.metrics import Answer, Report, reliability
 from mner.training.report import mistakes
@@ -19,11 +19,14 @@ _MOST_SHOWN = 200
 
 
 def render(
-    tagger: Tagger, folder: Path, data: Path, answers: Sequence[Answer], scores: Sequence[Report]
+    model: Model, folder: Path, data: Path, answers: Sequence[Answer], scores: Sequence[Report]
 ) -> str:
-    """`folder` holds the tagger, and `data` the documents. `scores` has the strict ones first."""
+    """Returns the page. `folder` holds the model, and `data` the documents.
+
+    `scores` has the strict ones first.
+    """
     documents = [document for document, _ in answers]
-    verdicts = mistakes.verdicts(answers)
+    comparisons = mistakes.compare(answers)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("mner.training.report"),
         autoescape=True,
@@ -39,14 +42,14 @@ def render(
         data=data,
         scores=scores,
         audit=audit(documents),
-        confusions=mistakes.confusions(verdicts),
+        confusions=mistakes.confusions(comparisons),
         mistakes={
-            outcome: mistakes.commonest(verdicts, outcome)
+            outcome: mistakes.commonest(comparisons, outcome)
             for outcome in Outcome
             if outcome is not Outcome.CORRECT
         },
         reliability=reliability(answers),
         history=read_history(folder),
-        passages=heat_map(tagger, documents),
+        passages=heat_map(model, documents),
         most_shown=_MOST_SHOWN,
     )

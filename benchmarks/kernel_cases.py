@@ -51,7 +51,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Case:
     ours: Work
     peers: list[Work]  # the fastest counts
     # The least that the job takes, to set against the machine's limits.
@@ -61,7 +61,7 @@ class Contest:
     is_matrix_work: bool = False
 
 
-def sru_recurrence(batch: Batch) -> Contest | None:
+def sru_recurrence(batch: Batch) -> Case | None:
     if batch.device.type != "cpu":
         return None
     import sru  # noqa: F401 - compiles its kernel, which is called directly so nothing can fall back
@@ -82,10 +82,10 @@ def sru_recurrence(batch: Batch) -> Contest | None:
     )
     ours = functools.partial(bisru, projections, skip, parameters, offsets)
     _assert_agree(ours().flatten(1), batch.packed(peer()[0]), batch)
-    return Contest(ours, [peer], flops=0, bytes_moved=projections.nbytes + 2 * skip.nbytes)
+    return Case(ours, [peer], flops=0, bytes_moved=projections.nbytes + 2 * skip.nbytes)
 
 
-def sru_train(batch: Batch) -> Contest:
+def sru_train(batch: Batch) -> Case:
     layer = BiSRU(2 * WIDTH, WIDTH).to(batch.device)
     # torch packs an LSTM's weights for cuDNN in float16 but not bfloat16, so that is the fair peer.
     is_half = batch.device.type == "cuda" and batch.dtype == torch.bfloat16
@@ -100,10 +100,10 @@ def sru_train(batch: Batch) -> Contest:
         leaves = [packed.data.requires_grad_(), *lstm.parameters()]
         peers.append(_with_backward(lambda: lstm(packed)[0].data, leaves))
     flops = 3 * 2 * batch.rows * layer.project.weight.numel()
-    return Contest(ours, peers, flops, bytes_moved=4 * rows.nbytes, is_matrix_work=True)
+    return Case(ours, peers, flops, bytes_moved=4 * rows.nbytes, is_matrix_work=True)
 
 
-def attention(batch: Batch, backward: bool = False) -> Contest | None:
+def attention(batch: Batch, backward: bool = False) -> Case | None:
     if batch.is_ragged:
         return None  # the torch forms take one length
     if backward and batch.lengths[0] > 1024:
@@ -136,7 +136,7 @@ def attention(batch: Batch, backward: bool = False) -> Contest | None:
     ours, *peers = (_with_backward(form, tensors) if backward else form for form in forms)
     # For each token, word and channel: an add and two multiply-adds, then five more going back.
     flops = (5 + 10 * backward) * batch.rows * (1 + count) * HEADS * HEAD_WIDTH
-    return Contest(ours, peers, flops, bytes_moved=2 * (queries.nbytes + keys.nbytes))
+    return Case(ours, peers, flops, bytes_moved=2 * (queries.nbytes + keys.nbytes))
 
 
 def _crfs(batch: Batch) -> tuple[Tensor, Tensor, torchcrf.CRF]:
@@ -146,7 +146,7 @@ def _crfs(batch: Batch) -> tuple[Tensor, Tensor, torchcrf.CRF]:
     return batch.noise(batch.rows, TAGS), torch.cat([peer.transitions, edges]).detach(), peer
 
 
-def crf_decode(batch: Batch) -> Contest:
+def crf_decode(batch: Batch) -> Case:
     emissions, transitions, crf = _crfs(batch)
     ours = functools.partial(viterbi, emissions, transitions, offsets_of(batch.lengths))
     crf.requires_grad_(False)
@@ -155,7 +155,7 @@ def crf_decode(batch: Batch) -> Contest:
     # Not all: on long sequences the peer's growing scores round near-ties the other way.
     assert (ours().cpu() == theirs).float().mean() > 0.99
     # The peer gives Python lists, so ours pays for them too.
-    return Contest(
+    return Case(
         lambda: ours().tolist(),
         [peer],
         flops=2 * batch.rows * TAGS**2,
@@ -163,7 +163,7 @@ def crf_decode(batch: Batch) -> Contest:
     )
 
 
-def crf_train(batch: Batch) -> Contest:
+def crf_train(batch: Batch) -> Case:
     emissions, transitions, crf = _crfs(batch)
     gold = torch.randint(TAGS, (batch.rows,), device=batch.device)
     allowed = nn.functional.one_hot(gold, TAGS).bool()
@@ -172,7 +172,7 @@ def crf_train(batch: Batch) -> Contest:
     ours = functools.partial(crf_loss, emissions, transitions, offsets_of(batch.lengths), allowed)
     peer = functools.partial(crf, padded, batch.padded(gold), batch.present(), reduction="none")
     _assert_agree(ours(), -peer(), batch)
-    return Contest(
+    return Case(
         _with_backward(ours, leaves),
         [_with_backward(peer, [padded, *crf.parameters()])],
         flops=2 * 6 * batch.rows * TAGS**2,

@@ -1,4 +1,4 @@
-"""The processes that `torchrun` started for one run. Without it, the team is this process alone."""
+"""The processes that `torchrun` started for one run. Without it, the group is this process."""
 
 import contextlib
 import datetime
@@ -15,11 +15,11 @@ from mner.errors import MnerError
 Value = TypeVar("Value")
 
 # The others wait while the leader scores the dev set.
-_PATIENCE = datetime.timedelta(hours=2)
+_TIMEOUT = datetime.timedelta(hours=2)
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     rank: int = 0
     size: int = 1
 
@@ -28,10 +28,11 @@ class Team:
         return self.rank == 0
 
     def share(self, items: Sequence[Value]) -> Sequence[Value]:
+        """Returns this process's share of the items."""
         return items[self.rank :: self.size]
 
     def from_leader(self, compute: Callable[[], Value]) -> Value:
-        """Only the leader computes, so the others need none of its files and cannot disagree."""
+        """Computes a value in the leader and sends it to the others, who need none of its files."""
         if self.size == 1:
             return compute()
         outcome: list[Value | MnerError | None] = [None]
@@ -46,7 +47,7 @@ class Team:
         return outcome[0]  # type: ignore[return-value]
 
     def add_up(self, tensors: Sequence[Tensor]) -> None:
-        """Replaces each tensor with its sum over the team."""
+        """Replaces each tensor with its sum over the group."""
         if self.size > 1:
             flat = torch.cat([tensor.flatten() for tensor in tensors])
             distributed.all_reduce(flat)
@@ -56,15 +57,16 @@ class Team:
 
 
 @contextlib.contextmanager
-def joined_team() -> Iterator[Team]:
+def join_process_group() -> Iterator[ProcessGroup]:
+    """Connects to the other processes of the run, if there are any."""
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team()
+        yield ProcessGroup()
         return
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
-    distributed.init_process_group(backend, timeout=_PATIENCE)
+    distributed.init_process_group(backend, timeout=_TIMEOUT)
     try:
-        yield Team(distributed.get_rank(), distributed.get_world_size())
+        yield ProcessGroup(rank=distributed.get_rank(), size=distributed.get_world_size())
     finally:
         distributed.destroy_process_group()
