@@ -23,14 +23,14 @@ from mner.requests import MAX_RECORD_CHARACTERS
 from mner.text.language import is_chinese
 
 _EXAMPLES = (Path(__file__).parents[1] / "examples/records.jsonl").read_text(encoding="utf-8")
-# Chinese only: a character is a token there, so English would flatter the rates.
+# Chinese only: a character is a token there, and English would give higher rates.
 _NOTE = "".join(filter(is_chinese, (json.loads(line)["text"] for line in _EXAMPLES.splitlines())))
 
 Rows = Iterator[tuple[str, str]]
 
 
 class Server:
-    """`mner serve` in a process of its own, which comes back on the same port."""
+    """Runs `mner serve` in its own process. After a restart it uses the same port."""
 
     def __init__(self, *flags: str) -> None:
         self.address = "127.0.0.1:0"
@@ -47,28 +47,28 @@ class Server:
             sys.exit(f"the server did not start: {line}")
         self.address, self.start_seconds = line.split()[-1], time.perf_counter() - began
         parent = psutil.Process(self._process.pid)
-        self._family = [parent, *parent.children()]
+        self._processes = [parent, *parent.children()]
 
     def close(self) -> None:
         self._process.kill()
         self._process.communicate()
 
     def megabytes(self) -> float:
-        return sum(int(each.memory_info().rss) for each in self._family) / 1e6
+        return sum(int(each.memory_info().rss) for each in self._processes) / 1e6
 
     def peak_megabytes(self) -> float:
-        """Linux's own high-water mark, which no sampling could miss."""
-        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in self._family)
+        """Returns the peak memory that Linux recorded. Sampling could miss it."""
+        statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in self._processes)
         return sum(int(text.split("VmHWM:")[1].split()[0]) for text in statuses) * 1024 / 1e6
 
 
 def texts(length: int) -> Iterator[str]:
-    """Endless and always the same: pieces of the examples, `length` characters on average."""
-    draw = random.Random(0)
+    """Yields endless pieces of the examples, `length` characters on average, from a fixed seed."""
+    generator = random.Random(0)
     pool = _NOTE * (2 + 2 * length // len(_NOTE))
     while True:
-        start = draw.randrange(len(_NOTE))
-        yield pool[start : start + draw.randint(length // 2, length + length // 2)]
+        start = generator.randrange(len(_NOTE))
+        yield pool[start : start + generator.randint(length // 2, length + length // 2)]
 
 
 def start_up(server: Server, scale: float) -> Rows:
@@ -88,17 +88,17 @@ def streams(server: Server, scale: float) -> Rows:
         await asyncio.gather(*(consume(records[first::count]) for first in range(count)))
         return sum(map(len, records)) / (time.perf_counter() - began)
 
-    async def in_turns() -> list[tuple[float, float]]:
+    async def measure_alternately() -> list[tuple[float, float]]:
         await consume(records[:64])
         return [(await rate(1), await rate(64)) for _ in range(3)]
 
-    one, many = map(statistics.median, zip(*asyncio.run(in_turns()), strict=True))
+    one, many = map(statistics.median, zip(*asyncio.run(measure_alternately()), strict=True))
     yield "One stream of 200-character records", f"{one:,.0f} characters a second"
     yield "64 streams, each on its own connection", f"{many / one:.0%} of that"
 
 
 def in_process(server: Server, scale: float) -> Rows:
-    """Beside `streams`, this shows what the wire costs."""
+    """Measures the rate with no server. Compared with `streams`, it shows what gRPC costs."""
     records, extractor = _stream_records(scale), mner.Extractor.load()
     list(extractor.annotate_stream(records[:64]))
     began = time.perf_counter()
@@ -216,7 +216,7 @@ def main(
     scale: Annotated[float, typer.Option(min=0.01, help="The part of each to run.")] = 1.0,
     workers: int = 1,
 ) -> None:
-    """Each trial gets a new server. The clients share the machine with it."""
+    """Runs each trial against a new server. The clients share the machine with it."""
     if unknown := set(trials or ()) - set(_TRIALS):
         raise typer.BadParameter(f"no trial is called {', '.join(unknown)}")
     print("| Trial | Result |\n|---|---|")

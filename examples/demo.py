@@ -16,39 +16,41 @@ PLAIN = ("present", "patient", "current")
 WORDS = {"other": "someone else"}
 
 
-def records() -> Iterator[mner.Record]:
+def read_records() -> Iterator[mner.Record]:
     with (HERE / "records.jsonl").open(encoding="utf-8") as lines:
         for line in lines:
             yield mner.Record(**json.loads(line))
 
 
-def facts(entity: mner.Entity) -> str:
-    """How it differs from something that the patient has now, its attributes and its code."""
-    said = entity.assertion or mner.Assertion()
-    aspects = [said.certainty, said.experiencer, said.temporality]
+def describe_facts(entity: mner.Entity) -> str:
+    """Describes an entity's assertion if it is not the plain one, its attributes and its code."""
+    assertion = entity.assertion or mner.Assertion()
+    aspects = [assertion.certainty, assertion.experiencer, assertion.temporality]
     unusual = [WORDS.get(each, each) for each in aspects if each not in PLAIN]
     attributes = [f"{each.kind} {each.text}" for each in entity.attributes or ()]
     codes = [f"{each.system} {each.code}" for each in (entity.codes or ())[:1]]
     return ", ".join([*unusual, *attributes, *codes])
 
 
-def row(entity: mner.Entity) -> str:
+def format_row(entity: mner.Entity) -> str:
     place = f"[{entity.start}, {entity.end})"
     text = entity.text.replace("\n", "\\n")
     text += " " * (20 - cell_len(text))
-    return f"    {place:10} {entity.label:9} {text} {facts(entity)}".rstrip()
+    return f"    {place:10} {entity.label:9} {text} {describe_facts(entity)}".rstrip()
 
 
 def show_facts(address: str) -> None:
     with mner.Client(address) as client:
-        for record, result in zip(records(), client.annotate_stream(records()), strict=True):
+        for record, result in zip(
+            read_records(), client.annotate_stream(read_records()), strict=True
+        ):
             result.raise_for_error()
             print(f"\n{record.id}: {record.text}")
             for section, entities in groupby(result.entities, lambda entity: entity.section):
                 if section:
                     print(f"  {section}")
                 for entity in entities:
-                    print(row(entity))
+                    print(format_row(entity))
 
 
 def main() -> None:

@@ -27,7 +27,7 @@ if (MNER_CA && MNER_TOKEN) metadata.set("authorization", `Bearer ${MNER_TOKEN}`)
 const client = new ExtractionService(
   target,
   MNER_CA ? grpc.credentials.createSsl(readFileSync(MNER_CA)) : grpc.credentials.createInsecure(),
-  // Records must not leave for a web proxy just because the environment names one.
+  // Records must not go to a web proxy just because the environment names one.
   { "grpc.enable_http_proxy": 0 },
 );
 

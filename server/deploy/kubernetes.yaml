@@ -50,7 +50,7 @@ spec:
             - {name: grpc, containerPort: 50051}
             - {name: health, containerPort: 50052}
             - {name: metrics, containerPort: 9464}
-          # The kubelet's probes speak no TLS, so they have a port of their own.
+          # The kubelet's probes cannot use TLS, so they have a port of their own.
           startupProbe:
             grpc: {port: 50052}
             periodSeconds: 2

@@ -68,7 +68,10 @@ async def _reload(backend: Backend, metrics: Metrics) -> None:
         await backend.load()
     except MnerError as error:
         metrics.reloads.labels("failed").inc()
-        _log.error(f"cannot reload, and serving on: {error}", extra={"event": "reload_failed"})
+        _log.error(
+            f"cannot reload, so the old models keep serving: {error}",
+            extra={"event": "reload_failed"},
+        )
     else:
         metrics.reloads.labels("done").inc()
         versions = _model_versions(backend)
