@@ -11,7 +11,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 import mner
 from mner import Tls
-from mner.cli import connection
+from mner.cli.connection import Connection
 from mner.v1 import extraction_pb2 as pb
 from mner_server.security import Security
 from tests.server.certificates import issue
@@ -104,7 +104,7 @@ def test_a_token_file_as_people_save_it_wins_over_the_environment(
 ):
     monkeypatch.setenv("MNER_TOKEN", "wrong")
     (tmp_path / "token").write_bytes(saved.format(TOKEN).encode())
-    with connection.connect(address, token_file=tmp_path / "token") as client:
+    with Connection(server=address, token_file=tmp_path / "token").connect() as client:
         assert client.list_models()
 
 
