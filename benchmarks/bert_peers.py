@@ -19,7 +19,7 @@ Peer = Callable[[Sequence[str]], object]
 
 
 class Bert:
-    """Its head is untrained and always says O, which spares the peers all building of spans."""
+    """BERT-base with an untrained head that always says O, so the peers build no spans."""
 
     def __init__(self) -> None:
         transformers.logging.set_verbosity_error()
@@ -32,7 +32,7 @@ class Bert:
         self._model.eval().requires_grad_(False).classifier.bias[0] = 100
 
     def in_pipeline(self) -> Peer:
-        """With a stride, so that it reads a long record to its end."""
+        """Returns the `transformers` pipeline, with a stride so that it reads a whole record."""
         tag = transformers.pipeline(
             "token-classification",
             self._model,
@@ -44,7 +44,10 @@ class Bert:
         return lambda texts: tag(list(texts))
 
     def in_onnx_runtime(self, scratch: Path) -> Peer:
-        """int8, one unpadded window at a time, which on a CPU is as fast as padded batches."""
+        """Returns an int8 session that reads one unpadded window at a time.
+
+        On a CPU that is as fast as padded batches.
+        """
         exported, quantized = scratch / "bert.onnx", scratch / "bert-int8.onnx"
         logging.disable(logging.WARNING)
         with warnings.catch_warnings(action="ignore"):

@@ -40,7 +40,7 @@ class Batch:
         return torch.randn(shape).to(self.device, self.dtype)
 
     def padded(self, rows: Tensor) -> Tensor:
-        """`[steps, sequences, ...]`, as the peers like it."""
+        """Pads packed rows to `[steps, sequences, ...]`, as the peers take them."""
         return pad_sequence(list(rows.detach().split(list(self.lengths))))
 
     def present(self) -> Tensor:
@@ -140,7 +140,7 @@ def attention(batch: Batch, backward: bool = False) -> Case | None:
 
 
 def _crfs(batch: Batch) -> tuple[Tensor, Tensor, torchcrf.CRF]:
-    """The peer stays in float32, since in bfloat16 its sums are wrong."""
+    """Returns emissions, transitions and the peer, which needs float32 to sum correctly."""
     peer = torchcrf.CRF(TAGS).to(batch.device)
     edges = torch.stack([peer.start_transitions, peer.end_transitions])
     return batch.noise(batch.rows, TAGS), torch.cat([peer.transitions, edges]).detach(), peer

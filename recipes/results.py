@@ -22,7 +22,7 @@ def settings_of(name: str) -> dict[str, Any]:
 
 
 def reproduce(name: str, data: Path, work: Path) -> str:
-    """A run that was stopped goes on, and then its minutes count only the rest."""
+    """Trains and scores a row. If it resumes a run, its minutes count only the rest."""
     row = settings_of(name)
     folder, suffix = row["corpus"]
     train, dev, test = (data / folder / (split + suffix) for split in ("train", "dev", "test"))

@@ -9,7 +9,7 @@ from mner.ops.native import upload
 
 
 class Convolution(nn.Module):
-    """`[rows, input_width]` to `[rows, filters]`, padded as torch's `padding="same"` is."""
+    """Maps `[rows, input_width]` to `[rows, filters]`, padded like torch's `padding="same"`."""
 
     def __init__(self, input_width: int, filters: int, size: int) -> None:
         super().__init__()

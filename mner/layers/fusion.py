@@ -10,7 +10,7 @@ from mner.ops.native import upload
 
 
 class BiaffineFusion(nn.Module):
-    """`fᵀ U b + W [f; b] + bias`, from the two final states of a BiLSTM over a word's pieces.
+    """Fuses pieces as `fᵀ U b + W [f; b] + bias`, from the final states of a BiLSTM over them.
 
     With a `rank`, the first term is `P((A f) * (B b))`.
     """
@@ -37,7 +37,7 @@ class BiaffineFusion(nn.Module):
 
 
 class AttentionFusion(nn.Module):
-    """Each head takes its own weighted mean of a word's pieces, over its share of the width."""
+    """Fuses pieces by a weighted mean. Each head has its own weights and part of the width."""
 
     def __init__(self, width: int, score_width: int, heads: int) -> None:
         super().__init__()

@@ -10,7 +10,7 @@ _SINUSOIDS = 32
 
 
 class InterAttention(nn.Module):
-    """Queries `[rows, width]` and word vectors `[words, word_width]` to `[rows, width]`."""
+    """Maps queries `[rows, width]` and word vectors `[words, word_width]` to `[rows, width]`."""
 
     _frozen_table: Tensor | None = None
 
@@ -39,17 +39,17 @@ class InterAttention(nn.Module):
         return inter_attention(queries, keys, values, table, self.biases, offsets, words).flatten(1)
 
     def freeze(self, int8: bool = False) -> None:
-        """The table is made once, so it always has full precision."""
+        """Computes the table once for serving, always in full precision."""
         self._frozen_table = self._table().contiguous()
 
     def _table(self) -> Tensor:
-        """R for every word length and distance, as `[heads, lengths, head width, distances]`."""
+        """Returns R for each word length and distance: `[heads, lengths, width, distances]`."""
         relations: Tensor = self.relation(self.distances.flatten(0, 1))
         return relations.view(*self.distances.shape[:2], self.heads, -1).permute(2, 0, 3, 1)
 
 
 def _distance_codes(longest_word: int, band: int) -> Tensor:
-    """`[p(i - head); p(i - tail)]` for each word length and each `i - head` in the band."""
+    """Returns `[p(i - head); p(i - tail)]` for each word length and `i - head` in the band."""
     from_head = torch.arange(-band, band + 1).expand(longest_word, -1)
     from_tail = from_head - torch.arange(longest_word)[:, None]
     frequencies = 10_000 ** -(torch.arange(_SINUSOIDS) / _SINUSOIDS)

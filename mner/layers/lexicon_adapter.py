@@ -7,7 +7,7 @@ from mner.layers.linear import LayerNorm, Linear
 
 
 class LexiconAdapter(nn.Module):
-    """`h' = LayerNorm(h + Σ a_j v_j)`, with `v = W2 tanh(W1 e)` and `a = softmax(hᵀ Wa v)`."""
+    """Computes `LayerNorm(h + Σ a_j v_j)`, with `v = W2 tanh(W1 e)` and `a = softmax(hᵀ Wa v)`."""
 
     def __init__(self, width: int, word_width: int) -> None:
         super().__init__()
@@ -19,7 +19,10 @@ class LexiconAdapter(nn.Module):
         self.norm = LayerNorm(width)
 
     def forward(self, hidden: Tensor, vectors: Tensor, slots: Tensor) -> Tensor:
-        """`slots[i, j]` counts `vectors` from 1. 0 is no word, or the null word if it is first."""
+        """Mixes into each row of `hidden` the words in its `slots`, which count from 1.
+
+        Slot 0 is no word, or the null word if it comes first in its row.
+        """
         projected = self.project(torch.cat([self.null_word, vectors]).to(hidden.dtype))
         words = nn.functional.embedding(slots, projected)
         scores = (self.bilinear(hidden)[:, None] * words).sum(dim=2, dtype=torch.float32)

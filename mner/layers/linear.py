@@ -47,7 +47,7 @@ class LayerNorm(nn.LayerNorm):
 
 
 def filler_rows(rows: Tensor) -> int:
-    """How many rows to add to reach one of eight heights in each power of two.
+    """Returns how many rows to add to reach one of eight heights in each power of two.
 
     oneDNN compiles a kernel for each new shape, which takes longer than the product itself.
     It does so for GELU too, and a server, whose batches have any height, would keep thousands.

@@ -7,9 +7,9 @@ from mner.ops.native import upload
 
 
 class BiLSTM(nn.Module):
-    """`[rows, input_width]` to `[rows, 2 * width]`.
+    """Maps `[rows, input_width]` to `[rows, 2 * width]`.
 
-    torch's own packed sequences miss its fast CPU kernel. So sequences of like length are padded
+    torch's own packed sequences miss its fast CPU kernel. So sequences of similar length are padded
     together, and the second direction reads them reversed, which keeps the padding last for both.
     """
 

@@ -7,7 +7,7 @@ from mner.ops.self_attention import self_attention
 
 
 class SelfAttention(nn.Module):
-    """`[rows, input_width]` to `[rows, width]`."""
+    """Maps `[rows, input_width]` to `[rows, width]`."""
 
     def __init__(self, input_width: int, width: int, heads: int) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ from mner.ops.native import upload
 
 
 class SoftAttention(nn.Module):
-    """`h'_t = h_t (1 + n α_t)` with `α = softmax_t(wᵀ tanh(W h_t + b))` over `n` tokens."""
+    """Computes `h_t (1 + n α_t)`, with `α = softmax_t(wᵀ tanh(W h_t + b))` over `n` tokens."""
 
     def __init__(self, input_width: int, width: int) -> None:
         super().__init__()
@@ -20,11 +20,11 @@ class SoftAttention(nn.Module):
         return hidden * (1 + self.gains(hidden, offsets))[:, None].to(hidden.dtype)
 
     def gains(self, hidden: Tensor, offsets: Tensor) -> Tensor:
-        """n α, which averages one over each sequence."""
+        """Returns n α, which averages one over each sequence."""
         lengths = upload(offsets.diff()[owners_of(offsets)], hidden.device)
         return lengths * self.weights(hidden, offsets)
 
     def weights(self, hidden: Tensor, offsets: Tensor) -> Tensor:
-        """α, which sums to one over each sequence."""
+        """Returns α, which sums to one over each sequence."""
         scores = (torch.tanh(self.project(hidden)) * self.context).sum(dim=1)
         return torch.cat([part.softmax(dim=0) for part in scores.split(offsets.diff().tolist())])

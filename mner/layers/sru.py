@@ -14,7 +14,7 @@ _CACHED_PROJECTIONS = 3 << 20
 
 
 class BiSRU(nn.Module):
-    """`[rows, input_width]` to `[rows, 2 * width]`."""
+    """Maps `[rows, input_width]` to `[rows, 2 * width]`."""
 
     def __init__(self, input_width: int, width: int, dropout: float = 0.0) -> None:
         super().__init__()

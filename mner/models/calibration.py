@@ -14,7 +14,7 @@ _MARGIN = 1e-5
 
 
 class Calibration(Table, frozen=True):
-    """Platt scaling: a line in log-odds. It keeps the order of scores, and changes no span."""
+    """Rescales scores by a line in log-odds (Platt scaling). It keeps their order."""
 
     slope: float = 1.0
     bias: float = 0.0

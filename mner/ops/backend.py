@@ -13,12 +13,12 @@ def cpu_backend() -> str:
 
 
 def cpu_backends() -> list[str]:
-    """Those that this CPU runs, fastest first."""
+    """Returns the instruction sets that this CPU runs, fastest first."""
     return _native.supported_isas()
 
 
 def onednn_beats_torch() -> bool:
-    """In float32 torch calls MKL, which is the faster except that it ignores AMD's AVX-512."""
+    """Whether oneDNN is faster in float32 than torch's MKL, which ignores AMD's AVX-512."""
     has_avx512 = "avx512" in cpu_backends()
     return has_avx512 and torch.backends.mkldnn.is_available() and not _native.is_intel()
 

@@ -16,12 +16,12 @@ from mner.ops.native import as_float32, fresh_like, native_op, sequence_count
 
 
 def viterbi(emissions: Tensor, transitions: Tensor, offsets: Tensor) -> Tensor:
-    """Each row's tag on its sequence's best path. Ties go to the lowest tag, last row first."""
+    """Returns each row's tag on the best path. Ties go to the lowest tag, last row first."""
     return crf_viterbi(*_scores(emissions.detach(), transitions.detach()), offsets)[0]
 
 
 def crf_loss(emissions: Tensor, transitions: Tensor, offsets: Tensor, allowed: Tensor) -> Tensor:
-    """Each sequence's negative log probability that every row takes one of its `allowed` tags.
+    """Returns each sequence's negative log probability that every row takes an `allowed` tag.
 
     `allowed` is boolean and shaped like `emissions`. One tag a row gives the usual loss.
     """
@@ -38,7 +38,7 @@ def crf_loss(emissions: Tensor, transitions: Tensor, offsets: Tensor, allowed: T
 def span_probabilities(
     emissions: Tensor, transitions: Tensor, offsets: Tensor, spans: Tensor
 ) -> Tensor:
-    """For each `(begin, end, first, inside)` of `spans`, the probability of exactly that span.
+    """Returns the probability of exactly each `(begin, end, first, inside)` of `spans`.
 
     That is tag `first` at row `begin`, tag `inside` up to row `end`, and any other tag there.
     """

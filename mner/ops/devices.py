@@ -71,14 +71,14 @@ def _checked_gpu() -> torch.device:
 
 
 def fastest_precision(device: torch.device) -> torch.dtype:
-    """Without hardware for it, bfloat16 is several times slower than float32."""
+    """Returns bfloat16 if the device has hardware for it. Otherwise float32 is much faster."""
     has_hardware = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if has_hardware else torch.float32
 
 
 @contextlib.contextmanager
 def flushing_denormals() -> Iterator[None]:
-    """Sharp attention has denormal gradients, which halve an Intel CPU's speed of training.
+    """Treats denormal numbers as zero. Those in gradients halve an Intel CPU's training speed.
 
     torch's threads take the mode when they start, so this must come before any arithmetic.
     """
@@ -90,7 +90,7 @@ def flushing_denormals() -> Iterator[None]:
 
 
 def serves_in_int8(device: torch.device) -> bool:
-    """Where the CPU has an exact instruction for it. Otherwise, in float32."""
+    """Whether to serve in int8, which needs a CPU with an exact instruction for it."""
     wanted = os.environ.get("MNER_PRECISION", "").lower() or "auto"
     if wanted not in ("auto", "fp32"):
         raise MnerError(f"MNER_PRECISION must be auto or fp32, not {wanted!r}")
@@ -98,7 +98,7 @@ def serves_in_int8(device: torch.device) -> bool:
 
 
 def check_against_cpu(device: torch.device) -> None:
-    """A wrong kernel must be an error here, not a wrong diagnosis later."""
+    """Runs every kernel on `device` and on the CPU, and raises if their results differ."""
     remedy = "please report it"
     for dtype, tolerance in _TOLERANCES.items():
         expected = _results(torch.device("cpu"), dtype)

@@ -17,7 +17,7 @@ _PANEL, _GROUP, MOST_INPUTS = 64, 4, 1 << 16
 
 @dataclass(frozen=True)
 class Int8Linear:
-    """Each output has its own scale for the weights, and each row its own for the input."""
+    """A linear layer in int8. Each output's weights and each input row have their own scale."""
 
     weights: Tensor
     terms: Tensor
@@ -39,7 +39,7 @@ class Int8Linear:
         return self._run(_native.int8_linear_gelu if gelu else _native.int8_linear, rows)
 
     def add_and_norm(self, rows: Tensor, residual: Tensor, norm: nn.LayerNorm) -> Tensor:
-        """`norm(residual + self(rows))`, without two more trips to memory."""
+        """Computes `norm(residual + self(rows))` in one pass over memory."""
         terms = torch.cat([norm.weight, norm.bias, rows.new_full([1], norm.eps)])
         return self._run(_native.int8_linear, rows, residual, terms)
 
@@ -69,7 +69,7 @@ def is_available() -> bool:
 
 @functools.cache
 def _gives_right_answers() -> bool:
-    """A virtual machine may claim an instruction that it gets wrong."""
+    """Checks the kernel, since a virtual machine may claim an instruction that it gets wrong."""
     weight, rows = torch.arange(80 * 70.0).sin().view(80, 70).split([71, 9])
     expected = nn.functional.linear(rows, weight)
     error = (Int8Linear.of(weight, None)(rows) - expected).abs().max()

@@ -26,7 +26,7 @@ def inter_attention(
     offsets: Tensor,
     words: Words,
 ) -> Tensor:
-    """`O_i = Σ_j softmax_j((Q_i + u)·K_j + (Q_i + v)·R_ij) V_j`, shaped like `queries`.
+    """Returns `O_i = Σ_j softmax_j((Q_i + u)·K_j + (Q_i + v)·R_ij) V_j`, shaped like `queries`.
 
     queries       [rows, heads, width]
     keys, values  [1 + words, heads, width]               row 0 is the null word, which all see
@@ -83,7 +83,7 @@ def inter_attention_reference(
 
 
 def _check_broadcasts(queries: Tensor, keys: Tensor, table: Tensor, biases: Tensor) -> None:
-    """The kernel checks its own arguments, but torch would broadcast these before it saw them."""
+    """Checks the shapes that torch would broadcast before the kernel could check them."""
     sizes = (queries.shape[1:], keys.shape[1:], biases.shape[1:], table.shape[:3:2])
     if len(set(sizes)) > 1 or table.dim() != 4 or len(biases) != 2 or 0 in table.shape:
         raise ValueError(

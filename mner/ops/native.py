@@ -68,17 +68,17 @@ def upload(tensor: Tensor, device: torch.device) -> Tensor:
 
 
 def fresh_like(tensor: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-    """Contiguous, which `torch.empty_like` does not promise."""
+    """Returns an empty tensor that is contiguous, which `torch.empty_like` does not promise."""
     return tensor.new_empty(tensor.shape, dtype=dtype)
 
 
 def as_float32(name: str, tensor: Tensor) -> Tensor:
-    """For small tensors that the kernels keep in full precision."""
+    """Converts a small tensor that the kernels keep in full precision."""
     if tensor.dtype not in (torch.float32, torch.bfloat16):
         raise TypeError(f"{name} must be float32 or bfloat16, not {tensor.dtype}")
     return tensor.float()
 
 
 def sequence_count(offsets: Tensor) -> int:
-    """Never negative, so that it is the kernel's check that reports bad offsets."""
+    """Returns the number of sequences, never negative, so that the kernel reports bad offsets."""
     return max(offsets.numel() - 1, 0)

@@ -14,7 +14,7 @@ Probe = Callable[[], Sequence[Tensor]]
 
 
 def probes(device: torch.device, dtype: torch.dtype) -> dict[str, Probe]:
-    """Inputs are the same on every device, and already there. A probe only runs its op."""
+    """Returns a function for each op that runs it on fixed inputs, already on `device`."""
     generator = torch.Generator().manual_seed(0)
     rows, offsets = 80, torch.tensor([0, 70, 71, 80])
 

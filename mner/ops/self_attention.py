@@ -14,7 +14,7 @@ _BACKENDS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBack
 
 
 def self_attention(projected: Tensor, offsets: Tensor) -> Tensor:
-    """Queries, keys and values `[rows, 3, heads, width]` to `[rows, heads, width]`.
+    """Maps queries, keys and values `[rows, 3, heads, width]` to `[rows, heads, width]`.
 
     Our kernel serves on a CPU. Training and GPUs go through torch.
     """

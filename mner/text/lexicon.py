@@ -15,7 +15,7 @@ _EDGE = "\x1f"
 
 @dataclass(frozen=True, slots=True)
 class Matches:
-    """Word `ids[j]` covers `lengths[j]` tokens from token `starts[j]`. Sorted by start."""
+    """The words found, by start. Word `ids[j]` covers `lengths[j]` tokens from `starts[j]`."""
 
     ids: Indices
     starts: Indices

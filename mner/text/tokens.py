@@ -42,7 +42,7 @@ class Tokens:
 
 @dataclass(frozen=True, slots=True)
 class OffsetMap:
-    """Token `i` came from `text[starts[i]:ends[i]]`."""
+    """The place of each token in its text: token `i` is `text[starts[i]:ends[i]]`."""
 
     starts: Indices
     ends: Indices

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+import mner
 from mner.corpus.documents import Document
 from mner.errors import MnerError
 from mner.models.calibration import Calibration
@@ -19,7 +20,6 @@ from mner.models.model import Model
 from mner.models.storage import save_model
 from mner.tagger import MENTIONS
 from mner.training import metrics
-from mner.training.card import model_card
 from mner.training.checkpoints import Checkpoint, Epoch, Tensors
 from mner.training.process_group import ProcessGroup
 from mner.training.recipes import Recipe
@@ -28,6 +28,18 @@ from mner.training.trainer import Trainer
 _log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_CHECKPOINTS = 180
+_CARD = """\
+# {name}
+
+Trained as `{architecture}` with mner {version} on {documents:,} documents.
+It is no medical device. The terms and credit of what it started from apply to it too.
+
+{facts}
+
+These scores are on the dev set. It chose the epoch, so expect lower ones on new records.
+
+{scores}
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,11 +134,28 @@ class Run:
         save_model(model, self.folder)
         history = [dataclasses.asdict(epoch) for epoch in trainer.progress.history]
         (self.folder / HISTORY_FILE).write_text(json.dumps(history, indent=2) + "\n")
-        name, epoch = self.folder.resolve().name, trainer.progress.best.epoch
-        card = model_card(name, self.recipe, self.lineage, len(self.train), epoch, report)
+        card = self._card(trainer.progress.best.epoch, report)
         (self.folder / CARD_FILE).write_text(card, encoding="utf-8")
         (self.folder / CHECKPOINT_FILE).unlink()
         return report
+
+    def _card(self, epoch: int, dev: metrics.Report) -> str:
+        """Returns the README that is saved with the model."""
+        recipe, training = self.recipe, self.recipe.training
+        facts = {
+            "Origin": self.lineage,
+            "Encoder": recipe.encoder,
+            "Lexicon": recipe.lexicon,
+            "Weights": f"epoch {epoch} of at most {training.epochs}, with seed {training.seed}",
+        }
+        return _CARD.format(
+            name=self.folder.resolve().name,
+            architecture=recipe.architecture,
+            version=mner.__version__,
+            documents=len(self.train),
+            facts="\n".join(f"- {subject}: {fact}." for subject, fact in facts.items() if fact),
+            scores=dev.as_markdown(),
+        )
 
 
 def _fit_calibration(answers: Sequence[metrics.Answer]) -> Calibration:

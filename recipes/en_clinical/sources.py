@@ -22,7 +22,7 @@ _HISTORIES = ("History", "Family_history")
 
 
 def case_reports(data: Path, split: str) -> list[Document]:
-    """As published, but for the train split's histories."""
+    """Reads a split as published, except that the histories of the train split are labelled."""
     published = read_corpus(data / "maccrobat" / split)
     kept = restrict_labels(((document, ()) for document in published), MACCROBAT_LABELS)
     documents = [document.rename_labels(MACCROBAT_LABELS) for document, _ in kept]
@@ -30,13 +30,13 @@ def case_reports(data: Path, split: str) -> list[Document]:
 
 
 def abstracts(data: Path) -> list[Document]:
-    """Sentences full of diseases and drugs, without their labels, which follow other rules."""
+    """Reads sentences full of diseases and drugs. Their labels, of other rules, are left out."""
     files = [data / corpus / "train.tsv" for corpus in ("ncbi-disease", "bc5cdr-chem")]
     return [Document(document.text, ()) for file in files for document in read_corpus(file)]
 
 
 def _with_histories(document: Document, published: Document) -> Document:
-    """MACCROBAT often marks a past illness only as a history. In a record it is still a disease."""
+    """Labels the terms within each history. MACCROBAT often marks a past illness only so."""
     histories = [span for span in published.spans if span.label in _HISTORIES]
     listed = [
         term

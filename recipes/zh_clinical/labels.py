@@ -48,7 +48,7 @@ def labelled_documents(data: Path, split: str) -> list[Document]:
 
 
 def disease_acronyms(data: Path) -> list[Document]:
-    """Chinese notes borrow English acronyms, of which cehrner has only a dozen.
+    """Makes examples of English acronyms, which Chinese notes use and cehrner hardly has.
 
     Each is a document of its own. Mention swapping then carries it into Chinese sentences.
     """

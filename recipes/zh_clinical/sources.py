@@ -39,7 +39,7 @@ def listed_terms(data: Path) -> list[str]:
 
 
 def _unlabelled_texts(data: Path) -> list[str]:
-    """cMedQA, less what it shares with cmedqaner's held-out splits, which came from one forum."""
+    """Reads cMedQA, without the text that it shares with cmedqaner's held-out splits."""
     held_out = {
         shingle
         for split in ("dev", "test")

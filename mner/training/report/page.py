@@ -1,18 +1,25 @@
 """Fills the page. Jinja escapes every value, so that records, labels and names stay text."""
 
+import json
+import logging
+import math
 from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
 
 import jinja2
+import msgspec
 
 from mner.corpus.pairing import Outcome
+from mner.models.catalogue import HISTORY_FILE
 from mner.models.model import Model
 from mner.training.audit import audit
+from mner.training.checkpoints import Epoch
 from mner.training.metrics import Answer, Report, reliability
 from mner.training.report import mistakes
 from mner.training.report.attention import heat_map
-from mner.training.report.history import read_history
+
+_log = logging.getLogger(__name__)
 
 # Of each kind of mistake or flaw. The page says how many more there are.
 _MOST_SHOWN = 200
@@ -49,7 +56,20 @@ def render(
             if outcome is not Outcome.CORRECT
         },
         reliability=reliability(answers),
-        history=read_history(folder),
+        history=_read_history(folder),
         passages=heat_map(model, documents),
         most_shown=_MOST_SHOWN,
     )
+
+
+def _read_history(folder: Path) -> list[Epoch]:
+    """Returns the epochs, or none if the file is missing or damaged."""
+    path = folder / HISTORY_FILE
+    try:
+        epochs = msgspec.convert(json.loads(path.read_bytes()), list[Epoch])
+    except FileNotFoundError:
+        return []
+    except (ValueError, msgspec.ValidationError):
+        _log.warning("%s is not a list of epoch, loss and dev_f1; the report has no curve", path)
+        return []
+    return [epoch for epoch in epochs if math.isfinite(epoch.loss)]
