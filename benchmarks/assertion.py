@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.gold_spans import annotate_spans
 from benchmarks.maccrobat import FINDINGS, LABELS, Report, read_reports, scores
-from mner.clinical.stages import Stages
 from mner.corpus.reading import read_corpus
 from mner.files import read_lines
-from mner.records import Assertion, Certainty, Options
+from mner.records import Assertion, Certainty
 from mner.spans import Span
 from recipes.zh_clinical.sources import repaired
 
@@ -21,8 +21,7 @@ ASPECTS = ("certainty", "experiencer", "temporality")
 
 
 def assertions(text: str, spans: Sequence[Span]) -> list[Assertion]:
-    mentions = [(span.start, span.end, span.label, 1.0) for span in spans]
-    return [e.assertion for e in Stages().entities(text, mentions, Options()) if e.assertion]
+    return [entity.assertion for entity in annotate_spans(text, spans) if entity.assertion]
 
 
 def negated_by_mner(reports: Sequence[Report]) -> list[list[bool]]:

@@ -8,9 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.gold_spans import annotate_spans
 from benchmarks.maccrobat import FINDINGS, Report, read_reports, scores
-from mner.clinical.stages import Stages
-from mner.records import Options
 from mner.spans import Span
 
 # Mention labels, gold modifier labels, and our kinds. A gold Dosage often holds its frequency.
@@ -26,8 +25,7 @@ Link = tuple[Span, Span]
 
 
 def links_of(report: Report) -> Iterator[Link]:
-    mentions = [(span.start, span.end, span.label, 1.0) for span in report.mentions]
-    entities = Stages().entities(report.text, mentions, Options())
+    entities = annotate_spans(report.text, report.mentions)
     for span, entity in zip(report.mentions, entities, strict=True):
         yield from ((Span(a.start, a.end, a.kind), span) for a in entity.attributes or ())
 

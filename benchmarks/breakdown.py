@@ -29,8 +29,8 @@ STEPS = {
     "SRU recurrence": ["mner.layers.sru:bisru"],
     "Embeddings and other tensor work": ["mner.models.model:Model.forward"],
     "CRF": ["mner.layers.crf:SpanCRF.decode"],
-    "Sections, assertion, attributes and entities": ["mner.extractor:Extractor._answer"],
-    "Windows and batching": ["mner.extractor:Extractor.answer_batch"],
+    "Sections, assertion, attributes and entities": ["mner.extractor:Extractor.answer_batch"],
+    "Windows and batching": ["mner.models.serving:TorchTagger.tag"],
 }
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from mner.clinical.codes import Terms
 from mner.corpus.reading import read_corpus
+from mner.records import Kind
 
 Mention = tuple[str, str]  # its text and its concept
 
@@ -50,7 +51,9 @@ def report_accuracy(folder: Path, split: str) -> None:
     linkers: dict[str, Callable[[str], str | None]] = {
         "Look-up in lower case": lambda text: concepts.get(text.lower()),
         "Most alike by `difflib`, from 0.8": most_alike,
-        "mner": lambda text: next((code.code for code in terms.candidates(text, "disease")), None),
+        "mner": lambda text: next(
+            (code.code for code in terms.candidates(text, Kind.DISEASE)), None
+        ),
     }
     gold = read_mentions(folder / f"{split}.txt")
     print(f"{len(gold):,} mentions of {split}, against {len(table):,} names of train\n")
@@ -66,7 +69,7 @@ def report_icd_coverage(data: Path, split: str) -> None:
     """cehrner has no gold codes, so this cannot say how many are right."""
     terms = Terms.load(data / "terms/icd10-cn.tsv")
     found = [
-        terms.candidates(document.text[span.start : span.end], "disease")
+        terms.candidates(document.text[span.start : span.end], Kind.DISEASE)
         for document in read_corpus(data / f"cehrner/{split}.jsonl")
         for span in document.spans
         if span.label == "疾病和诊断"
@@ -100,7 +103,7 @@ def report_speed(folder: Path, count: int) -> None:
     for kind, mentions in (("exact", names[:5000]), ("missing", misses), ("repeated", misses)):
         start = time.perf_counter()
         for mention in mentions:
-            terms.candidates(mention, "disease")
+            terms.candidates(mention, Kind.DISEASE)
         print(f"{kind} mention: {1e6 * (time.perf_counter() - start) / len(mentions):.1f} µs")
 
 

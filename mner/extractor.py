@@ -1,113 +1,98 @@
-"""Records in, results out, in this process. The command line and the server both call this."""
+"""Turns records into results in this process. The commands, the server and Ray all call this."""
 
 import logging
 import os
 import traceback
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from mner.batching import in_batches
 from mner.clinical.codes import Terms
-from mner.clinical.kinds import guess_kind
-from mner.clinical.offsets import MisplacedEntityError, mentions_of, recounted
-from mner.clinical.stages import Mention, Stages
-from mner.clinical.vocabulary import Vocabulary
+from mner.clinical.normalization import normalize
+from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
+from mner.doc import Doc
 from mner.errors import MnerError
-from mner.models.catalogue import (
-    DEFAULT_MODEL,
-    ENGLISH_MODEL,
-    bundled_for,
-    bundled_names,
-    fingerprint,
-    locate,
-)
+from mner.models.catalogue import DEFAULT_MODEL, bundled_names, fingerprint, locate
 from mner.models.serving import load_tagger
-from mner.records import Entity, ErrorCode, ModelInfo, Options, Record, Result
+from mner.offset_units import MisplacedEntityError, entities_to_unit, spans_from_unit
+from mner.pipeline import build_pipeline
+from mner.records import ErrorCode, ModelInfo, Options, Record, Result
 from mner.requests import Request, requests_of
 from mner.settings import Settings
-from mner.tagger import MENTIONS, Tagger
+from mner.tagger import Tagger
+from mner.text.language import detect_language
 
 _log = logging.getLogger(__name__)
 
-# More would only show float32 rounding, which varies with the CPU and the batch.
-_SCORE_DIGITS = 4
-
 
 class Extractor:
-    """Finds entities with models loaded into this process. Make one with `load`."""
+    """Finds clinical facts with models that run in this process. Make one with `load`."""
 
     def __init__(
-        self, models: Sequence[tuple[ModelInfo, Tagger]], stages: Stages | None = None
+        self,
+        models: Sequence[tuple[ModelInfo, Tagger]],
+        vocabulary: Vocabulary | None = None,
+        terms: Terms | None = None,
     ) -> None:
-        self._stages = stages or Stages()
         self._infos = {info.name: info for info, _ in models}
         self._taggers = {info.name: tagger for info, tagger in models}
         if len(self._taggers) < len(models):
             raise MnerError("two models have the same name; a model is named after its folder")
+        self._first_model = next(iter(self._taggers), "")
+        bundled = [name for name in self._taggers if name in bundled_names()]
+        shares_records = self._first_model in bundled and len(bundled) > 1
+        self._models_by_language = (
+            {self._taggers[name].language: name for name in bundled} if shares_records else {}
+        )
+        self._vocabulary = vocabulary or standard_vocabulary()
+        self._stages = build_pipeline(self._taggers, self._vocabulary, terms)
 
     @classmethod
     def load(
         cls,
         name_or_dir: str | os.PathLike[str] | None = None,
         *others: str | os.PathLike[str],
-        device: str = "auto",
+        device: str = Settings.device,
         terms: str | os.PathLike[str] | None = None,
         cues: str | os.PathLike[str] | None = None,
-        encoding: str = "utf-8",
+        encoding: str = Settings.encoding,
     ) -> Self:
-        """Loads bundled models by name or saved ones by folder; by default, every bundled one.
+        """Loads bundled models by name and saved ones by folder, or else all the bundled ones.
 
-        The first answers the records that name no model, but the two bundled ones share theirs by
-        language. `device` is `cpu`, `cuda`, or `auto` for a GPU if there is one that mner can use.
-        `terms` is a table of codes, and `cues` a file of cues and headings that extends ours.
+        The first model answers the records that name none. If it is a bundled one, such a record
+        goes to the loaded bundled model of its language.
+
+        Args:
+            name_or_dir: The first model.
+            others: More models, which `Options.model` can name.
+            device: `cpu`, `cuda`, or `auto` for a GPU if there is one that mner can use.
+            terms: A table of codes to link entities to.
+            cues: A file of cues and headings that extends mner's own.
+            encoding: The encoding of these files.
+
+        Raises:
+            MnerError: If a model or a file cannot be used.
         """
         settings = Settings(
-            models=(name_or_dir or DEFAULT_MODEL, *others) if name_or_dir or others else (),
+            models=(name_or_dir, *others) if name_or_dir else _with_bundled(others),
             device=device,
             terms=None if terms is None else Path(terms),
             cues=None if cues is None else Path(cues),
             encoding=encoding,
         )
-        if others and not name_or_dir:
-            rest = [name for name in bundled_names() if name not in settings.models]
-            settings = replace(settings, models=(*settings.models, *rest))
         return cls.from_settings(settings)
 
-    @classmethod
-    def from_settings(cls, settings: Settings) -> Self:
-        """Loads an extractor for the commands and the server. Not part of the public interface."""
-        stages = Stages(
-            Vocabulary(settings.cues, settings.encoding) if settings.cues else None,
-            Terms.load(settings.terms, settings.encoding) if settings.terms else None,
-        )
-        models = []
-        for folder in map(
-            locate, settings.models or dict.fromkeys([DEFAULT_MODEL, *bundled_names()])
-        ):
-            tagger = load_tagger(folder, settings.device)
-            models.append(
-                (ModelInfo(folder.name, tuple(tagger.kinds), fingerprint(folder)), tagger)
-            )
-        return cls(models, stages)
-
-    @property
-    def threads(self) -> int:
-        """How many threads the models use for this thread. Not part of the public interface."""
-        return max(tagger.threads for tagger in self._taggers.values())
-
-    def use_threads(self, count: int) -> None:
-        """Sets `threads` for the calling thread. Not part of the public interface."""
-        for tagger in self._taggers.values():
-            tagger.use_threads(count)
-
     def list_models(self) -> list[ModelInfo]:
+        """Returns the loaded models, in the order in which they were named."""
         return list(self._infos.values())
 
     def annotate(self, text_or_record: str | Record, options: Options | None = None) -> Result:
-        """Raises `AnnotationError` where a stream would yield an error."""
+        """Returns the facts in one record.
+
+        Raises:
+            AnnotationError: Where `annotate_stream` would yield a result with an error.
+        """
         (result,) = self.annotate_stream([text_or_record], options)
         result.raise_for_error()
         return result
@@ -115,86 +100,102 @@ class Extractor:
     def annotate_stream(
         self, records: Iterable[str | Record], options: Options | None = None
     ) -> Iterator[Result]:
-        """One result for each record, in order. Reads a batch ahead, on the calling thread."""
+        """Yields one result for each record, in order. It reads a batch ahead, on this thread."""
         for batch in in_batches(requests_of(records, options), size=lambda request: request.cost):
             yield from self.answer_batch(batch)
 
+    # The rest serves the commands, the server and Ray, and is not part of the public interface.
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        """Loads the models and the files that the settings name."""
+        vocabulary = Vocabulary(settings.cues, settings.encoding) if settings.cues else None
+        terms = Terms.load(settings.terms, settings.encoding) if settings.terms else None
+        models = []
+        for folder in map(locate, settings.models or _with_bundled(())):
+            tagger = load_tagger(folder, settings.device)
+            info = ModelInfo(
+                name=folder.name, labels=tuple(tagger.kinds), version=fingerprint(folder)
+            )
+            models.append((info, tagger))
+        return cls(models, vocabulary, terms)
+
+    @property
+    def threads(self) -> int:
+        """How many threads the models use when this thread calls them."""
+        return max(tagger.threads for tagger in self._taggers.values())
+
+    def use_threads(self, count: int) -> None:
+        """Sets `threads` for the calling thread."""
+        for tagger in self._taggers.values():
+            tagger.use_threads(count)
+
     def answer_batch(self, requests: Sequence[Request]) -> list[Result]:
-        """For the server, which forms its own batches. Not part of the public interface."""
-        results: dict[int, Result] = {}
-        by_model: defaultdict[str, list[int]] = defaultdict(list)
-        for index, request in enumerate(requests):
-            name, record = request.options.model, request.record
-            if refusal := request.refusal():
-                results[index] = refusal
-            elif name and name not in self._taggers:
-                message = f"no such model is loaded; choose from {', '.join(self._taggers)}"
-                results[index] = request.failure(ErrorCode.UNKNOWN_MODEL, message)
-            elif record.entities is not None:
-                results[index] = self._answer_own_spans(request, record.entities)
-            else:
-                by_model[name or self._model_for(record.text)].append(index)
-        for name, indices in by_model.items():
-            answers = self._run(name, [requests[index] for index in indices])
-            results.update(zip(indices, answers, strict=True))
-        return [results[index] for index in range(len(requests))]
+        """Returns one result for each request, in order. A bad one does not affect the others."""
+        refusals = [self._refusal(request) for request in requests]
+        accepted = [each for each, refusal in zip(requests, refusals, strict=True) if not refusal]
+        answers = iter(self._answer(accepted))
+        return [refusal or next(answers) for refusal in refusals]
+
+    def _refusal(self, request: Request) -> Result | None:
+        if refusal := request.refusal():
+            return refusal
+        if request.options.model and request.options.model not in self._taggers:
+            message = f"no such model is loaded; choose from {', '.join(self._taggers)}"
+            return request.failure(ErrorCode.UNKNOWN_MODEL, message)
+        return None
+
+    def _answer(self, requests: Sequence[Request]) -> list[Result]:
+        """Runs the pipeline. If it fails, runs each record alone, so that only one is lost."""
+        try:
+            docs = [self._make_doc(request) for request in requests]
+            for stage in self._stages:
+                stage(docs)
+        except Exception as error:
+            if len(requests) == 1:
+                return [_failure(requests[0], error)]
+            return [result for request in requests for result in self._answer([request])]
+        return [self._result(each.record, doc) for each, doc in zip(requests, docs, strict=True)]
+
+    def _make_doc(self, request: Request) -> Doc:
+        record, options = request.record, request.options
+        text, offsets = normalize(record.text)
+        doc = Doc(source=record.text, text=text, offsets=offsets, options=options)
+        if record.entities is None:
+            doc.model = options.model or self._model_for(record.text)
+        else:
+            spans = spans_from_unit(record.text, record.entities, options.offset_unit)
+            kinds = {span.label: self._vocabulary.kind_of(span.label) for span in spans}
+            doc.set_mentions(spans, kinds)
+        return doc
 
     def _model_for(self, text: str) -> str:
-        first, bundled = next(iter(self._infos)), {DEFAULT_MODEL, ENGLISH_MODEL}
-        return bundled_for(text) if first in bundled and bundled <= self._infos.keys() else first
+        if not self._models_by_language:
+            return self._first_model
+        return self._models_by_language.get(detect_language(text), self._first_model)
 
-    def _run(self, name: str, requests: Sequence[Request]) -> list[Result]:
-        try:
-            found = self._taggers[name].tag([request.record.text for request in requests])
-        except Exception as error:
-            if len(requests) > 1:  # one by one, so that only the record at fault is lost
-                return [result for request in requests for result in self._run(name, [request])]
-            return [_internal_failure(requests[0], "the model", error)]
-        results = []
-        for request, spans in zip(requests, found, strict=True):
-            mentions = [
-                (s.start, s.end, s.label, round(s.score, _SCORE_DIGITS)) for s in spans[MENTIONS]
-            ]
-            results.append(self._answer(request, mentions, name, self._infos[name].version))
-        return results
-
-    def _answer_own_spans(self, request: Request, entities: Sequence[Entity]) -> Result:
-        try:
-            mentions = mentions_of(request.record.text, entities, request.options.offset_unit)
-        except MisplacedEntityError as error:
-            return request.failure(ErrorCode.INVALID_RECORD, str(error))
-        return self._answer(request, mentions)
-
-    def _answer(
-        self, request: Request, mentions: Sequence[Mention], model: str = "", version: str = ""
-    ) -> Result:
-        """Mentions below the minimum score are still context, so it changes no other's facts."""
-        record, options = request.record, request.options
-        try:
-            if model:
-                mentions = self._stages.trim(record.text, mentions)
-            found = self._stages.entities(record.text, mentions, options)
-        except Exception as error:
-            return _internal_failure(request, "a stage", error)
-        kept = [
-            replace(entity, kind=guess_kind(entity.label))
-            for entity in found
-            if entity.score >= options.min_score
-        ]
-        entities = recounted(record.text, kept, options.offset_unit)
+    def _result(self, record: Record, doc: Doc) -> Result:
         return Result(
-            record.id,
-            model,
-            entities,
-            model_version=version,
+            id=record.id,
+            model=doc.model,
+            entities=entities_to_unit(record.text, doc.entities(), doc.options.offset_unit),
+            model_version=self._infos[doc.model].version if doc.model else "",
             patient_id=record.patient_id,
             date=record.date,
             metadata=record.metadata,
         )
 
 
-def _internal_failure(request: Request, culprit: str, error: Exception) -> Result:
-    """The type and the place, but not the exception's message, which may quote the record."""
-    message = f"{culprit} failed with {type(error).__name__}"
+def _with_bundled(models: Sequence[str | os.PathLike[str]]) -> tuple[str | os.PathLike[str], ...]:
+    """Returns the default model, then `models`, then the other bundled ones."""
+    first = (DEFAULT_MODEL, *models)
+    return (*first, *(name for name in bundled_names() if name not in first))
+
+
+def _failure(request: Request, error: Exception) -> Result:
+    """Reports an exception by its type and place. Its message may quote the record."""
+    if isinstance(error, MisplacedEntityError):
+        return request.failure(ErrorCode.INVALID_RECORD, str(error))
+    message = f"the model or a stage failed with {type(error).__name__}"
     _log.error("%s\n%s", message, "".join(traceback.format_tb(error.__traceback__)))
     return request.failure(ErrorCode.INTERNAL, message)

@@ -1,1 +1,1 @@
-"""From mentions to facts: sections, assertion, attributes and codes, as functions of text."""
+"""The stages of the pipeline, and the words and grammar of each language that they read by."""

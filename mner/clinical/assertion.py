@@ -1,203 +1,243 @@
-"""Says of each mention whether it holds, of whom and when, from the cues around it."""
+"""The stage that says of each mention whether it holds, of whom and when."""
 
 import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from mner.clinical.phrases import Phrases
-from mner.clinical.prose import Prose
-from mner.clinical.scopes import MAX_GAP, Scopes
-from mner.clinical.sections import Heading
-from mner.clinical.vocabulary import DIFFERENTIAL, DISEASE, UNKNOWN, Meaning, Rule, Stop, Verdict
-from mner.records import Assertion, Certainty, Cue, Experiencer, Temporality
-
-# A verdict on one aspect of a mention, and the spans of the cues that gave it.
-_Claim = tuple[Verdict, tuple[tuple[int, int], ...]]
+from mner.clinical import scopes
+from mner.clinical.context import MAX_GAP, Context
+from mner.clinical.cues import mask_of
+from mner.clinical.rules import Meaning, Rule, Verdict
+from mner.clinical.sections import pair_with_headings
+from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
+from mner.clinical.words import zh
+from mner.doc import CLAUSES, CUES, HEADINGS, LIST_MARKS, SENTENCES, Doc, Facts, Mention
+from mner.records import Assertion, Certainty, Cue, Experiencer, Kind, Temporality
+from mner.spans import Span
 
 _PLAIN = Assertion()
+# An aspect is the type of its verdicts.
 _DEFAULTS: dict[type, Any] = {
     Certainty: _PLAIN.certainty,
     Experiencer: _PLAIN.experiencer,
     Temporality: _PLAIN.temporality,
 }
-_SECTION_VERDICTS: dict[str, Verdict] = {
+_HEADING_VERDICTS: dict[str, Verdict] = {
     "family_history": Experiencer.OTHER,
     "past_history": Temporality.PAST,
     DIFFERENTIAL: Certainty.POSSIBLE,
 }
 # Where scopes overlap, as in "if no fever" or "no sign suggesting pneumonia", the higher wins.
 _RANKS: dict[Verdict, int] = {Certainty.POSSIBLE: 1, Certainty.ABSENT: 2, Certainty.HYPOTHETICAL: 3}
-# Lines that hold only a mention, under one that ends in a colon, are a list like any other.
-_ITEMS = re.compile(r"(?<=:)(?:(?:\n(?:[-*•·]|\d\d?[.)、])? ?[A-Z]++(?=\n|$))+|\n(?=[A-Z]))")
-_NOT_ITEM = re.compile("[^A-Z]")
-# A dash is a minus, not a bullet, on a line that has a plus too: "+cough, -fever".
-_PLUS = re.compile(r"(?<![\w)+])\+[FSU]")
-_MINUS = re.compile(r"(?<![\w)-])-(?=[FSU])")
-_OPENING = 28
-_NEW_CLAUSE = re.compile(r"[,、史]| and ")
+# So near a cue, and before any of these marks, a second cue belongs to it: "denies having".
+_LONGEST_OPENING = 28
+_OPENING_END = re.compile(r"[,、史]| and ")
+# 拟“胃癌术后”收入院 doubts neither the cancer nor the operation.
+_AFTERCARE = re.compile(rf"{zh('aftercare')}\Z")
 
 
-class Reading:
-    """The cues of one record, applied to its mentions, whose kinds are the letters of `kinds`."""
+class _Claim(NamedTuple):
+    """A verdict on one aspect of a mention, and the cues that gave it."""
+
+    verdict: Verdict
+    cues: tuple[Span, ...]
+
+
+_Claims = defaultdict[Facts, dict[type, _Claim]]
+
+
+def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
+    """Gives each mention its assertion, from the cues that reach it or else from its heading."""
+    if doc.options.skip_assertion:
+        return
+    claims: _Claims = defaultdict(dict)
+    context = Context(doc.text, doc.mentions, doc.layers[LIST_MARKS])
+    _CueReader(doc, context, doc.layers[CUES], vocabulary, claims).apply_cues()
+    for outer in doc.mentions:
+        for mention in outer.nested:
+            cues = _find_cues_within(doc, outer, mention, vocabulary)
+            _CueReader(doc, Context(doc.text, [mention]), cues, vocabulary, claims).apply_cues()
+    built: dict[tuple[_Claim, ...], Assertion] = {(): _PLAIN}  # the items of a list share one
+    for mention, heading in pair_with_headings(doc):
+        own = claims[mention.facts]
+        if heading and (verdict := _verdict_of_heading(heading, mention.kind)):
+            own.setdefault(type(verdict), _Claim(verdict, (heading,)))
+        key = tuple(own.values())
+        mention.facts.assertion = built.get(key) or built.setdefault(key, _assertion(doc, key))
+
+
+def _verdict_of_heading(heading: Span, kind: Kind) -> Verdict | None:
+    if heading.label == DIFFERENTIAL and kind not in (Kind.DISEASE, Kind.UNKNOWN):
+        return None
+    return _HEADING_VERDICTS.get(heading.label)
+
+
+def _find_cues_within(doc: Doc, outer: Span, nested: Span, vocabulary: Vocabulary) -> list[Span]:
+    """Returns the cues inside a span that may qualify one nested in it: {no {fever}}."""
+    start = min(max(outer.start, nested.start - MAX_GAP), nested.start)
+    end = max(min(outer.end, nested.end + MAX_GAP), nested.end)
+    text = doc.text[start:end]
+    hidden = mask_of([Span(nested.start - start, nested.end - start)], text)
+    cues = vocabulary.cues.find(text, hidden)
+    return [Span(start + cue.start, start + cue.end, cue.label) for cue in cues]
+
+
+def _assertion(doc: Doc, claims: Sequence[_Claim]) -> Assertion:
+    verdicts: dict[type, Any] = _DEFAULTS | {type(claim.verdict): claim.verdict for claim in claims}
+    cues = {
+        doc.offsets.to_source(cue.start, cue.end)
+        for claim in claims
+        if claim.verdict is not _DEFAULTS[type(claim.verdict)]
+        for cue in claim.cues
+    }
+    return Assertion(
+        certainty=verdicts[Certainty],
+        experiencer=verdicts[Experiencer],
+        temporality=verdicts[Temporality],
+        cues=tuple(Cue(start, end) for start, end in sorted(cues)),
+    )
+
+
+class _CueReader:
+    """Applies cues to the mentions of a context, and enters what they say in `claims`."""
 
     def __init__(
-        self, prose: Prose, kinds: str, headings: Sequence[Heading], cues: Phrases[Meaning]
+        self,
+        doc: Doc,
+        context: Context,
+        cues: Sequence[Span],
+        vocabulary: Vocabulary,
+        claims: _Claims,
     ) -> None:
-        self._prose, self._kinds = prose, kinds
-        self._text = _masked(prose, kinds, headings)
-        self._hits = cues.find(self._text)
-        self._scopes = Scopes(prose, self._text, kinds)
-        self._claims: defaultdict[int, dict[type, _Claim]] = defaultdict(dict)
-        # "Now" and "the patient" only end other scopes, unless there is a heading to overrule.
-        overruled = {type(_SECTION_VERDICTS.get(heading.topic)) for heading in headings} - {
-            Certainty
-        }
-        idle = {verdict for aspect, verdict in _DEFAULTS.items() if aspect not in overruled}
-        for number, (_, _, meaning) in enumerate(self._hits):
+        self._doc, self._context, self._cues, self._claims = doc, context, cues, claims
+        self._meanings = [vocabulary.meanings[cue.label] for cue in cues]
+        self._cue_starts = [cue.start for cue in cues]
+
+    def apply_cues(self) -> None:
+        for number, meaning in enumerate(self._meanings):
             for rule in meaning.rules:
-                if not rule.forward:
+                if not rule.looks_ahead:
                     self._look_behind(rule, number)
-                elif rule.verdict not in idle:
+                elif self._has_effect(rule, self._cues[number]):
                     self._look_ahead(rule, number)
 
-    def assertions(self, under: Sequence[Heading | None]) -> list[Assertion]:
-        """`under` holds the heading that each mention stands under."""
-        for index, heading in enumerate(under):
-            if not heading or not (verdict := _SECTION_VERDICTS.get(heading.topic)):
-                continue
-            if heading.topic != DIFFERENTIAL or self._kinds[index] in DISEASE + UNKNOWN:
-                self._claims[index].setdefault(type(verdict), (verdict, (heading[:2],)))
-        found = [_PLAIN] * len(under)
-        shared: dict[tuple[_Claim, ...], Assertion] = {}  # as by the items of a list
-        for index, aspects in self._claims.items():
-            claims = tuple(aspects.values())
-            found[index] = shared.get(claims) or shared.setdefault(claims, self._assertion(claims))
-        return found
-
-    def _assertion(self, claims: Sequence[_Claim]) -> Assertion:
-        verdicts = _DEFAULTS.copy()
-        spans: set[tuple[int, int]] = set()
-        for verdict, cues in claims:
-            if verdict is not verdicts[type(verdict)]:
-                verdicts[type(verdict)] = verdict
-                spans.update(cues)
-        certainty, experiencer, temporality = verdicts.values()
-        places = [Cue(*self._prose.source_span(*span)) for span in sorted(spans)]
-        return Assertion(certainty, experiencer, temporality, tuple(places))
+    def _has_effect(self, rule: Rule, cue: Span) -> bool:
+        """Whether a cue says anything. "Now" and "the patient" only overrule a heading."""
+        aspect = type(rule.verdict)
+        if rule.verdict is not _DEFAULTS[aspect]:
+            return True
+        headings = self._doc.layers[HEADINGS]
+        index = bisect_left(headings, cue.start, key=lambda heading: heading.start)
+        verdict = _HEADING_VERDICTS.get(headings[index - 1].label) if index else None
+        return aspect is not Certainty and type(verdict) is aspect
 
     def _look_ahead(self, rule: Rule, number: int) -> None:
-        start, end, meaning = self._hits[number]
-        starts = self._prose.starts
-        first = bisect_left(starts, end)
-        if first == len(starts) or starts[first] - end > MAX_GAP:
+        context, cue = self._context, self._cues[number]
+        first = context.first_from(cue.end)
+        if first == len(context.starts) or context.starts[first] - cue.end > MAX_GAP:
             return
-        # A sign between two mentions, as in 肺结核？肺癌, belongs to the first.
-        before = self._text[max(start - 2, 0) : start]
-        follows_mention = (before if starts[first] == end else before.rstrip(" "))[-1:].isupper()
-        if rule.adjacent and follows_mention and not all(each.forward for each in meaning.rules):
+        if rule.is_adjacent and self._belongs_to_previous(cue, self._meanings[number]):
             return
-        limit = self._limit(rule, number, starts[first])
-        if limit <= starts[first]:
+        limit = self._limit(rule, number, context.starts[first])
+        if limit <= context.starts[first]:
             return
-        verdict, aspect = rule.verdict, type(rule.verdict)
-        claim = (verdict, ((start, end),))
-        for index in self._scopes.ahead(rule, end, limit):
-            if verdict is Certainty.POSSIBLE and self._is_aftercare(index):
+        aspect, claim = type(rule.verdict), _Claim(rule.verdict, (cue,))
+        for index in scopes.reach_ahead(context, rule, cue, limit):
+            end = context.ends[index]
+            if rule.verdict is Certainty.POSSIBLE and _AFTERCARE.search(context.text, end - 2, end):
                 continue
-            if self._kinds[index] in rule.kinds:
-                claims = self._claims[index]
+            for mention in _affected(context.mentions[index], rule):
+                claims = self._claims[mention.facts]
                 if aspect not in claims or _outranks(claim, claims[aspect]):
                     claims[aspect] = claim
 
-    def _is_aftercare(self, index: int) -> bool:
-        """拟“胃癌术后”收入院 doubts neither the cancer nor the operation."""
-        end = self._prose.ends[index]
-        return self._prose.text.endswith(("术后", "疗后"), 0, end)
+    def _belongs_to_previous(self, cue: Span, meaning: Meaning) -> bool:
+        """Whether a sign between two mentions qualifies the first, as in 肺结核？肺癌."""
+        context = self._context
+        if not meaning.looks_behind:
+            return False
+        skips_space = context.text[cue.start - 1 : cue.start] == " " and not context.kind_at(
+            cue.end
+        )
+        return context.is_end_of_mention(cue.start - skips_space)
 
     def _limit(self, rule: Rule, number: int, first_mention: int) -> int:
-        """Where a later cue takes over. The next of its own sort does, which keeps this linear."""
-        hits, aspect = self._hits, type(rule.verdict)
-        clause = _NEW_CLAUSE.search(self._text, hits[number][1], first_mention)
-        # Up to here, a verb or a doubt is part of the same statement: "denies having", 未见可疑.
-        opening = min(clause.start() if clause else first_mention, hits[number][1] + _OPENING)
-        for later in range(number + 1, len(hits)):
-            start, _, meaning = hits[later]
-            if meaning.stop is Stop.END or (meaning.stop and aspect is Certainty):
+        """Returns where a cue's scope must end: with its clause or sentence, or at a later cue.
+
+        The next cue of its own rule always takes over, which keeps the time linear.
+        """
+        cue, aspect = self._cues[number], type(rule.verdict)
+        unit = self._doc.span_at(CLAUSES if aspect is Certainty else SENTENCES, cue.end)
+        if not unit:
+            return cue.end
+        mark = _OPENING_END.search(self._context.text, cue.end, first_mention)
+        opening_end = min(mark.start() if mark else first_mention, cue.end + _LONGEST_OPENING)
+        for later in range(number + 1, bisect_left(self._cue_starts, unit.end, number + 1)):
+            start, meaning = self._cue_starts[later], self._meanings[later]
+            if any(_takes_over(other, rule, start >= opening_end) for other in meaning.rules):
                 return start
-            for other in meaning.rules:
-                if other is rule or (other.forward and start >= opening and _yields(rule, other)):
-                    return start
-                if other.forward and aspect is Temporality and other.table == "current":
-                    return start
-        return len(self._text)
+        return unit.end
 
     def _look_behind(self, rule: Rule, number: int) -> None:
-        start, end, _ = self._hits[number]
-        nearest = bisect_left(self._prose.starts, start) - 1
-        if nearest < 0 or start - self._prose.ends[nearest] > MAX_GAP:
+        context, cue = self._context, self._cues[number]
+        nearest = context.first_from(cue.start) - 1
+        if nearest < 0 or cue.start - context.ends[nearest] > MAX_GAP:
+            return
+        sentence = self._doc.span_at(SENTENCES, cue.start)
+        if not sentence or context.ends[nearest] <= sentence.start:
             return
         # A list runs back as far as the last cue before its last item.
-        earlier_hits = bisect_left(self._hits, (self._prose.starts[nearest],), hi=number)
-        limit = self._hits[earlier_hits - 1][1] if earlier_hits else 0
-        verdict, aspect = rule.verdict, type(rule.verdict)
-        for index in self._scopes.behind(rule, start, end, nearest, limit):
-            if self._kinds[index] in rule.kinds:
-                claims = self._claims[index]
-                earlier, cues = claims.get(aspect, (verdict, ()))
-                if earlier is verdict:
-                    claims[aspect] = (verdict, (*cues[:1], (start, end)))
-                elif self._overrules(verdict, earlier, cues[-1][1], self._prose.starts[index]):
-                    claims[aspect] = (verdict, ((start, end),))
+        earlier = bisect_left(self._cue_starts, context.starts[nearest], hi=number)
+        limit = max(self._cues[earlier - 1].end if earlier else 0, sentence.start)
+        aspect = type(rule.verdict)
+        for index in scopes.reach_behind(context, rule, cue, nearest):
+            if index < nearest and context.starts[index] < limit:
+                break
+            for mention in _affected(context.mentions[index], rule):
+                claims = self._claims[mention.facts]
+                old = claims.get(aspect, _Claim(rule.verdict, ()))
+                if old.verdict is rule.verdict:
+                    claims[aspect] = _Claim(rule.verdict, (*old.cues[:1], cue))
+                elif _overrules(rule.verdict, old, context.text, context.starts[index]):
+                    claims[aspect] = _Claim(rule.verdict, (cue,))
 
-    def _overrules(self, verdict: Verdict, earlier: Verdict, cue_end: int, mention: int) -> bool:
-        """Yes in "no fever, flu suspected"; not in "no flu suspected" or "if fever resolves"."""
-        if earlier is Certainty.HYPOTHETICAL:
-            return False
-        if earlier is Certainty.ABSENT and verdict is Certainty.POSSIBLE and cue_end <= mention:
-            return "," in self._text[max(cue_end, mention - MAX_GAP) : mention]
+
+def _affected(mention: Mention, rule: Rule) -> list[Mention]:
+    """Returns those of a mention and the ones nested in it that are of the rule's kinds."""
+    return [each for each in (mention, *mention.nested) if each.kind in rule.kinds]
+
+
+def _takes_over(later: Rule, rule: Rule, is_past_opening: bool) -> bool:
+    """Whether a later cue ends the scope of an earlier one."""
+    if later is rule:
         return True
+    if not later.looks_ahead or rule.table == "condition":
+        return False
+    is_about_time = isinstance(rule.verdict, Temporality)
+    if is_about_time and later.table == "current":
+        return True
+    # In English, "history of gout, denies fever" has moved on to the present.
+    moves_on = is_about_time and rule.language == "en" and later.table in ("absent", "present")
+    return is_past_opening and (moves_on or type(later.verdict) is type(rule.verdict))
 
 
 def _outranks(claim: _Claim, earlier: _Claim) -> bool:
-    """Of one cue's senses the first wins: under an unknown label, 考虑X is a doubt, not a plan."""
-    return claim[1] != earlier[1] and _RANKS.get(claim[0], 0) >= _RANKS.get(earlier[0], 0)
+    """Whether a cue before a mention replaces an earlier one. A cue's first sense wins."""
+    is_as_strong = _RANKS.get(claim.verdict, 0) >= _RANKS.get(earlier.verdict, 0)
+    return is_as_strong and claim.cues != earlier.cues
 
 
-def _yields(rule: Rule, later: Rule) -> bool:
-    if rule.table == "condition":
+def _overrules(verdict: Verdict, earlier: _Claim, text: str, mention_start: int) -> bool:
+    """Whether a cue after a mention replaces an earlier one.
+
+    It does in "no fever, flu suspected", but not in "no flu suspected" or "if fever resolves".
+    """
+    if earlier.verdict is Certainty.HYPOTHETICAL:
         return False
-    if (
-        isinstance(rule.verdict, Temporality)
-        and rule.latin
-        and later.table in ("absent", "present")
-    ):
-        return True
-    return type(later.verdict) is type(rule.verdict)
-
-
-def _masked(prose: Prose, kinds: str, headings: Sequence[Heading]) -> str:
-    """Hides what only looks like a cue: the 无 of 无力, or "history" in a heading."""
-    text, starts, ends = prose.text, prose.starts, prose.ends
-    pieces: list[str] = []
-    position = 0
-    for start, end, kind, following in zip(
-        starts, ends, kinds, [*starts[1:], len(text)], strict=True
-    ):
-        # A span with another inside may be a whole phrase, cue and all.
-        if end > position and following >= end:
-            start = max(start, position)
-            pieces += text[position:start], kind * (end - start)
-            position = end
-    text = "".join(pieces) + text[position:]
-    if ":\n" in text:
-        text = _ITEMS.sub(lambda items: _NOT_ITEM.sub("、", items[0]), text)
-    if "+" in text and _PLUS.search(text):
-        lines = text.split("\n")
-        text = "\n".join(_MINUS.sub("⊖", line) if _PLUS.search(line) else line for line in lines)
-    pieces, position = [], 0
-    for start, end, _ in headings:
-        pieces += text[position:start], "。" + "_" * (end - start - 1)
-        position = end
-    return "".join(pieces) + text[position:]
+    cue_end = earlier.cues[-1].end
+    is_doubt_of_denied = earlier.verdict is Certainty.ABSENT and verdict is Certainty.POSSIBLE
+    if is_doubt_of_denied and cue_end <= mention_start:
+        return "," in text[max(cue_end, mention_start - MAX_GAP) : mention_start]
+    return True

@@ -3,9 +3,7 @@
 from mner.clinical.vocabulary import standard_vocabulary
 from mner.records import Kind
 
-KINDS_BY_LETTER = dict(zip("FSDPTIAU", Kind, strict=True))
-
 
 def guess_kind(label: str) -> Kind:
     """Returns the kind that the longest known word in `label` names."""
-    return KINDS_BY_LETTER[standard_vocabulary().kind_of(label)]
+    return standard_vocabulary().kind_of(label)

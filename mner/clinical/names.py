@@ -1,42 +1,91 @@
-"""Finds the name within each mention, without the cues and headings that a model took in."""
+"""The stage that cuts each mention back to its name, without the cues and headings in it."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from dataclasses import replace
 
-from mner.clinical.prose import Prose
-from mner.clinical.sections import find_listed_headings
 from mner.clinical.vocabulary import Vocabulary
+from mner.doc import HEADINGS, Doc, Mention
+from mner.spans import Span
 
-_LEADING_MARKS = re.compile(r"[ \n:,;.、。-]*")
-
-
-def find_names(prose: Prose, kinds: str, vocabulary: Vocabulary) -> list[tuple[int, int] | None]:
-    """Returns the span of each mention's name, or `None` if it is only a cue or a heading."""
-    text = prose.text
-    hits = vocabulary.cues.find(text)
-    cue_ends = {start: end for start, end, meaning in hits if meaning.rules or meaning.stop}
-    looks_back = {end for _, end, meaning in hits if any(not r.forward for r in meaning.rules)}
-    headings = find_listed_headings(prose, kinds, vocabulary)
-    heading_starts = [heading.start for heading in headings]
-
-    def name(start: int, end: int) -> tuple[int, int] | None:
-        if text[start:end] in vocabulary.names:
-            return start, end
-        first, last = start, end
-        while first < last and (index := bisect_right(heading_starts, first)):
-            if headings[index - 1].end <= first:
-                break
-            first = _skip_marks(text, headings[index - 1].end)
-        for left, right, key in vocabulary.not_in_names.find(text[start:end]):
-            if start + right == end and left and end in looks_back and key == "never_hold":
-                last = start + len(text[start : start + left].rstrip(" :-("))
-            elif key == "never_hold" or (not left and text.startswith(" ", start + right)):
-                first = max(first, _skip_marks(text, start + right))
-        return None if first >= last or cue_ends.get(first, 0) >= last else (first, last)
-
-    return list(map(name, prose.starts, prose.ends))
+_PUNCTUATION = re.compile(r"[ \n:,;.、。-]*")
+# No cue reaches further than this past a mention that it begins with.
+_LONGEST_CUE = 48
 
 
-def _skip_marks(text: str, position: int) -> int:
-    marks = _LEADING_MARKS.match(text, position)
-    return marks.end() if marks else position
+def trim_mentions(doc: Doc, vocabulary: Vocabulary) -> None:
+    """Drops the mentions that are only a cue or a heading, and trims those that hold one.
+
+    A cue inside a mention is hidden, so "denies" tagged as a symptom would make what follows
+    present. A caller's own spans are reported as given, but hide no such cue either.
+    """
+    names: list[Mention] = []
+    nameless: list[Mention] = []
+    heading_ends = [heading.end for heading in doc.layers[HEADINGS]]
+    for mention in doc.mentions:
+        start, end = mention.start, mention.end
+        if doc.text[start:end] not in vocabulary.names:
+            start, end = _cut_headings(doc, heading_ends, start, end)
+            start, end = _cut_cues(doc.text, start, end, vocabulary)
+        if (start, end) == (mention.start, mention.end):
+            names.append(mention)
+        elif start < end:
+            names.append(replace(mention, start=start, end=end))
+            if doc.model:
+                source = doc.offsets.to_source(start, end)
+                mention.facts.source_span = Span(*source, mention.label, mention.score)
+        else:
+            nameless.append(mention)
+    doc.mentions = names
+    if doc.model:
+        for mention in nameless:
+            mention.facts.source_span = None
+    elif nameless:
+        doc.set_aside(nameless)
+
+
+def _cut_headings(doc: Doc, heading_ends: list[int], start: int, end: int) -> tuple[int, int]:
+    """Cuts off the headings that a mention begins in, and one that opens a later line of it."""
+    first, last = bisect_right(heading_ends, start), bisect_left(heading_ends, end)
+    for heading in doc.layers[HEADINGS][first : last + 1]:
+        if heading.start <= start:
+            start = _skip_punctuation(doc.text, heading.end)
+        elif heading.start < end and doc.text[heading.start - 1] == "\n":
+            return start, start + len(doc.text[start : heading.start].rstrip())
+    return start, end
+
+
+def _cut_cues(text: str, start: int, end: int, vocabulary: Vocabulary) -> tuple[int, int]:
+    """Cuts a mention at each cue that is no part of any name. What is only a cue becomes empty."""
+    name_start, name = start, text[start:end]
+    for cue in vocabulary.find_cutting_cues(name):
+        if vocabulary.cuts[cue.label] == "never_start":
+            if cue.start or name[cue.end : cue.end + 1] != " ":
+                continue
+        elif cue.start and cue.end == len(name) and _looks_behind(text, start, end, vocabulary):
+            return name_start, start + len(name[: cue.start].rstrip(" :-("))  # "fever: denied"
+        name_start = _skip_punctuation(text, start + cue.end)
+    return (end if _is_cue(text, name_start, end, vocabulary) else name_start), end
+
+
+def _is_cue(text: str, start: int, end: int, vocabulary: Vocabulary) -> bool:
+    """Whether a range is a cue, or the beginning of one, as is "screening" in "screening for"."""
+    if text[start:end] not in vocabulary.cue_beginnings:
+        return False
+    cue = next(iter(vocabulary.cues.find(text[start : end + _LONGEST_CUE])), None)
+    if not cue or cue.start or start + cue.end < end:
+        return False
+    return vocabulary.meanings[cue.label].is_cue
+
+
+def _looks_behind(text: str, start: int, end: int, vocabulary: Vocabulary) -> bool:
+    """Whether the cue that ends a range speaks of what stands before it."""
+    cues = vocabulary.cues.find(text[start : end + _LONGEST_CUE])
+    return any(
+        start + cue.end == end and vocabulary.meanings[cue.label].looks_behind for cue in cues
+    )
+
+
+def _skip_punctuation(text: str, offset: int) -> int:
+    punctuation = _PUNCTUATION.match(text, offset)
+    return punctuation.end() if punctuation else offset

@@ -1,65 +1,79 @@
-"""Finds listed phrases in plain text, in one pass."""
+"""Finds listed phrases in normalised text, in one pass."""
 
 import itertools
 import re
-from collections.abc import Container, Mapping
-from typing import Generic, TypeVar
+from collections.abc import Collection, Container
+from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick
 
-from mner.clinical.prose import plain
-
-T = TypeVar("T")
+from mner.clinical.characters import normalize_characters
+from mner.spans import Span
 
 _CHOICES = re.compile(r"\{([^{}]*)\}")
 _LETTERS = frozenset("abcdefghijklmnopqrstuvwxyz")
 _DIGITS = frozenset("0123456789")
-_MORE_WORDS = re.compile(r" ?\w")
-_MAX_SPELLINGS = 10_000
+_NEXT_WORD = re.compile(r" ?\w")
+_MAX_PHRASES = 10_000
 
 
-def spellings(pattern: str) -> list[str]:
-    """`no {|new }signs` stands for `no signs` and `no new signs`."""
-    parts = _CHOICES.split(plain(pattern))
+def expand(pattern: str) -> list[str]:
+    """Returns the phrases that a pattern stands for: `no {|new }signs` stands for two."""
+    parts = _CHOICES.split(normalize_characters(pattern))
     if any(mark in part for part in parts[::2] for mark in "{|}"):
         raise ValueError("has braces that do not pair, or a | outside them")
     choices = [part.split("|") if index % 2 else [part] for index, part in enumerate(parts)]
-    products = itertools.islice(itertools.product(*choices), _MAX_SPELLINGS + 1)
-    found = [re.sub("  +", " ", "".join(each).strip(" ")) for each in products]
-    if len(found) > _MAX_SPELLINGS:
-        raise ValueError(f"stands for over {_MAX_SPELLINGS:,} phrases")
-    if not all(each.removesuffix("$") for each in found):
+    products = itertools.islice(itertools.product(*choices), _MAX_PHRASES + 1)
+    phrases = [re.sub("  +", " ", "".join(each).strip(" ")) for each in products]
+    if len(phrases) > _MAX_PHRASES:
+        raise ValueError(f"stands for over {_MAX_PHRASES:,} phrases")
+    if not all(phrase.removesuffix("$") for phrase in phrases):
         raise ValueError("stands for an empty phrase")
-    return found
+    return phrases
 
 
-class Phrases(Generic[T]):
-    """Latin phrases match whole words. One that ends in `$` matches where no word follows."""
+class _Entry(NamedTuple):
+    """The characters that may not touch a phrase, and its listed forms without and with `$`."""
 
-    def __init__(self, meanings: Mapping[str, T]) -> None:
-        phrases = sorted({spelling.removesuffix("$") for spelling in meanings})
-        self._automaton = AhoCorasick(phrases, store_patterns=False)
-        self._entries: list[tuple[Container[str], Container[str], T | None, T | None]] = []
-        for phrase in phrases:
-            not_before = _LETTERS if phrase[0] in _LETTERS else ()
-            # A full stop before a digit is a decimal point.
-            is_numeric = phrase == "." or phrase[-1] in _DIGITS
-            not_after = _LETTERS if phrase[-1] in _LETTERS else _DIGITS if is_numeric else ()
-            senses = meanings.get(phrase), meanings.get(f"{phrase}$")
-            self._entries.append((not_before, not_after, *senses))
+    not_before: Container[str]
+    not_after: Container[str]
+    plain: str | None
+    final: str | None
 
-    def find(self, text: str) -> list[tuple[int, int, T]]:
-        """Start, end and meaning. Of phrases that overlap, the first wins, and then the longest."""
-        found: list[tuple[int, int, T]] = []
+
+class PhraseMatcher:
+    """Finds phrases. Latin ones match whole words. No word may follow one that ends in `$`."""
+
+    def __init__(self, phrases: Collection[str]) -> None:
+        bare = sorted({phrase.removesuffix("$") for phrase in phrases})
+        self._automaton = AhoCorasick(bare, store_patterns=False)
+        self._entries = [
+            _Entry(
+                not_before=_LETTERS if phrase[0] in _LETTERS else (),
+                not_after=_not_after(phrase),
+                plain=phrase if phrase in phrases else None,
+                final=f"{phrase}$" if f"{phrase}$" in phrases else None,
+            )
+            for phrase in bare
+        ]
+
+    def find(self, text: str, hidden: bytes | bytearray = b"") -> list[Span]:
+        """Returns the phrases in the text, each labelled with its listed form.
+
+        No phrase covers an offset at which `hidden` has a 1. Of phrases that overlap, the first
+        wins, and then the longest.
+        """
+        found: list[tuple[int, int, str]] = []
         reached = 0
-        text += "\0"  # stands before the first character, too
+        text += "\0"  # it also stands before the first character, at index -1
+        # Matches come in the order of their ends.
         for number, start, end in self._automaton.find_matches_as_indexes(text, overlapping=True):
-            not_before, not_after, meaning, final = self._entries[number]
+            not_before, not_after, phrase, final = self._entries[number]
             if text[start - 1] in not_before or text[end : end + 1] in not_after:
                 continue
-            if final is not None and not _MORE_WORDS.match(text, end):
-                meaning = final
-            elif meaning is None:
+            if final and not _NEXT_WORD.match(text, end):
+                phrase = final
+            if not phrase or hidden.find(1, start, end) >= 0:
                 continue
             if start < reached:
                 kept = len(found)
@@ -68,6 +82,13 @@ class Phrases(Generic[T]):
                 if kept and found[kept - 1][1] > start:
                     continue
                 del found[kept:]
-            found.append((start, end, meaning))
+            found.append((start, end, phrase))
             reached = end
-        return found
+        return list(itertools.starmap(Span, found))
+
+
+def _not_after(phrase: str) -> Container[str]:
+    if phrase[-1] in _LETTERS:
+        return _LETTERS
+    # A full stop before a digit is a decimal point.
+    return _DIGITS if phrase == "." or phrase[-1] in _DIGITS else ()

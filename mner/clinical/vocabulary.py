@@ -1,19 +1,19 @@
 """Reads the cues, headings and label names: ours, and over them a hospital's own."""
 
-import enum
 import functools
 import re
 import tomllib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from mner.clinical.phrases import Phrases, spellings
-from mner.clinical.prose import plain
+from mner.clinical.characters import normalize_characters
+from mner.clinical.phrases import PhraseMatcher, expand
+from mner.clinical.rules import POSITIONS, SCOPE_LISTS, TABLES, Meaning, meaning_of
+from mner.clinical.words import LANGUAGES
 from mner.errors import MnerError
 from mner.files import open_text
-from mner.records import Certainty, Experiencer, Temporality
+from mner.records import Kind
 
 SECTIONS = (
     "chief_complaint",
@@ -30,133 +30,108 @@ SECTIONS = (
 # A heading within the diagnosis, under which diseases are only possible.
 DIFFERENTIAL = "differential"
 
-# The kinds of mention. Capitals, which plain text lacks, so that they can stand in for mentions.
-DISEASE, SYMPTOM, DRUG, PROCEDURE, TEST, IMAGING, ANATOMY, UNKNOWN = "FSDPTIAU"
-FINDING = DISEASE + SYMPTOM
-_KINDS = {
-    "disease": DISEASE,
-    "symptom": SYMPTOM,
-    "drug": DRUG,
-    "procedure": PROCEDURE,
-    "test": TEST,
-    "imaging": IMAGING,
-    "anatomy": ANATOMY,
-}
-_CARE = DRUG + PROCEDURE + TEST + IMAGING + UNKNOWN
-_ALL = _CARE + FINDING + ANATOMY
-
-Verdict = Certainty | Experiencer | Temporality
-
-# What each table of cues says, and of which kinds. A negative test was still done, and the leg in
-# "no leg pain" is still there.
-_TABLES: dict[str, tuple[Verdict, str]] = {
-    "present": (Certainty.PRESENT, _ALL),
-    "absent": (Certainty.ABSENT, FINDING + DRUG + PROCEDURE + UNKNOWN),
-    "gone": (Certainty.ABSENT, FINDING + UNKNOWN),
-    "withheld": (Certainty.ABSENT, _CARE),
-    "possible": (Certainty.POSSIBLE, FINDING + UNKNOWN),
-    "unexplained": (Certainty.POSSIBLE, DISEASE + UNKNOWN),
-    "condition": (Certainty.HYPOTHETICAL, FINDING + _CARE),
-    "risk": (Certainty.HYPOTHETICAL, FINDING + UNKNOWN),
-    "planned": (Certainty.HYPOTHETICAL, _CARE),
-    "patient": (Experiencer.PATIENT, _ALL),
-    "other": (Experiencer.OTHER, _ALL),
-    "current": (Temporality.CURRENT, _ALL),
-    "past": (Temporality.PAST, _ALL),
-    "stopped": (Temporality.PAST, DRUG + PROCEDURE + UNKNOWN),
-}
-_PLACES = ("before", "just_before", "after", "just_after")
-_LAYOUT = dict.fromkeys(_TABLES, _PLACES) | {
-    "scope": ("ignore", "turn", "end"),
+# The lists that each table of a cue file may have.
+_LAYOUT = dict.fromkeys(TABLES, POSITIONS) | {
+    "scope": SCOPE_LISTS,
     "headings": (*SECTIONS, DIFFERENTIAL, "other"),
-    "labels": tuple(_KINDS),
+    "labels": tuple(kind.value for kind in Kind if kind is not Kind.UNKNOWN),
     "mentions": ("never_hold", "never_start", "may_be"),
 }
-_OURS = sorted((Path(__file__).parent / "cues").glob("*.toml"))
 
 
-class Stop(enum.IntEnum):
-    NONE = 0
-    TURN = 1  # as "but": ends what is said of certainty
-    END = 2  # as a full stop: ends everything
-
-
-@dataclass(frozen=True, slots=True)
-class Rule:
+class _Entry(NamedTuple):
     table: str
-    verdict: Verdict
-    kinds: str
-    forward: bool
-    adjacent: bool
-    latin: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Meaning:
-    rules: tuple[Rule, ...] = ()
-    stop: Stop = Stop.NONE
-
-    def __or__(self, other: "Meaning") -> "Meaning":
-        """A phrase may stand in several lists."""
-        return Meaning(tuple(dict.fromkeys(self.rules + other.rules)), max(self.stop, other.stop))
+    key: str
+    phrase: str
 
 
 class Vocabulary:
-    def __init__(self, extension: Path | None = None, encoding: str = "utf-8") -> None:
-        cues: dict[str, Meaning] = {}
-        headings: dict[str, str] = {}
-        labels: dict[str, str] = {}
-        mention_lists: dict[str, str] = {}
-        ours = (entry for path in _OURS for entry in _entries(path, "utf-8"))
-        for entries in (ours, _entries(extension, encoding) if extension else ()):
-            own: dict[str, Meaning] = {}
-            for table, key, phrase in entries:
-                if table == "headings":
-                    spaced = phrase if phrase.isascii() else " ".join(phrase)  # as in 主 诉
-                    headings[phrase] = headings[spaced] = "" if key == "other" else key
-                elif table == "mentions":
-                    mention_lists[phrase] = key
-                elif table == "labels":
-                    labels[_label_words(phrase)] = _KINDS[key]
-                else:
-                    meaning = _meaning(table, key, phrase.isascii())
-                    own[phrase] = own[phrase] | meaning if phrase in own else meaning
-            cues = {each: cues[each] for each in cues if each.removesuffix("$") not in own} | own
-        for phrase, meaning in cues.items():
-            if phrase.endswith("$"):
-                cues[phrase] = meaning | cues.get(phrase[:-1], Meaning())
-        self.cues, self.headings = Phrases(cues), Phrases(headings)
-        self.names = {phrase for phrase, key in mention_lists.items() if key == "may_be"}
-        self.not_in_names = Phrases({p: k for p, k in mention_lists.items() if k != "may_be"})
-        self._labels = Phrases(labels)
-        self.kind_of = functools.lru_cache(maxsize=1024)(self._kind_of)
+    """The phrases that the stages look for. `extension` is a hospital's own cue file.
 
-    def _kind_of(self, label: str) -> str:
-        """By the longest known name in the label, so that `DrugName` and `西药` are drugs."""
-        whole, parted = label, re.sub("(?<=[a-z])(?=[A-Z])", " ", label)
-        names = [name for each in (whole, parted) for name in self._labels.find(_label_words(each))]
-        return max(names, key=lambda name: name[1] - name[0])[2] if names else UNKNOWN
+    Each matcher labels what it finds with a key of the mapping beside it.
+    """
+
+    def __init__(self, extension: Path | None = None, encoding: str = "utf-8") -> None:
+        own = list(_read_entries(extension, encoding)) if extension else []
+        ours = [
+            entry
+            for language in LANGUAGES
+            for entry in _read_entries(Path(__file__).parent / language / "cues.toml", "utf-8")
+        ]
+        self.meanings = _merge_meanings(_collect_meanings(ours), _collect_meanings(own))
+        self.cues = PhraseMatcher(self.meanings)
+        self.cue_beginnings = {
+            cue[:size] for cue in self.meanings for size in range(1, len(cue) + 1)
+        }
+
+        self.topics: dict[str, str] = {}
+        for phrase, key in _table([*ours, *own], "headings").items():
+            spaced = phrase if phrase.isascii() else " ".join(phrase)  # as in 主 诉
+            self.topics[phrase] = self.topics[spaced] = "" if key == "other" else key
+        self.headings = PhraseMatcher(self.topics)
+
+        listed = _table([*ours, *own], "mentions")
+        self.names = {phrase for phrase, key in listed.items() if key == "may_be"}
+        self.cuts = {phrase: key for phrase, key in listed.items() if key != "may_be"}
+        self.find_cutting_cues = functools.lru_cache(1 << 14)(PhraseMatcher(self.cuts).find)
+
+        labels = _table([*ours, *own], "labels")
+        self._kinds = {_label_words(phrase): Kind(key) for phrase, key in labels.items()}
+        self._own_kind_words = set(map(_label_words, _table(own, "labels")))
+        self._kind_words = PhraseMatcher(self._kinds)
+        self._find_kind_word = functools.lru_cache(maxsize=1024)(self._longest_kind_word)
+
+    def kind_of(self, label: str) -> Kind:
+        """Returns the kind that a label's spelling suggests: `DrugName` and `西药` are drugs."""
+        return self._kinds.get(self._find_kind_word(label), Kind.UNKNOWN)
+
+    def override_kinds(self, kinds: Mapping[str, Kind]) -> dict[str, Kind]:
+        """Returns a model's kinds, except where the hospital's `[labels]` name another."""
+        overridden = [each for each in kinds if self._find_kind_word(each) in self._own_kind_words]
+        return {**kinds, **{label: self.kind_of(label) for label in overridden}}
+
+    def _longest_kind_word(self, label: str) -> str:
+        spellings = label, re.sub("(?<=[a-z])(?=[A-Z])", " ", label)
+        words = [word for each in spellings for word in self._kind_words.find(_label_words(each))]
+        return max(words, key=lambda word: word.end - word.start).label if words else ""
 
 
 @functools.cache
 def standard_vocabulary() -> Vocabulary:
+    """Returns the vocabulary with no extension, which is read once in a process."""
     return Vocabulary()
 
 
 def _label_words(label: str) -> str:
-    return re.sub("[-_/]", " ", plain(label))
+    return re.sub("[-_/]", " ", normalize_characters(label))
 
 
-@functools.cache
-def _meaning(table: str, key: str, latin: bool) -> Meaning:
-    if table == "scope":
-        return Meaning(stop=Stop.NONE if key == "ignore" else Stop[key.upper()])
-    forward, adjacent = key.endswith("before"), key.startswith("just")
-    return Meaning((Rule(table, *_TABLES[table], forward, adjacent, latin),))
+def _table(entries: Iterable[_Entry], table: str) -> dict[str, str]:
+    """Maps each phrase of a table to the last list that holds it."""
+    return {entry.phrase: entry.key for entry in entries if entry.table == table}
 
 
-def _entries(path: Path, encoding: str) -> Iterator[tuple[str, str, str]]:
-    for table, lists in _parsed(path, encoding).items():
+def _collect_meanings(entries: Iterable[_Entry]) -> dict[str, Meaning]:
+    """Maps each cue to all its senses. One that is written in ASCII follows English grammar."""
+    meanings: dict[str, Meaning] = {}
+    for table, key, phrase in entries:
+        if table in TABLES or table == "scope":
+            meaning = meaning_of(table, key, "en" if phrase.isascii() else "zh")
+            meanings[phrase] = meanings[phrase] | meaning if phrase in meanings else meaning
+    return meanings
+
+
+def _merge_meanings(ours: dict[str, Meaning], own: dict[str, Meaning]) -> dict[str, Meaning]:
+    """Replaces our senses of a phrase with the hospital's. `x$` also gets the senses of `x`."""
+    meanings = {each: ours[each] for each in ours if each.removesuffix("$") not in own} | own
+    for phrase, meaning in meanings.items():
+        if phrase.endswith("$"):
+            meanings[phrase] = meaning | meanings.get(phrase[:-1], Meaning())
+    return meanings
+
+
+def _read_entries(path: Path, encoding: str) -> Iterator[_Entry]:
+    for table, lists in _read_toml(path, encoding).items():
         if table not in _LAYOUT or not isinstance(lists, dict):
             raise MnerError(f"{path}: [{table}] is not one of the tables {', '.join(_LAYOUT)}")
         for key, patterns in lists.items():
@@ -166,12 +141,12 @@ def _entries(path: Path, encoding: str) -> Iterator[tuple[str, str, str]]:
                 raise MnerError(f'{path}: {table}.{key} must be a list of phrases, as ["a", "b"]')
             for pattern in patterns:
                 try:
-                    yield from ((table, key, phrase) for phrase in spellings(pattern))
+                    yield from (_Entry(table, key, phrase) for phrase in expand(pattern))
                 except ValueError as error:
                     raise MnerError(f"{path}: {pattern!r} in {table}.{key} {error}") from None
 
 
-def _parsed(path: Path, encoding: str) -> dict[str, Any]:
+def _read_toml(path: Path, encoding: str) -> dict[str, Any]:
     with open_text(path, encoding) as file:
         try:
             return tomllib.loads(file.read())

@@ -7,12 +7,23 @@ certainty open. `kind=text` is an attribute, with `_` for a space. `\\n` is a li
 import re
 from pathlib import Path
 
-from mner.clinical.stages import Stages
-from mner.records import Options
+from mner import Entity, Extractor, Kind, Record
+from mner.spans import Span
 
 MARK = re.compile(r"\{([^{}|]+)(?:\|([^{}]*))?\}")
-STAGES = Stages()
+WITHOUT_MODELS = Extractor([])
 CASES = Path(__file__).parent / "cases"
+
+
+class FixedTagger:
+    """Answers every text with the same mentions. By default, a label is its own kind."""
+
+    def __init__(self, mentions, kinds=None, **other_heads):
+        self.heads = {"mentions": [Span(*each) for each in mentions], **other_heads}
+        self.kinds = kinds or {label: Kind(label) for _, _, label, _ in mentions}
+
+    def tag(self, texts):
+        return [self.heads for _ in texts]
 
 
 def lines_of(path):
@@ -35,9 +46,14 @@ def parse(case, label="disease", respell=str):
     return text + respell(case[position:]), mentions, claims
 
 
-def entities_of(case, label="disease", stages=STAGES):
+def annotate(text, mentions, extractor=WITHOUT_MODELS):
+    spans = [Entity(start, end, "", label, score) for start, end, label, score in mentions]
+    return extractor.annotate(Record("case", text, entities=spans)).entities
+
+
+def entities_of(case, label="disease", extractor=WITHOUT_MODELS):
     text, mentions, _ = parse(case, label)
-    return stages.entities(text, mentions, Options())
+    return annotate(text, mentions, extractor)
 
 
 def facts(entity):

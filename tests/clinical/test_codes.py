@@ -147,7 +147,9 @@ def test_only_the_closest_name_counts_and_a_synonym_shows_its_codes_name():
 
 def test_a_labelled_row_serves_only_its_label():
     terms = Terms([Term("D1", "葡萄糖", label="drug"), Term("L1", "葡萄糖", label="lab_test")])
-    found = [terms.candidates("葡萄糖", label) for label in ("drug", "lab_test", "disease")]
+    found = [
+        terms.candidates("葡萄糖", *each) for each in (["drug"], ["test", "lab_test"], ["disease"])
+    ]
     assert [[code.code for code in codes] for codes in found] == [["D1"], ["L1"], []]
 
 

@@ -44,7 +44,9 @@ def test_a_table_reads_the_same_however_it_was_saved(load, table):
 def test_system_and_label_columns(load):
     terms = load("system,code,name,label\nATC,007,胰岛素,药物\nLOINC,20448-7,胰岛素,Lab_Test")
     assert terms.candidates("胰岛素", "drug") == (Code("ATC", "007", "胰岛素", 1.0),)
-    assert terms.candidates("胰岛素", "lab_test") == (Code("LOINC", "20448-7", "胰岛素", 1.0),)
+    assert terms.candidates("胰岛素", "test", "lab_test") == (
+        Code("LOINC", "20448-7", "胰岛素", 1.0),
+    )
 
 
 def test_a_numeric_code_as_pandas_writes_it(load):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from mner import Certainty, Options
-from tests.clinical.markup import CASES, STAGES, facts, lines_of, parse
+from mner import Certainty
+from tests.clinical.markup import CASES, annotate, facts, lines_of, parse
 
 SHARED = Path(__file__).parents[3] / "shared/cases/context.txt"
 ASSERTION = ["assertion_en", "assertion_zh", "wards_en", "wards_zh", "notes_en", "notes_zh"]
@@ -30,7 +30,7 @@ def failures(name, respell=str):
     wrong = []
     for case in lines_of(CASES / f"{name}.txt"):
         text, mentions, claims = parse(case, respell=respell)
-        for entity, claim in zip(STAGES.entities(text, mentions, Options()), claims, strict=True):
+        for entity, claim in zip(annotate(text, mentions), claims, strict=True):
             found = facts(entity)
             unmet = with_defaults(claim) - found
             if name == "attributes":
@@ -58,7 +58,7 @@ def test_attributes():
 @pytest.mark.parametrize("spelling", ["upper case", "lower case", "full width"])
 def test_attributes_mean_the_same_however_spelt(spelling):
     def meanings(case, respell):
-        entities = STAGES.entities(*parse(case, respell=respell)[:2], Options())
+        entities = annotate(*parse(case, respell=respell)[:2])
         return [
             [(a.kind, a.start, a.end, a.value, a.low, a.high, a.unit) for a in entity.attributes]
             for entity in entities
@@ -80,7 +80,7 @@ def wrapped(text, mentions, width):
 @pytest.mark.parametrize("name", ["notes_en", "notes_zh"])
 def test_hard_wraps_change_no_verdict(name, width):
     def verdicts(text, mentions):
-        entities = STAGES.entities(text, mentions, Options())
+        entities = annotate(text, mentions)
         return [{fact for fact in facts(each) if "=" not in fact} for each in entities]
 
     for case in lines_of(CASES / f"{name}.txt"):
@@ -103,5 +103,5 @@ def test_every_line_of_the_shared_cases(is_label_known):
             (start, end, label_for(claim) if is_label_known else "entity", score)
             for (start, end, _, score), claim in zip(mentions, claims, strict=True)
         ]
-        for entity, claim in zip(STAGES.entities(text, labelled, Options()), claims, strict=True):
+        for entity, claim in zip(annotate(text, labelled), claims, strict=True):
             assert claim <= facts(entity), case

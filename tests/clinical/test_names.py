@@ -3,18 +3,7 @@
 import pytest
 
 from mner import Extractor, ModelInfo, Options
-from mner.spans import Span
-from tests.clinical.markup import parse
-
-
-class FixedTagger:
-    """Answers every text with the same spans."""
-
-    def __init__(self, spans):
-        self.spans = [Span(*span) for span in spans]
-
-    def tag(self, texts):
-        return [{"mentions": self.spans} for _ in texts]
+from tests.clinical.markup import FixedTagger, parse
 
 
 def found(case, options=None):
@@ -43,6 +32,7 @@ def found(case, options=None):
         ("{MEDICATIONS|@drug}:\n1. {Atenolol|@drug}.", {"Atenolol": "present"}),
         ("REVIEW OF {SYSTEMS}\n\n{Cough}.", {"Cough": "present"}),
         ("{VITALS\n\nPulse|@test} 80", {"Pulse": "present"}),
+        ("Imp: {UTI\n\nPlan}: fluids", {"UTI": "present"}),
         ("{DDx - MI}", {"MI": "possible"}),
         ("{辅助检查|@imaging}：{胸片|@imaging}", {"胸片": "present"}),
     ],

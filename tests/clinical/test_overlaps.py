@@ -5,16 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mner import Entity, Record
-from tests.clinical.markup import CASES, lines_of, parse
-from tests.taggers import ObservedExtractor
+from tests.clinical.markup import CASES, WITHOUT_MODELS, facts, lines_of, parse
 
-EXTRACTOR = ObservedExtractor()
 MARKED = [case for path in sorted(CASES.glob("*.txt")) for case in lines_of(path) if "{" in case]
 
 
 def annotated(text, spans):
     entities = [Entity(start, end, "", label) for start, end, label in spans]
-    return EXTRACTOR.annotate(Record("r", text, entities=entities)).entities
+    return WITHOUT_MODELS.annotate(Record("r", text, entities=entities)).entities
 
 
 def spans_of(case):
@@ -61,3 +59,54 @@ def test_a_span_inside_any_mention(case, label, data):
     end = data.draw(st.integers(start + 1, last))
     if (start, end) != (first, last):
         check_unchanged(text, spans, (start, end, label))
+
+
+def facts_of(text, *named):
+    """The facts of the last of the spans, each of which is named by its words and its label."""
+    spans = [(text.index(words), text.index(words) + len(words), label) for words, label in named]
+    (entity,) = (e for e in annotated(text, spans) if (e.start, e.end, e.label) == spans[-1])
+    return facts(entity)
+
+
+@pytest.mark.parametrize(
+    ("text", "outer", "nested", "fact"),
+    [
+        ("无发热，肾区叩击痛等", "肾区叩击痛", ("叩击痛", "symptom"), "absent"),
+        ("肝区叩击痛(-)", "肝区叩击痛", ("肝区", "anatomy"), "present"),
+        ("Breast cancer: no", "Breast cancer", ("Breast", "body site"), "present"),
+        ("Breast cancer: no", "Breast cancer", ("cancer", "X"), "absent"),
+        ("Mother: breast cancer", "breast cancer", ("breast", "anatomy"), "other"),
+        ("无发热、咳嗽。", "无发热、咳嗽", ("咳嗽", "symptom"), "absent"),
+        ("无痛性黄疸1月", "无痛性黄疸", ("黄疸", "symptom"), "present"),
+        ("咳嗽咳痰3天", "咳嗽咳痰", ("咳嗽", "symptom"), "duration=3天"),
+        ("有血压升高", "血压升高", ("血压", "test"), "value=升高"),
+    ],
+)
+def test_a_nested_span_has_facts_of_its_own(text, outer, nested, fact):
+    assert fact in facts_of(text, (outer, "symptom"), nested)
+
+
+def test_a_span_of_unknown_label_is_read_beside_the_known_ones():
+    text = "否认肝炎，结核，哮喘史。"
+    assert "absent" in facts_of(text, ("肝炎", "disease"), ("哮喘", "disease"), ("结核", "X"))
+
+
+def test_a_span_over_an_attribute_hides_it_from_no_other_unknown_span():
+    text = "Amoxicillin 500 mg tid for 10 days"
+    spans = ("500 mg", "B"), ("10 days", "C"), ("Amoxicillin", "A")
+    assert {"dose=500_mg", "duration=10_days"} <= facts_of(text, *spans)
+
+
+def test_a_callers_span_over_a_cue_is_kept_and_hides_nothing():
+    denies, *findings = annotated(*spans_of("She {denies} {vomiting} and {denies rash}."))
+    assert (denies.text, denies.attributes) == ("denies", ())
+    assert [(each.text, each.assertion.certainty) for each in findings] == [
+        ("vomiting", "absent"),
+        ("denies rash", "absent"),
+    ]
+
+
+def test_thousands_of_spans_inside_one_another_are_all_answered():
+    text = "否认" + "痛" * 2000
+    entities = annotated(text, [(start, len(text), "symptom") for start in range(2, len(text))])
+    assert [each.assertion.certainty for each in entities] == ["absent"] * 2000

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mner import Options
-from tests.clinical.markup import CASES, MARK, STAGES, entities_of, lines_of
+from tests.clinical.markup import CASES, MARK, annotate, entities_of, lines_of
 
 LABELS = ["disease", "symptom", "drug", "procedure", "test", "imaging", "anatomy", "other", ""]
 WORDS = sorted(
@@ -39,7 +38,7 @@ def records(draw):
 
 
 def check_offsets(text, mentions):
-    entities = STAGES.entities(text, mentions, Options())
+    entities = annotate(text, mentions)
     assert [(e.start, e.end, e.label, e.score) for e in entities] == mentions
     for entity in entities:
         for part in (entity, *entity.attributes):
@@ -83,5 +82,5 @@ def test_one_endless_sentence_is_read_to_its_end(unit):
     text = "否认" + unit * (60_000 // len(unit)) + "。诊断：无痛"
     labels = {"痛": "symptom", "药": "drug", "查": "test"}
     mentions = [(*each.span(), labels[each[0]], 1.0) for each in re.finditer("[痛药查]", text)]
-    last = STAGES.entities(text, mentions, Options())[-1]
+    last = annotate(text, mentions)[-1]
     assert (last.end, last.section, last.assertion.certainty) == (len(text), "diagnosis", "absent")

@@ -2,10 +2,9 @@
 
 import pytest
 
-from mner import Entity, Extractor, MnerError, Record
-from mner.clinical.stages import Stages
+from mner import Entity, Extractor, Kind, MnerError, ModelInfo, Record
 from mner.clinical.vocabulary import Vocabulary
-from tests.clinical.markup import entities_of, facts
+from tests.clinical.markup import FixedTagger, entities_of, facts
 
 OWN = """
 [absent]
@@ -41,20 +40,20 @@ def cues(tmp_path):
     ],
 )
 def test_own_phrases_add_to_ours_and_overrule_them(cues, case, fact):
-    (entity,) = entities_of(case, stages=Stages(Vocabulary(cues(OWN))))
+    (entity,) = entities_of(case, extractor=Extractor([], Vocabulary(cues(OWN))))
     assert fact in facts(entity)
     if "NIL" not in case:  # where "nil" alone is already a cue
         assert fact not in facts(entities_of(case)[0])
 
 
 def test_our_other_cues_still_hold(cues):
-    stages = Stages(Vocabulary(cues(OWN)))
-    assert "absent" in facts(entities_of("否认{肺炎}", stages=stages)[0])
+    extractor = Extractor([], Vocabulary(cues(OWN)))
+    assert "absent" in facts(entities_of("否认{肺炎}", extractor=extractor)[0])
 
 
 def test_an_own_label_gets_the_rules_of_its_kind(cues):
-    case, stages = "possible {aspirin|@ATC}", Stages(Vocabulary(cues(OWN)))
-    assert "hypothetical" in facts(entities_of(case, stages=stages)[0])
+    case, extractor = "possible {aspirin|@ATC}", Extractor([], Vocabulary(cues(OWN)))
+    assert "hypothetical" in facts(entities_of(case, extractor=extractor)[0])
     assert "possible" in facts(entities_of(case)[0])
 
 
@@ -83,3 +82,16 @@ def test_a_file_as_windows_saves_it(cues, prefix, newline, encoding):
 def test_a_faulty_file_is_refused_with_the_cause(cues, content, cause):
     with pytest.raises(MnerError, match=cause):
         Vocabulary(cues(content))
+
+
+@pytest.mark.parametrize(
+    ("extension", "kind"), [("", Kind.DRUG), ('[labels]\ntest = ["symptom"]', Kind.TEST)]
+)
+def test_a_models_kind_counts_and_not_its_labels_spelling_unless_the_cues_name_it(
+    cues, extension, kind
+):
+    tagger = FixedTagger([(0, 7, "symptom", 1.0)], kinds={"symptom": Kind.DRUG})
+    extractor = Extractor([(ModelInfo("fixed", (), "1"), tagger)], Vocabulary(cues(extension)))
+    (entity,) = extractor.annotate("Lithium 5 mmol").entities
+    assert (entity.label, entity.kind) == ("symptom", kind)
+    assert [each.kind for each in entity.attributes] == ["dose" if kind is Kind.DRUG else "value"]

@@ -1,9 +1,6 @@
-"""The findings that the heading of a classification's category names, as ICD words them."""
+"""Finds the single findings that the heading of an ICD category names."""
 
 import re
-
-# Only findings are grouped so. 子宫和附件切除术 is one operation, and not a choice of two.
-LABELS = frozenset({"disease", "symptom"})
 
 _OTHER_NAME = re.compile(r"[^\[]+\[([^\[\]]{2,})\]")
 _RESIDUAL = re.compile("其他(?:和原因不明的|和未特指的)?(?!特指)(.{2,})")
@@ -15,7 +12,10 @@ _EITHER = re.compile(f"({_PART})和({_PART})")
 
 
 def members(heading: str) -> list[str]:
-    """癫癎[癫痫] has 癫痫, 其他贫血 has 贫血, and 肾和输尿管结石 has 肾结石 and 输尿管结石."""
+    """Returns the findings in a heading.
+
+    癫癎[癫痫] has 癫痫, 其他贫血 has 贫血, and 肾和输尿管结石 has 肾结石 and 输尿管结石.
+    """
     if match := _OTHER_NAME.fullmatch(heading) or _RESIDUAL.fullmatch(heading):
         return [match[1]]
     if match := _SHARED_HEAD.fullmatch(heading):
@@ -26,6 +26,6 @@ def members(heading: str) -> list[str]:
 
 
 def _are_both_whole(first: str, second: str) -> bool:
-    """True of 恶心和呕吐 and 肝纤维化和肝硬变. But 角膜瘢痕和混浊 is not about any 混浊."""
+    """Whether each part is a whole name, as in 恶心和呕吐. In 角膜瘢痕和混浊, 混浊 is not."""
     is_parallel = len(first) <= len(second) and (len(second) == 2 or first[-1] == second[-1])
     return is_parallel or first[0] == second[0]

@@ -1,4 +1,4 @@
-"""Mends slips of the keyboard in long Latin words."""
+"""Corrects typing mistakes in long Latin words."""
 
 import re
 import string
@@ -13,11 +13,12 @@ _ENDING = re.compile(r"(?:s?tom(?:y|ies)|e?[aio][dnst]es?|.)$")
 _VOWELS = "aeiouy"
 
 
-def corrected(spelling: str, vocabulary: Set[str]) -> str:
-    return " ".join(_corrected_word(word, vocabulary) for word in spelling.split())
+def correct_spelling(spelling: str, vocabulary: Set[str]) -> str:
+    """Replaces each unknown word that is one edit away from exactly one known word."""
+    return " ".join(_correct_word(word, vocabulary) for word in spelling.split())
 
 
-def _corrected_word(word: str, vocabulary: Set[str]) -> str:
+def _correct_word(word: str, vocabulary: Set[str]) -> str:
     is_eligible = _SHORTEST_WORD <= len(word) <= _LONGEST_WORD and word.isascii() and word.isalpha()
     if not is_eligible or word in vocabulary:
         return word
@@ -26,7 +27,7 @@ def _corrected_word(word: str, vocabulary: Set[str]) -> str:
 
 
 def _edits(word: str) -> Iterator[str]:
-    """No consonant is replaced: that is what parts dysphagia from dysphasia."""
+    """Yields the likely typing mistakes. None replaces a consonant: dysphagia is not dysphasia."""
     for index in range(1, len(_ENDING.sub("", word))):
         head, letter, tail = word[:index], word[index], word[index + 1 :]
         yield head + letter + letter + tail

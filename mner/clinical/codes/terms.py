@@ -1,7 +1,7 @@
 """Finds the codes for a mention.
 
 Similar names are often different things, as 甲状腺 and 甲状旁腺 or dysphagia and dysphasia are. So
-nothing here measures likeness: a mention may differ from a name only in ways known to be harmless.
+nothing here measures similarity. A mention may differ from a name only in known, harmless ways.
 """
 
 import functools
@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Self
 
 from mner.clinical.codes import categories, wording
-from mner.clinical.codes.misspellings import corrected
+from mner.clinical.codes.misspellings import correct_spelling
 from mner.clinical.codes.table import Term, read_terms
-from mner.records import Code
+from mner.clinical.rules import FINDINGS
+from mner.records import Code, Kind
 
 MAX_CANDIDATES = 10
 MAX_MENTION_CHARACTERS = 300
-_REMEMBERED_MENTIONS = 1 << 16
+_CACHED_MENTIONS = 1 << 16
 
 _EXACT = 1.0
 _REWORDED = 0.95
@@ -39,17 +40,21 @@ class Terms:
         # A code's own name outranks a synonym. Otherwise the table's order holds.
         for term in sorted(terms, key=lambda term: term.is_synonym):
             self._add(term)
-        self._remembered = functools.lru_cache(_REMEMBERED_MENTIONS)(self._search)
+        self._cached_search = functools.lru_cache(_CACHED_MENTIONS)(self._search)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], encoding: str = "utf-8") -> Self:
+        """Reads a term table from a file."""
         return cls(read_terms(Path(path), encoding))
 
-    def candidates(self, mention_text: str, label: str) -> tuple[Code, ...]:
-        """The codes of the closest name, or none."""
+    def candidates(self, mention_text: str, kind: Kind, label: str = "") -> tuple[Code, ...]:
+        """Returns the codes of the closest name, or none.
+
+        A row that has a label serves only the mentions with that label or of that kind.
+        """
         if len(mention_text) > MAX_MENTION_CHARACTERS:
             return ()
-        return self._remembered(mention_text, label)
+        return self._cached_search(mention_text, kind, label.lower())
 
     def _add(self, term: Term) -> None:
         self._displays.setdefault((term.system, term.code), term.name)
@@ -61,15 +66,14 @@ class Terms:
         for member in map(wording.spelling, categories.members(term.name)):
             self._by_member.setdefault(wording.meaning(member), []).append(term)
 
-    def _search(self, mention: str, label: str) -> tuple[Code, ...]:
-        label = label.lower()
+    def _search(self, mention: str, kind: Kind, label: str) -> tuple[Code, ...]:
         if not (spelling := wording.spelling(mention)):
             return ()
-        for terms, score in self._matches(spelling, label):
+        for terms, score in self._matches(spelling, kind):
             keys = dict.fromkeys(
                 (term.system, term.code)
                 for term in terms
-                if term.label in ("", label) and not wording.excludes(term.name, spelling)
+                if term.label in ("", label, kind) and not wording.excludes(term.name, spelling)
             )
             if keys:
                 return tuple(
@@ -78,20 +82,21 @@ class Terms:
                 )
         return ()
 
-    def _matches(self, spelling: str, label: str) -> Iterator[tuple[Iterable[Term], float]]:
-        """Closest first, and lazily."""
+    def _matches(self, spelling: str, kind: Kind) -> Iterator[tuple[Iterable[Term], float]]:
+        """Yields the terms that match in each way, with their score. The closest come first."""
         yield self._by_spelling.get(spelling, ()), _EXACT
-        yield from _inexact_matches(self._by_meaning, spelling, label, _REWORDED)
-        if (correction := corrected(spelling, self._vocabulary)) != spelling:
-            yield from _inexact_matches(self._by_meaning, correction, label, _MISSPELT)
-        if self._by_member and label in categories.LABELS:
-            yield from _inexact_matches(self._by_member, spelling, label, _IN_CATEGORY)
+        yield from _inexact_matches(self._by_meaning, spelling, kind, _REWORDED)
+        if (correction := correct_spelling(spelling, self._vocabulary)) != spelling:
+            yield from _inexact_matches(self._by_meaning, correction, kind, _MISSPELT)
+        # Only findings are grouped so. 子宫和附件切除术 is one operation, and not a choice of two.
+        if self._by_member and kind in FINDINGS:
+            yield from _inexact_matches(self._by_member, spelling, kind, _IN_CATEGORY)
 
 
 def _inexact_matches(
-    by_meaning: Mapping[str, list[Term]], spelling: str, label: str, score: float
+    by_meaning: Mapping[str, list[Term]], spelling: str, kind: Kind, score: float
 ) -> Iterator[tuple[Iterable[Term], float]]:
     for dropped, broader in wording.broadenings(spelling):
-        for form in wording.forms(broader, label):
+        for form in wording.forms(broader, kind):
             if meaning := wording.meaning(form):
                 yield by_meaning.get(meaning, ()), score * _BROADER**dropped

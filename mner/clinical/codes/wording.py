@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from importlib import resources
 
+from mner.records import Kind
 from mner.text.folding import fold
 
 _LISTS = tomllib.loads(resources.files(__package__).joinpath("wording.toml").read_text("utf-8"))
@@ -31,7 +32,7 @@ _FOLDS = _Folds()
 
 
 def spelling(text: str) -> str:
-    """The words, without case, width, accents, traditional forms or punctuation."""
+    """Returns the words, without case, width, accents, traditional forms or punctuation."""
     words = _WORD.findall(_POSSESSIVE.sub("", text.translate(_FOLDS)))
     return _BETWEEN_HAN.sub("", " ".join(words))
 
@@ -59,7 +60,7 @@ _RELATIONS = frozenset(_LISTS["relations"])
 
 
 def meaning(spelling: str) -> str:
-    """A key that the wordings of one thing share."""
+    """Returns a key that the wordings of one thing share."""
     text = spelling
     if _SHORT_NAME.search(text):
         for short, full in _FULL_NAMES:
@@ -82,7 +83,7 @@ _ABBREVIATED = re.compile(r"(.+?)[(（]([A-Z]{3,})[)）]")
 
 
 def aliases(name: str) -> list[str]:
-    """The name without an aside, as in ICD's 烟酸缺乏[糙皮病] or acute kidney injury (AKI)."""
+    """Returns the name without an aside, as in 烟酸缺乏[糙皮病] or acute kidney injury (AKI)."""
     if match := _ABBREVIATED.fullmatch(name):
         initials = "".join(word[0] for word in spelling(match[1]).split())
         return list(match.groups()) if initials == match[2].lower() else []
@@ -97,7 +98,7 @@ _UNSPECIFIED = re.compile(r"未特指|\b(?:unspecified|nos)\b", re.IGNORECASE)
 
 
 def excludes(name: str, mention: str) -> bool:
-    """ICD files 慢性肾衰竭 under a code of its own, and not under 未特指的肾衰竭."""
+    """Whether an unspecified name rules out a mention: 未特指的肾衰竭 rules out 慢性肾衰竭."""
     return bool(
         _UNSPECIFIED.search(name) and _ACUITY.search(mention) and not _ACUITY.search(name.lower())
     )
@@ -107,7 +108,7 @@ _DETAILS = [re.compile(pattern) for pattern in _LISTS["details"]]
 
 
 def broadenings(spelling: str) -> Iterator[tuple[int, str]]:
-    """The spelling, then what remains as details are dropped, each with how many were."""
+    """Yields the spelling, then what remains as details are dropped, each with how many were."""
     level = [spelling]
     for dropped in range(_MOST_DROPPED + 1):
         yield from ((dropped, text) for text in level)
@@ -118,9 +119,12 @@ def broadenings(spelling: str) -> Iterator[tuple[int, str]]:
 _WITH_SUFFIX = re.compile(rf"(.*[{_HAN}]{{3}})(?<!疾)[病症]")
 
 
-def forms(spelling: str, label: str) -> list[str]:
-    """高血压 is 高血压病. But 糖尿 is not 糖尿病, and the organ 甲状腺 is not 甲状腺病."""
-    if label != "disease" or spelling.isascii() or len(spelling) < 3:
+def forms(spelling: str, kind: Kind) -> list[str]:
+    """Returns a disease's name with and without its suffix, such as 高血压 and 高血压病.
+
+    糖尿 is not 糖尿病, and the organ 甲状腺 is not 甲状腺病.
+    """
+    if kind != Kind.DISEASE or spelling.isascii() or len(spelling) < 3:
         return [spelling]
     if match := _WITH_SUFFIX.fullmatch(spelling):
         return [spelling, match[1]]

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mner import OffsetUnit
-from mner.text.offsets import recount
+from mner.offset_units import recount
 
 
 @given(st.text("a肺é😷𠀀"), st.data())

@@ -1,0 +1,74 @@
+"""The stage that finds the cues: the words and signs that qualify a mention or end a scope."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from mner.clinical.context import Context
+from mner.clinical.rules import FINDINGS
+from mner.clinical.vocabulary import Vocabulary
+from mner.doc import CUES, HEADINGS, LIST_MARKS, Doc
+from mner.records import Kind
+from mner.spans import Span
+
+_LIST_OPENING = re.compile(r":(?=\n)")
+_LIST_MARK = re.compile(r"\n(?:[-*•·]|\d\d?[.)、])? ?")
+_LONGEST_ITEM = 1000
+_SIGN = re.compile(r"(?<![\w)+])\+|(?<![\w)-])-")
+# The cue that a dash stands for where it is a minus sign.
+_MINUS = "⊖"
+
+
+def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
+    """Adds the layers of cues and of list marks. A cue's label is its key in the vocabulary.
+
+    What lies in a mention or a heading is no cue, such as the 无 of 无力 or the "history" of
+    "Family history". Nor does a line break between the items of a list end a sentence.
+    """
+    context = Context(doc.text, doc.mentions)
+    list_marks = list(_find_list_marks(context))
+    minus_signs = _find_minus_signs(context)
+    hidden = mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
+    cues = vocabulary.cues.find(doc.text, hidden)
+    doc.layers[CUES] = sorted([*cues, *minus_signs]) if minus_signs else cues
+    doc.layers[LIST_MARKS] = list_marks
+
+
+def mask_of(spans: Sequence[Span], text: str) -> bytearray:
+    """Returns a byte for each character of the text, which is 1 where a span covers it."""
+    mask = bytearray(len(text))
+    for span in spans:
+        mask[span.start : span.end] = b"\1" * (span.end - span.start)
+    return mask
+
+
+def _find_list_marks(context: Context) -> Iterator[Span]:
+    """Yields what separates the lines under a colon, for as long as each holds only mentions."""
+    text = context.text
+    for colon in _LIST_OPENING.finditer(text):
+        position = colon.end()
+        while (mark := _LIST_MARK.match(text, position)) and context.kind_at(mark.end()):
+            item_end = context.skip_mentions(mark.end(), separators=(), most=_LONGEST_ITEM)
+            is_whole_line = item_end and text[item_end : item_end + 1] in ("\n", "")
+            if is_whole_line or (position == colon.end() and mark[0] == "\n"):
+                yield Span(*mark.span())
+            if not item_end or not is_whole_line:
+                break
+            position = item_end
+
+
+def _find_minus_signs(context: Context) -> list[Span]:
+    """Returns the dashes before findings on lines that have a plus too: "+cough, -fever"."""
+    if "+" not in context.text:
+        return []
+    minus_signs = []
+    line_start = 0
+    for line in context.text.split("\n"):
+        signs = [
+            sign
+            for sign in _SIGN.finditer(context.text, line_start, line_start + len(line))
+            if context.kind_at(sign.end()) in FINDINGS | {Kind.UNKNOWN}
+        ]
+        if any(sign[0] == "+" for sign in signs):
+            minus_signs += [Span(*sign.span(), _MINUS) for sign in signs if sign[0] == "-"]
+        line_start += len(line) + 1
+    return minus_signs

@@ -1,0 +1,71 @@
+"""Turns the word lists in each language's `words.toml` into regular expressions."""
+
+import functools
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mner.clinical.phrases import expand
+
+LANGUAGES = ("en", "zh")
+
+# Each character leads to the characters that may follow it. The key "" marks the end of a word.
+_Trie = dict[str, "_Trie"]
+
+
+def en(name: str) -> str:
+    """Returns a pattern for any word of an English list."""
+    return any_of(_words("en", name))
+
+
+def zh(name: str) -> str:
+    """Returns a pattern for any word of a Chinese list."""
+    return any_of(_words("zh", name))
+
+
+def either(name: str) -> str:
+    """Returns a pattern for any word of the lists that both languages have under this name."""
+    return any_of(word for language in LANGUAGES for word in _words(language, name))
+
+
+def meanings(name: str) -> dict[str, str]:
+    """Maps each word to its key, in the tables that both languages have under this name."""
+    return {
+        word: meaning
+        for language in LANGUAGES
+        for meaning, patterns in _lists(language)[name].items()
+        for pattern in patterns
+        for word in expand(pattern)
+    }
+
+
+def any_of(words: Iterable[str]) -> str:
+    """Returns a pattern for any of the words, which tries the longest first.
+
+    Words share their beginnings in it, since `re` would otherwise try each in turn.
+    """
+    root: _Trie = {}
+    for word in words:
+        node = root
+        for character in word:
+            node = node.setdefault(character, {})
+        node[""] = {}
+    return f"(?:{_pattern(root)})"
+
+
+def _pattern(node: _Trie) -> str:
+    branches = [re.escape(key) + _pattern(child) for key, child in node.items() if key]
+    if "" in node:
+        return f"(?:{'|'.join(branches)})?" if branches else ""
+    return f"(?:{'|'.join(branches)})" if len(branches) > 1 else branches[0]
+
+
+def _words(language: str, name: str) -> list[str]:
+    return [word for pattern in _lists(language)[name] for word in expand(pattern)]
+
+
+@functools.cache
+def _lists(language: str) -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parent / language / "words.toml").read_text("utf-8"))

@@ -1,0 +1,154 @@
+"""A record's working state, which the stages of the pipeline read and add to."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+
+from mner.records import Assertion, Attribute, Code, Entity, Kind, Options
+from mner.spans import Span
+
+# The layers that the built-in stages add, beside the tagger's heads.
+HEADINGS = "headings"
+LIST_MARKS = "list_marks"
+CUES = "cues"
+SENTENCES = "sentences"
+CLAUSES = "clauses"
+
+_START = attrgetter("start")
+
+
+@dataclass(slots=True)
+class OffsetMap:
+    """Maps offsets between a source text and its normalised text, which is never longer.
+
+    The two run level from each of `text_starts` and the matching one of `source_starts`.
+    """
+
+    text_starts: list[int] = field(default_factory=lambda: [0])
+    source_starts: list[int] = field(default_factory=lambda: [0])
+
+    def to_source(self, start: int, end: int) -> tuple[int, int]:
+        """Returns where a range of the normalised text came from."""
+        first = bisect_right(self.text_starts, start) - 1
+        last = bisect_left(self.text_starts, end, lo=1) - 1
+        return (
+            start - self.text_starts[first] + self.source_starts[first],
+            end - self.text_starts[last] + self.source_starts[last],
+        )
+
+    def to_text(self, offset: int) -> int:
+        """Returns where an offset of the source went. One in removed space moves past it."""
+        following = bisect_right(self.source_starts, offset)
+        moved = offset - self.source_starts[following - 1] + self.text_starts[following - 1]
+        if following == len(self.text_starts):
+            return moved
+        return min(moved, self.text_starts[following])
+
+
+@dataclass(slots=True, eq=False)
+class Facts:
+    """What is reported of a mention. A field is `None` until its stage has run."""
+
+    # Its place in the source. A mention with none is not reported.
+    source_span: Span | None
+    kind: Kind
+    section: str | None = None
+    assertion: Assertion | None = None
+    attributes: tuple[Attribute, ...] | None = None
+    codes: tuple[Code, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Mention(Span):
+    """A span that names something clinical, with the facts found for it so far."""
+
+    kind: Kind
+    facts: Facts
+    # The shorter mentions that overlap this one. They are not context for any other.
+    nested: list["Mention"] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Doc:
+    """One record on its way through the pipeline.
+
+    All spans count the characters of `text`, which is `source` normalised. Each layer is in the
+    order of the text, and its spans do not overlap.
+    """
+
+    source: str
+    text: str
+    offsets: OffsetMap
+    options: Options
+    # The model that finds the mentions, or empty if the caller gave them.
+    model: str = ""
+    mentions: list[Mention] = field(default_factory=list)
+    layers: dict[str, list[Span]] = field(default_factory=dict)
+    # The same text with other mentions, which must not be context for this doc's own.
+    side_docs: list["Doc"] = field(default_factory=list)
+    _facts: list[Facts] = field(default_factory=list)
+
+    def from_source(self, span: Span) -> Span:
+        """Returns a span of the source as a span of the text."""
+        start, end = self.offsets.to_text(span.start), self.offsets.to_text(span.end)
+        return Span(start, end, span.label, span.score)
+
+    def set_mentions(self, spans: Sequence[Span], kinds: Mapping[str, Kind]) -> None:
+        """Makes a mention of each span of the source. `kinds` has the kind of each label."""
+        to_text = self.offsets.to_text
+        self.mentions = [
+            Mention(
+                start=to_text(span.start),
+                end=to_text(span.end),
+                label=span.label,
+                score=span.score,
+                kind=kinds[span.label],
+                facts=Facts(source_span=span, kind=kinds[span.label]),
+            )
+            for span in spans
+        ]
+        self._facts = [mention.facts for mention in self.mentions]
+
+    def all_mentions(self) -> Iterator[Mention]:
+        """Yields each mention, and after it those nested in it."""
+        for mention in self.mentions:
+            yield mention
+            yield from mention.nested
+
+    def set_aside(self, mentions: Sequence[Mention], context: Sequence[Mention] = ()) -> None:
+        """Starts a side doc for `mentions`. What the stages find there for `context` is ignored."""
+        copies = [replace(each, facts=Facts(None, each.kind), nested=[]) for each in context]
+        together = sorted([*mentions, *copies], key=_START)
+        self.side_docs.append(
+            replace(self, mentions=together, layers=dict(self.layers), side_docs=[])
+        )
+
+    def with_side_docs(self) -> list["Doc"]:
+        """Returns this doc and its side docs, at any depth."""
+        return [self, *(doc for side in self.side_docs for doc in side.with_side_docs())]
+
+    def span_at(self, layer: str, offset: int) -> Span | None:
+        """Returns the span of a layer that holds `offset` or ends there."""
+        spans = self.layers[layer]
+        index = bisect_right(spans, offset, key=_START) - 1
+        return spans[index] if index >= 0 and offset <= spans[index].end else None
+
+    def entities(self) -> list[Entity]:
+        """Returns the mentions that reach the minimum score, at their offsets in the source."""
+        return [
+            Entity(
+                start=span.start,
+                end=span.end,
+                text=self.source[span.start : span.end],
+                label=span.label,
+                score=span.score,
+                section=facts.section,
+                assertion=facts.assertion,
+                attributes=facts.attributes,
+                codes=facts.codes,
+                kind=facts.kind,
+            )
+            for facts in self._facts
+            if (span := facts.source_span) and span.score >= self.options.min_score
+        ]
