@@ -17,6 +17,9 @@ class Kind(enum.StrEnum):
     TEST = "test"
     IMAGING = "imaging"
     ANATOMY = "anatomy"
+    ALLERGEN = "allergen"
+    HABIT = "habit"
+    ORGANISM = "organism"
     UNKNOWN = "unknown"
 
 

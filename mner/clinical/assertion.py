@@ -62,6 +62,8 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
     built: dict[tuple[_Claim, ...], Assertion] = {(): _PLAIN}  # the items of a list share one
     for mention, heading in pair_with_headings(doc):
         own = claims[mention.facts]
+        if doc.text[mention.start : mention.end] in vocabulary.denied_names:
+            own[Certainty] = _Claim(Certainty.ABSENT, (mention,))
         if heading and (verdict := _verdict_of_heading(heading, mention.kind)):
             own.setdefault(type(verdict), _Claim(verdict, (heading,)))
         key = tuple(own.values())

@@ -11,6 +11,8 @@ Verdict = Certainty | Experiencer | Temporality
 FINDINGS = frozenset({Kind.DISEASE, Kind.SYMPTOM})
 TESTS = frozenset({Kind.TEST, Kind.IMAGING})
 _TREATMENTS = frozenset({Kind.DRUG, Kind.PROCEDURE})
+# What can be denied or doubted as a finding can.
+_CONDITIONS = FINDINGS | {Kind.ALLERGEN, Kind.HABIT, Kind.ORGANISM}
 _CARE = _TREATMENTS | TESTS
 _ALL = frozenset(Kind)
 
@@ -18,19 +20,19 @@ _ALL = frozenset(Kind)
 # A negative test was still done, and the leg in "no leg pain" is still there.
 TABLES: dict[str, tuple[Verdict, frozenset[Kind]]] = {
     "present": (Certainty.PRESENT, _ALL),
-    "absent": (Certainty.ABSENT, FINDINGS | _TREATMENTS),
-    "gone": (Certainty.ABSENT, FINDINGS),
+    "absent": (Certainty.ABSENT, _CONDITIONS | _TREATMENTS),
+    "gone": (Certainty.ABSENT, _CONDITIONS),
     "withheld": (Certainty.ABSENT, _CARE),
-    "possible": (Certainty.POSSIBLE, FINDINGS),
+    "possible": (Certainty.POSSIBLE, _CONDITIONS),
     "unexplained": (Certainty.POSSIBLE, frozenset({Kind.DISEASE})),
-    "condition": (Certainty.HYPOTHETICAL, FINDINGS | _CARE),
-    "risk": (Certainty.HYPOTHETICAL, FINDINGS),
+    "condition": (Certainty.HYPOTHETICAL, _CONDITIONS | _CARE),
+    "risk": (Certainty.HYPOTHETICAL, _CONDITIONS),
     "planned": (Certainty.HYPOTHETICAL, _CARE),
     "patient": (Experiencer.PATIENT, _ALL),
     "other": (Experiencer.OTHER, _ALL),
     "current": (Temporality.CURRENT, _ALL),
     "past": (Temporality.PAST, _ALL),
-    "stopped": (Temporality.PAST, _TREATMENTS),
+    "stopped": (Temporality.PAST, _TREATMENTS | {Kind.HABIT}),
 }
 # Where a cue stands, seen from its mention.
 POSITIONS = ("before", "just_before", "after", "just_after")

@@ -35,7 +35,7 @@ _LAYOUT = dict.fromkeys(TABLES, POSITIONS) | {
     "scope": SCOPE_LISTS,
     "headings": (*SECTIONS, DIFFERENTIAL, "other"),
     "labels": tuple(kind.value for kind in Kind if kind is not Kind.UNKNOWN),
-    "mentions": ("never_hold", "never_start", "may_be"),
+    "mentions": ("never_hold", "never_start", "may_be", "denied"),
 }
 
 
@@ -72,7 +72,8 @@ class Vocabulary:
 
         listed = _table([*ours, *own], "mentions")
         self.names = {phrase for phrase, key in listed.items() if key == "may_be"}
-        self.cuts = {phrase: key for phrase, key in listed.items() if key != "may_be"}
+        self.denied_names = {phrase for phrase, key in listed.items() if key == "denied"}
+        self.cuts = {phrase: key for phrase, key in listed.items() if key.startswith("never")}
         self.find_cutting_cues = functools.lru_cache(1 << 14)(PhraseMatcher(self.cuts).find)
 
         labels = _table([*ours, *own], "labels")

@@ -71,6 +71,12 @@ class _KindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Kind.ValueType],
     """An imaging examination."""
     KIND_ANATOMY: _Kind.ValueType  # 8
     """A part of the body."""
+    KIND_ALLERGEN: _Kind.ValueType  # 9
+    """What the patient is allergic to."""
+    KIND_HABIT: _Kind.ValueType  # 10
+    """Tobacco, alcohol or a drug of abuse."""
+    KIND_ORGANISM: _Kind.ValueType  # 11
+    """A bacterium, a virus or another organism."""
 
 class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
     """What sort of thing a label names. More kinds may come; treat those as KIND_UNKNOWN."""
@@ -93,6 +99,12 @@ KIND_IMAGING: Kind.ValueType  # 7
 """An imaging examination."""
 KIND_ANATOMY: Kind.ValueType  # 8
 """A part of the body."""
+KIND_ALLERGEN: Kind.ValueType  # 9
+"""What the patient is allergic to."""
+KIND_HABIT: Kind.ValueType  # 10
+"""Tobacco, alcohol or a drug of abuse."""
+KIND_ORGANISM: Kind.ValueType  # 11
+"""A bacterium, a virus or another organism."""
 Global___Kind: _TypeAlias = Kind  # noqa: Y015
 
 class _Certainty:

@@ -51,6 +51,7 @@ def _link_unknown(links: Links, index: int) -> None:
 _LINKERS: dict[Kind, Callable[[Links, int], None]] = {
     Kind.DISEASE: link_duration,
     Kind.SYMPTOM: link_duration,
+    Kind.HABIT: link_duration,
     Kind.DRUG: link_order,
     Kind.TEST: link_value,
     Kind.IMAGING: link_value,
