@@ -11,6 +11,8 @@ from mner.batching import in_batches
 from mner.clinical.codes import Terms
 from mner.clinical.normalization import normalize
 from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
+from mner.clinical.word_list import WordList
+from mner.clinical.word_table import read_word_list
 from mner.doc import Doc
 from mner.errors import MnerError
 from mner.models.catalogue import DEFAULT_MODEL, bundled_names, fingerprint, locate
@@ -34,6 +36,7 @@ class Extractor:
         models: Sequence[tuple[ModelInfo, Tagger]],
         vocabulary: Vocabulary | None = None,
         terms: Terms | None = None,
+        words: WordList | None = None,
     ) -> None:
         self._infos = {info.name: info for info, _ in models}
         self._taggers = {info.name: tagger for info, tagger in models}
@@ -46,7 +49,9 @@ class Extractor:
             {self._taggers[name].language: name for name in bundled} if shares_records else {}
         )
         self._vocabulary = vocabulary or standard_vocabulary()
-        self._stages = build_pipeline(self._taggers, self._vocabulary, terms)
+        self._stages = build_pipeline(
+            self._taggers, self._vocabulary, terms, words or WordList({}, {})
+        )
 
     @classmethod
     def load(
@@ -56,6 +61,7 @@ class Extractor:
         device: str = Settings.device,
         terms: str | os.PathLike[str] | None = None,
         cues: str | os.PathLike[str] | None = None,
+        words: str | os.PathLike[str] | None = None,
         encoding: str = Settings.encoding,
     ) -> Self:
         """Loads bundled models by name and saved ones by folder, or else all the bundled ones.
@@ -69,6 +75,7 @@ class Extractor:
             device: `cpu`, `cuda`, or `auto` for a GPU if there is one that mner can use.
             terms: A table of codes to link entities to.
             cues: A file of cues and headings that extends mner's own.
+            words: A table of names to add, and of names never to report.
             encoding: The encoding of these files.
 
         Raises:
@@ -79,6 +86,7 @@ class Extractor:
             device=device,
             terms=None if terms is None else Path(terms),
             cues=None if cues is None else Path(cues),
+            words=None if words is None else Path(words),
             encoding=encoding,
         )
         return cls.from_settings(settings)
@@ -118,7 +126,10 @@ class Extractor:
                 name=folder.name, labels=tuple(tagger.kinds), version=fingerprint(folder)
             )
             models.append((info, tagger))
-        return cls(models, vocabulary, terms)
+        kinds = {label: kind for _, tagger in models for label, kind in tagger.kinds.items()}
+        kinds = vocabulary.override_kinds(kinds) if vocabulary else kinds
+        words = read_word_list(settings.words, settings.encoding, kinds) if settings.words else None
+        return cls(models, vocabulary, terms, words)
 
     @property
     def threads(self) -> int:

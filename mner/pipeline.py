@@ -14,6 +14,7 @@ from mner.clinical.sections import assign_sections
 from mner.clinical.sentences import split_sentences
 from mner.clinical.tagging import tag_mentions
 from mner.clinical.vocabulary import Vocabulary
+from mner.clinical.word_list import WordList, add_listed_names, hide_listed_names
 from mner.doc import Doc
 from mner.tagger import Tagger
 
@@ -22,14 +23,16 @@ Stage = Callable[[Sequence[Doc]], None]
 
 
 def build_pipeline(
-    taggers: Mapping[str, Tagger], vocabulary: Vocabulary, terms: Terms | None
+    taggers: Mapping[str, Tagger], vocabulary: Vocabulary, terms: Terms | None, words: WordList
 ) -> list[Stage]:
     """Returns the stages. Each may read what those before it have added."""
     return [
         partial(tag_mentions, taggers=taggers, vocabulary=vocabulary),
+        for_each_doc(partial(add_listed_names, words=words)),
         for_each_doc(separate_mentions),
         for_each_doc(partial(find_headings, vocabulary=vocabulary)),
-        for_each_doc(partial(trim_mentions, vocabulary=vocabulary)),
+        for_each_doc(partial(trim_mentions, vocabulary=vocabulary, listed=words.labels)),
+        for_each_doc(partial(hide_listed_names, words=words)),
         for_each_doc(partial(assign_sections, vocabulary=vocabulary)),
         for_each_doc(partial(find_cues, vocabulary=vocabulary)),
         for_each_doc(partial(split_sentences, vocabulary=vocabulary)),

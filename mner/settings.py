@@ -73,6 +73,10 @@ class Settings:
         Path | None,
         Flag("--cues", metavar="FILE", help="Your own cues and headings, added to mner's."),
     ] = None
+    words: Annotated[
+        Path | None,
+        Flag("--words", metavar="FILE", help="A table of names to add, and never to report."),
+    ] = None
     encoding: Annotated[str, ENCODING_FLAG] = "utf-8"
 
     def list_files(self) -> list[Path]:

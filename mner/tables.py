@@ -1,14 +1,18 @@
 """Reads CSV and similar tables, as databases and spreadsheets save them.
 
-Both records and term tables are read here. The caller finds its header among `Table.opening`,
-which also settles the delimiter, and then reads `Table.rows`.
+Records, term tables and word lists are all read here. The caller finds its header among
+`Table.opening`, which also settles the delimiter, and then reads `Table.rows`.
 """
 
 import csv
 import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
+
+from mner.errors import MnerError
+from mner.files import explain_undecodable, read_lines
 
 WRONG_QUOTES = "a quoted cell is not closed, or text follows its quote"
 
@@ -94,3 +98,11 @@ class Table:
                 is_read_again=is_read_again,
             )
             number += len(taken)
+
+
+def read_table(path: Path, encoding: str) -> Table:
+    """Reads a whole file as a table."""
+    lines = list(read_lines(path, encoding))
+    if any("\0" in line[:2] for line in lines[:2]):  # UTF-16 that was read as another encoding
+        raise MnerError(explain_undecodable(path, encoding))
+    return Table(line.replace("\0", "") for line in lines)  # fixed-width exports pad with NUL

@@ -82,7 +82,14 @@ def test_toml_is_a_recipe_or_cues(text):
         assert Vocabulary(Path("example")).cues.find(table["absent"]["before"][0])
 
 
-@pytest.mark.parametrize("text", blocks("csv"))
+@pytest.mark.parametrize("text", [each for each in blocks("csv") if "code" not in each.values[0]])
+def test_a_word_list_adds_its_names(text):
+    Path("words.csv").write_text(text, "utf-8")
+    (entity,) = Extractor.load(words="words.csv").annotate("高血压门诊予康复新液。").entities
+    assert (entity.text, entity.label, entity.score) == ("康复新液", "drug", 1)
+
+
+@pytest.mark.parametrize("text", [each for each in blocks("csv") if "code" in each.values[0]])
 def test_a_term_table_links_what_the_page_says(text):
     Path("terms.csv").write_text(text, "utf-8")
     terms = Terms.load(Path("terms.csv"))

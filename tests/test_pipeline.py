@@ -10,6 +10,7 @@ from mner import Options
 from mner.clinical.characters import normalize_characters
 from mner.clinical.normalization import normalize
 from mner.clinical.vocabulary import standard_vocabulary
+from mner.clinical.word_list import WordList
 from mner.doc import CLAUSES, CUES, HEADINGS, SENTENCES, Doc
 from mner.pipeline import build_pipeline
 from mner.spans import Span
@@ -24,7 +25,7 @@ def processed(case, **other_heads):
     text, offsets = normalize(source)
     doc = Doc(source=source, text=text, offsets=offsets, options=Options(), model="fixed")
     taggers = {"fixed": FixedTagger(mentions, **other_heads)}
-    for stage in build_pipeline(taggers, standard_vocabulary(), None):
+    for stage in build_pipeline(taggers, standard_vocabulary(), None, WordList({}, {})):
         stage([doc])
     return doc
 

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Container
 from dataclasses import replace
 
 from mner.clinical.vocabulary import Vocabulary
@@ -13,11 +14,12 @@ _PUNCTUATION = re.compile(r"[ \n:,;.、。-]*")
 _LONGEST_CUE = 48
 
 
-def trim_mentions(doc: Doc, vocabulary: Vocabulary) -> None:
+def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> None:
     """Drops the mentions that are only a cue or a heading, and trims those that hold one.
 
     A cue inside a mention is hidden, so "denies" tagged as a symptom would make what follows
-    present. A caller's own spans are reported as given, but hide no such cue either.
+    present. A caller's own spans are reported as given, but hide no such cue either. A name
+    in `listed`, the hospital's word list, holds no cue.
     """
     names: list[Mention] = []
     nameless: list[Mention] = []
@@ -26,7 +28,8 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary) -> None:
         start, end = mention.start, mention.end
         if doc.text[start:end] not in vocabulary.names:
             start, end = _cut_headings(doc, heading_ends, start, end)
-            start, end = _cut_cues(doc.text, start, end, vocabulary)
+            if doc.text[start:end] not in listed:
+                start, end = _cut_cues(doc.text, start, end, vocabulary)
         if (start, end) == (mention.start, mention.end):
             names.append(mention)
         elif start < end:

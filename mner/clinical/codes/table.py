@@ -14,8 +14,7 @@ from mner.clinical.codes.columns import (
     has_other_heading,
 )
 from mner.errors import MnerError
-from mner.files import explain_undecodable, read_lines
-from mner.tables import WRONG_QUOTES, Row, Table
+from mner.tables import WRONG_QUOTES, Row, read_table
 
 _log = logging.getLogger(__name__)
 
@@ -31,7 +30,7 @@ _EMPTY = frozenset({"", "-", "/", "无", "null", "n/a", "#n/a", "\\n"})
 # pandas adds .0 to a numeric code. In a short code it is real, as in ICD-9's 250.0.
 _WHOLE_NUMBER = re.compile(r"^(\d{5,})\.0$")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
-_LABELS = {
+CHINESE_LABELS = {
     "疾病": "disease",
     "诊断": "disease",
     "症状": "symptom",
@@ -42,6 +41,9 @@ _LABELS = {
     "手术": "procedure",
     "检验": "lab_test",
     "影像": "imaging",
+    "过敏原": "allergen",
+    "嗜好": "habit",
+    "微生物": "organism",
 }
 
 
@@ -58,10 +60,7 @@ class Term:
 
 def read_terms(path: Path, encoding: str) -> list[Term]:
     """Reads every name and synonym in a term table. Raises `MnerError` if the table is unclear."""
-    lines = list(read_lines(path, encoding))
-    if any("\0" in line[:2] for line in lines[:2]):  # UTF-16 that was read as another encoding
-        raise MnerError(explain_undecodable(path, encoding))
-    table = Table(line.replace("\0", "") for line in lines)  # fixed-width exports pad with NUL
+    table = read_table(path, encoding)
     first_line, delimiter, columns = _find_layout(path, list(table.opening()))
     terms: list[Term] = []
     incomplete = []
@@ -126,7 +125,7 @@ def _to_terms(cells: Sequence[str], columns: Columns) -> list[Term]:
     synonyms = [synonym for text in lists if text for synonym in _split_synonyms(text)]
     system = cell(columns.system) or DEFAULT_SYSTEM
     label = cell(columns.label).lower()
-    label = _LABELS.get(label, label)
+    label = CHINESE_LABELS.get(label, label)
     return [
         Term(code=code, name=text, system=system, label=label, is_synonym=index > 0)
         for index, text in enumerate([name, *synonyms])
