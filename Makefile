@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 CONFIGURE := $(BIN)/cmake -G Ninja -DMNER_WERROR=ON -DPython_EXECUTABLE=$(BIN)/python \
 	-Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
 
-.PHONY: demo test pytest lint format sanitize sanitized-build stubs benchmark gpu gpu-wheels
+.PHONY: demo test pytest lint format sanitize sanitized-build api stubs benchmark gpu gpu-wheels
 .PHONY: zh-clinical en-clinical
 
 demo: .venv/installed
@@ -63,6 +63,9 @@ gpu-wheels:
 	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --python-version 3.12 \
 		--platform manylinux2014_x86_64 --platform manylinux_2_28_x86_64 --dest build/wheels \
 		ahocorasick-rs opencc pytorch-crf
+
+api: .venv/installed
+	$(BIN)/python -m docs.write_api
 
 STUBS ?= .
 stubs:

@@ -1,4 +1,4 @@
-"""What mner raises when the cause is its input or surroundings. No message holds record text."""
+"""The errors that mner raises for a bad input or setup. No message holds record text."""
 
 
 class MnerError(Exception):

@@ -112,11 +112,9 @@ class Extractor:
         for batch in in_batches(requests_of(records, options), size=lambda request: request.cost):
             yield from self.answer_batch(batch)
 
-    # The rest serves the commands, the server and Ray, and is not part of the public interface.
-
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
-        """Loads the models and the files that the settings name."""
+        """Loads the models and the files that the settings name. Internal."""
         vocabulary = Vocabulary(settings.cues, settings.encoding) if settings.cues else None
         terms = Terms.load(settings.terms, settings.encoding) if settings.terms else None
         models = []
@@ -133,16 +131,16 @@ class Extractor:
 
     @property
     def threads(self) -> int:
-        """How many threads the models use when this thread calls them."""
+        """How many threads the models use when this thread calls them. Internal."""
         return max(tagger.threads for tagger in self._taggers.values())
 
     def use_threads(self, count: int) -> None:
-        """Sets `threads` for the calling thread."""
+        """Sets `threads` for the calling thread. Internal."""
         for tagger in self._taggers.values():
             tagger.use_threads(count)
 
     def answer_batch(self, requests: Sequence[Request]) -> list[Result]:
-        """Returns one result for each request, in order. A bad one does not affect the others."""
+        """Returns one result for each request, in order. A bad one affects no other. Internal."""
         refusals = [self._refusal(request) for request in requests]
         accepted = [each for each, refusal in zip(requests, refusals, strict=True) if not refusal]
         answers = iter(self._answer(accepted))

@@ -24,6 +24,8 @@ class Kind(enum.StrEnum):
 
 
 class Certainty(enum.StrEnum):
+    """Whether a mention holds. `HYPOTHETICAL` is a condition, a risk or a plan."""
+
     PRESENT = "present"
     ABSENT = "absent"
     POSSIBLE = "possible"
@@ -31,24 +33,34 @@ class Certainty(enum.StrEnum):
 
 
 class Experiencer(enum.StrEnum):
+    """Whom a mention is about."""
+
     PATIENT = "patient"
     OTHER = "other"
 
 
 class Temporality(enum.StrEnum):
+    """When a mention holds. `PAST` means that it is told as history, not that it has ended."""
+
     CURRENT = "current"
     PAST = "past"
 
 
 @dataclass(frozen=True, slots=True)
 class Cue:
+    """The place of words that decided an assertion, such as 否认 or "history of"."""
+
     start: int
     end: int
 
 
 @dataclass(frozen=True, slots=True)
 class Assertion:
-    """What the text says of a mention, and the words that say so."""
+    """What the text says of a mention.
+
+    Attributes:
+        cues: The words behind each value other than the default.
+    """
 
     certainty: Certainty = Certainty.PRESENT
     experiencer: Experiencer = Experiencer.PATIENT
@@ -58,7 +70,16 @@ class Assertion:
 
 @dataclass(frozen=True, slots=True)
 class Attribute:
-    """A quantity has `value` and perhaps a `comparator`, or `low` and `high`. Units are UCUM."""
+    """A detail of an entity, such as a drug's dose, with its own place in the text.
+
+    A quantity has `value` and perhaps a `comparator`, or else `low` and `high`. What is not one
+    number or range, such as a route, has only its text.
+
+    Attributes:
+        kind: `dose`, `frequency`, `route`, `duration` or `value`. Later releases may add kinds.
+        comparator: `<`, `<=`, `>` or `>=`.
+        unit: In UCUM. Units are never converted.
+    """
 
     kind: str
     start: int
@@ -73,6 +94,13 @@ class Attribute:
 
 @dataclass(frozen=True, slots=True)
 class Code:
+    """A row of the term table that an entity was linked to.
+
+    Attributes:
+        display: The code's own name in the table.
+        score: 1 for an exact match, and less for each way in which the mention differs.
+    """
+
     system: str
     code: str
     display: str
@@ -81,9 +109,16 @@ class Code:
 
 @dataclass(frozen=True, slots=True)
 class Entity:
-    """With the default offset unit, `text == record.text[start:end]`.
+    """A mention in a record, with its facts. The field of a stage that did not run is `None`.
 
-    The field of a stage that did not run is `None`. Text under no known heading has section `""`.
+    Attributes:
+        start: With the default offset unit, `text == record.text[start:end]`.
+        label: As the model or the caller names it.
+        score: The chance that the span and the label are right.
+        section: Such as `past_history`, or `""` under no known heading.
+        attributes: In the order of the text.
+        codes: The best first.
+        kind: The label's kind. It takes no part in comparisons, and is ignored in a caller's spans.
     """
 
     start: int
@@ -100,7 +135,16 @@ class Entity:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """If `entities` is given, even empty, those go through the stages and no model runs."""
+    """One text to read.
+
+    Attributes:
+        id: Returned with the result. It need not be unique.
+        text: At most 1,000,000 characters.
+        entities: The caller's own spans. If given, even empty, they go through the stages and no
+            model runs.
+        date: When the record was written, in ISO 8601. Any other is left out, with a warning.
+        metadata: Strings that are passed through to the result.
+    """
 
     id: str
     text: str
@@ -111,6 +155,8 @@ class Record:
 
 
 class OffsetUnit(enum.StrEnum):
+    """What offsets count. Python uses code points, Java and JavaScript UTF-16, and Go UTF-8."""
+
     CODE_POINT = "code_point"
     UTF16 = "utf16"
     UTF8 = "utf8"
@@ -118,6 +164,14 @@ class OffsetUnit(enum.StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
+    """The choices that may differ from call to call.
+
+    Attributes:
+        model: The name of a loaded model. By default, the first or that of the record's language.
+        min_score: Entities that score less are left out. That changes no other entity's facts.
+        skip_sections: This and the following switch one stage off, and leave its field `None`.
+    """
+
     model: str = ""
     offset_unit: OffsetUnit = OffsetUnit.CODE_POINT
     min_score: float = 0.0
@@ -128,6 +182,8 @@ class Options:
 
 
 class ErrorCode(enum.StrEnum):
+    """Why a record has no answer."""
+
     INVALID_RECORD = "INVALID_RECORD"
     RECORD_TOO_LARGE = "RECORD_TOO_LARGE"
     INVALID_OPTIONS = "INVALID_OPTIONS"
@@ -138,13 +194,23 @@ class ErrorCode(enum.StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class RecordError:
+    """The error in a record's result. The message never quotes the record."""
+
     code: ErrorCode
     message: str
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """Holds a record's entities or, if `error` is set, why it has none."""
+    """A record's entities or, if `error` is set, why it has none.
+
+    Attributes:
+        model: The model that answered, or `""` if the record brought its own spans.
+        entities: In the order of their starts.
+        model_version: Changes whenever the model's files do.
+        patient_id: This, `date` and `metadata` are the record's, unless it failed. They take no
+            part in comparisons.
+    """
 
     id: str
     model: str = ""
@@ -156,12 +222,15 @@ class Result:
     metadata: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def raise_for_error(self) -> None:
+        """Raises `AnnotationError` if the record failed."""
         if self.error:
             raise AnnotationError(self.error.code, self.error.message)
 
 
 @dataclass(frozen=True, slots=True)
 class ModelInfo:
+    """A loaded model. `version` is the `model_version` of its results."""
+
     name: str
     labels: tuple[str, ...]
     version: str

@@ -60,7 +60,7 @@ class Settings:
             parse_as=list[str],
         ),
     ] = ()
-    device: Annotated[str, DEVICE_FLAG] = DeviceName.AUTO
+    device: Annotated[str, DEVICE_FLAG] = DeviceName.AUTO.value
     terms: Annotated[
         Path | None,
         Flag(

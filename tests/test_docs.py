@@ -1,6 +1,7 @@
 """The examples in the README and the manual run, and their links lead somewhere."""
 
 import json
+import plistlib
 import re
 import shlex
 import tomllib
@@ -9,16 +10,28 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from mner import Extractor
+from docs.write_api import render_api
+from mner import Extractor, Options
 from mner.cli.main import app
 from mner.clinical.codes import Terms
+from mner.clinical.normalization import normalize
 from mner.clinical.vocabulary import Vocabulary
+from mner.doc import Doc
+from mner.export import formats
+from mner.inputs import paths
+from mner.pipeline import for_each_doc
+from mner.spans import Span
 from mner.training.recipes import load_recipe
 from tests.cli.command import ROOT, in_process
 from tests.server.running import Loaded, Server
 
 PAGES = sorted(
-    [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("mner/bundled/*/README.md")]
+    [
+        *ROOT.glob("*.md"),
+        *ROOT.glob("recipes/notes/*.md"),
+        *ROOT.glob("docs/*.md"),
+        *ROOT.glob("mner/bundled/*/README.md"),
+    ]
 )
 USUAL_ADDRESS = "127.0.0.1:50051"
 
@@ -115,3 +128,33 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_api_reference_is_what_the_docstrings_say():
+    assert (ROOT / "docs/api.md").read_text("utf-8") == render_api(), "run make api"
+
+
+def example(name, page="CONTRIBUTING.md"):
+    """Runs the page's example that defines `name`, and returns that."""
+    (program,) = (
+        each.values[0] for each in blocks("python") if each.id == page and name in each.values[0]
+    )
+    exec(program, defined := {})
+    return defined[name]
+
+
+def test_the_guides_stage_adds_its_layer():
+    text, offsets = normalize("１９９８年手术")
+    doc = Doc(source="", text=text, offsets=offsets, options=Options())
+    for_each_doc(example("find_years"))([doc])
+    assert doc.layers == {"years": [Span(0, 4, "year")]}
+
+
+def test_the_guides_reader_and_writer_work_in_the_command(monkeypatch):
+    monkeypatch.setitem(paths._READERS, ".plist", example("read_plist"))
+    monkeypatch.setitem(formats._LAYOUTS, formats.Format.CSV, example("LAYOUT"))
+    Path("notes.plist").write_bytes(plistlib.dumps([{"id": "a", "text": "诊断：肺炎"}]))
+    assert in_process("extract", "notes.plist", "--format", "csv").split() == [
+        "record,entities",
+        "1,1",
+    ]

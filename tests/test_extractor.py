@@ -1,3 +1,5 @@
+import dataclasses
+import inspect
 import itertools
 import logging
 
@@ -5,6 +7,7 @@ import pytest
 
 import mner
 from mner import Entity, ErrorCode, Options, Record, Result
+from mner.settings import Settings
 from tests.taggers import POISON, DictionaryTagger, ObservedExtractor
 
 
@@ -82,3 +85,9 @@ def test_a_minimum_score_leaves_out_exactly_the_entities_below_it():
 def test_two_models_may_not_share_a_name():
     with pytest.raises(mner.MnerError, match="same name"):
         mner.Extractor.load("zh-clinical", "zh-clinical")
+
+
+def test_load_takes_every_setting_with_its_default():
+    keywords = inspect.signature(mner.Extractor.load).parameters.values()
+    defaults = {each.name: each.default for each in keywords if each.kind is each.KEYWORD_ONLY}
+    assert {"models": (), **defaults} == dataclasses.asdict(Settings())
