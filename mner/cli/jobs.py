@@ -6,6 +6,7 @@ function that answers the records: in this process, through a server or on Ray.
 
 import contextlib
 import hashlib
+import itertools
 import logging
 import os
 import stat
@@ -66,6 +67,8 @@ class RecordJob(Generic[OptionsT, ResultT]):
         `models` and `server` say what answers the records. A run resumes only with the same ones.
         """
         records = read_records(self.files, self.settings.encoding, own_entities=self.own_entities)
+        # Read before the output is opened, so that an empty pipe leaves that as it was.
+        records = itertools.chain(list(itertools.islice(records, 1)), records)
         key = self._make_resume_key(models, server)
         example = ""
         with open_writer(self.layout, self.output, key) as writer, progress() as update:

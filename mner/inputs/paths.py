@@ -32,6 +32,10 @@ _READERS: dict[str, Reader] = {
 }
 
 
+class EmptyPipeError(MnerError):
+    """A pipe held nothing. Its writer has probably failed, so the whole job must stop."""
+
+
 def read_records(
     files: Iterable[Path], encoding: str, *, own_entities: bool = False
 ) -> Iterator[Record]:
@@ -43,6 +47,8 @@ def read_records(
         try:
             with contextlib.closing(source):
                 yield from read(source)
+        except EmptyPipeError:
+            raise
         except MnerError as error:
             yield UnreadableRecord.because(str(error), source.name)
     warnings.report()
@@ -56,6 +62,8 @@ def is_pipe(path: Path) -> bool:
 def _read_pipe(source: Source) -> Iterator[Record]:
     """Chooses a reader by the first line that is not blank, because a pipe has no suffix."""
     first = source.peek()
+    if not first:
+        raise EmptyPipeError(f"{source.name} is empty; check the command that should feed it")
     if first.lstrip().startswith("{"):
         return read_json_lines(source)
     header = next(filter(is_header, split_line(first)), None)

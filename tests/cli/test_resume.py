@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import re
 import resource
 import subprocess
@@ -221,3 +222,17 @@ def test_a_disk_that_fills_up(served):
     assert line.startswith("mner: cannot write out: ")
     assert "resuming after" in mner(*arguments, status=3).stderr
     assert OUT.read_bytes() == unbroken
+
+
+@pytest.mark.parametrize("piped", [b"", b"\n \n"])
+@pytest.mark.parametrize("stop_after", [250, None])
+def test_an_empty_pipe_is_an_error_that_leaves_the_output_as_it_was(run, stop_after, piped):
+    run(stop_after=stop_after)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    reading, writing = os.pipe()
+    with open(writing, "wb") as pipe:
+        pipe.write(piped)
+    done = CliRunner().invoke(app, ["extract", f"/dev/fd/{reading}", "--output", str(OUT)])
+    os.close(reading)
+    assert "is empty" in str(done.exception)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
