@@ -65,7 +65,7 @@ class Mention(Span):
 
     kind: Kind
     facts: Facts
-    # The shorter mentions that overlap this one. They are not context for any other.
+    # The mentions that are parts of this name. They are not context for any other.
     nested: list["Mention"] = field(default_factory=list)
 
 

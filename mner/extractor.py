@@ -12,7 +12,7 @@ from mner.clinical.codes import Terms
 from mner.clinical.normalization import normalize
 from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
 from mner.clinical.word_list import WordList
-from mner.clinical.word_table import read_word_list
+from mner.clinical.word_list.table import read_word_list
 from mner.doc import Doc
 from mner.errors import MnerError
 from mner.models.catalogue import DEFAULT_MODEL, bundled_names, fingerprint, locate
@@ -50,7 +50,7 @@ class Extractor:
         )
         self._vocabulary = vocabulary or standard_vocabulary()
         self._stages = build_pipeline(
-            self._taggers, self._vocabulary, terms, words or WordList({}, {})
+            self._taggers, self._vocabulary, terms, words or WordList({}, {}, {})
         )
 
     @classmethod

@@ -8,11 +8,11 @@ from mner.clinical.attributes import link_attributes
 from mner.clinical.codes import Terms, link_codes
 from mner.clinical.cues import find_cues
 from mner.clinical.headings import find_headings
-from mner.clinical.names import trim_mentions
 from mner.clinical.overlaps import separate_mentions
 from mner.clinical.sections import assign_sections
 from mner.clinical.sentences import split_sentences
 from mner.clinical.tagging import tag_mentions
+from mner.clinical.trimming import trim_mentions
 from mner.clinical.vocabulary import Vocabulary
 from mner.clinical.word_list import WordList, add_listed_names, hide_listed_names
 from mner.doc import Doc
@@ -29,7 +29,7 @@ def build_pipeline(
     return [
         partial(tag_mentions, taggers=taggers, vocabulary=vocabulary),
         for_each_doc(partial(add_listed_names, words=words)),
-        for_each_doc(separate_mentions),
+        for_each_doc(partial(separate_mentions, vocabulary=vocabulary)),
         for_each_doc(partial(find_headings, vocabulary=vocabulary)),
         for_each_doc(partial(trim_mentions, vocabulary=vocabulary, listed=words.labels)),
         for_each_doc(partial(hide_listed_names, words=words)),

@@ -1,6 +1,7 @@
 """Declares each setting with which an extractor is loaded, together with its flag.
 
-To add a setting, add a field with a `Flag` to `Settings`, and use it in `Extractor.from_settings`.
+To add a setting, add a field with a `Flag` to `Settings`, use it in `Extractor.from_settings`,
+and give the public `Extractor.load` its keyword.
 It then reaches `extract`, `batch`, `serve`, Ray's workers and the key for resuming.
 """
 

@@ -25,7 +25,7 @@ def processed(case, **other_heads):
     text, offsets = normalize(source)
     doc = Doc(source=source, text=text, offsets=offsets, options=Options(), model="fixed")
     taggers = {"fixed": FixedTagger(mentions, **other_heads)}
-    for stage in build_pipeline(taggers, standard_vocabulary(), None, WordList({}, {})):
+    for stage in build_pipeline(taggers, standard_vocabulary(), None, WordList({}, {}, {})):
         stage([doc])
     return doc
 

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from mner.clinical import scopes
 from mner.clinical.context import MAX_GAP, Context
-from mner.clinical.cues import mask_of
 from mner.clinical.rules import Meaning, Rule, Verdict
 from mner.clinical.sections import pair_with_headings
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
-from mner.clinical.words import zh
+from mner.clinical.word_patterns import zh
 from mner.doc import CLAUSES, CUES, HEADINGS, LIST_MARKS, SENTENCES, Doc, Facts, Mention
 from mner.records import Assertion, Certainty, Cue, Experiencer, Kind, Temporality
 from mner.spans import Span
@@ -52,13 +51,7 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
     """Gives each mention its assertion, from the cues that reach it or else from its heading."""
     if doc.options.skip_assertion:
         return
-    claims: _Claims = defaultdict(dict)
-    context = Context(doc.text, doc.mentions, doc.layers[LIST_MARKS])
-    _CueReader(doc, context, doc.layers[CUES], vocabulary, claims).apply_cues()
-    for outer in doc.mentions:
-        for mention in outer.nested:
-            cues = _find_cues_within(doc, outer, mention, vocabulary)
-            _CueReader(doc, Context(doc.text, [mention]), cues, vocabulary, claims).apply_cues()
+    claims = _CueReader(doc, vocabulary).apply_cues()
     built: dict[tuple[_Claim, ...], Assertion] = {(): _PLAIN}  # the items of a list share one
     for mention, heading in pair_with_headings(doc):
         own = claims[mention.facts]
@@ -74,16 +67,6 @@ def _verdict_of_heading(heading: Span, kind: Kind) -> Verdict | None:
     if heading.label == DIFFERENTIAL and kind not in (Kind.DISEASE, Kind.UNKNOWN):
         return None
     return _HEADING_VERDICTS.get(heading.label)
-
-
-def _find_cues_within(doc: Doc, outer: Span, nested: Span, vocabulary: Vocabulary) -> list[Span]:
-    """Returns the cues inside a span that may qualify one nested in it: {no {fever}}."""
-    start = min(max(outer.start, nested.start - MAX_GAP), nested.start)
-    end = max(min(outer.end, nested.end + MAX_GAP), nested.end)
-    text = doc.text[start:end]
-    hidden = mask_of([Span(nested.start - start, nested.end - start)], text)
-    cues = vocabulary.cues.find(text, hidden)
-    return [Span(start + cue.start, start + cue.end, cue.label) for cue in cues]
 
 
 def _assertion(doc: Doc, claims: Sequence[_Claim]) -> Assertion:
@@ -103,27 +86,25 @@ def _assertion(doc: Doc, claims: Sequence[_Claim]) -> Assertion:
 
 
 class _CueReader:
-    """Applies cues to the mentions of a context, and enters what they say in `claims`."""
+    """Applies a doc's cues to its mentions."""
 
-    def __init__(
-        self,
-        doc: Doc,
-        context: Context,
-        cues: Sequence[Span],
-        vocabulary: Vocabulary,
-        claims: _Claims,
-    ) -> None:
-        self._doc, self._context, self._cues, self._claims = doc, context, cues, claims
-        self._meanings = [vocabulary.meanings[cue.label] for cue in cues]
-        self._cue_starts = [cue.start for cue in cues]
+    def __init__(self, doc: Doc, vocabulary: Vocabulary) -> None:
+        self._doc = doc
+        self._context = Context(doc.text, doc.mentions, doc.layers[LIST_MARKS])
+        self._cues = doc.layers[CUES]
+        self._cue_starts = [cue.start for cue in self._cues]
+        self._meanings = [vocabulary.meanings[cue.label] for cue in self._cues]
+        self._claims: _Claims = defaultdict(dict)
 
-    def apply_cues(self) -> None:
+    def apply_cues(self) -> _Claims:
+        """Returns what the cues say of each mention, by aspect."""
         for number, meaning in enumerate(self._meanings):
             for rule in meaning.rules:
                 if not rule.looks_ahead:
                     self._look_behind(rule, number)
                 elif self._has_effect(rule, self._cues[number]):
                     self._look_ahead(rule, number)
+        return self._claims
 
     def _has_effect(self, rule: Rule, cue: Span) -> bool:
         """Whether a cue says anything. "Now" and "the patient" only overrule a heading."""

@@ -27,13 +27,13 @@ def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
     context = Context(doc.text, doc.mentions)
     list_marks = list(_find_list_marks(context))
     minus_signs = _find_minus_signs(context)
-    hidden = mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
+    hidden = _mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
     cues = vocabulary.cues.find(doc.text, hidden)
     doc.layers[CUES] = sorted([*cues, *minus_signs]) if minus_signs else cues
     doc.layers[LIST_MARKS] = list_marks
 
 
-def mask_of(spans: Sequence[Span], text: str) -> bytearray:
+def _mask_of(spans: Sequence[Span], text: str) -> bytearray:
     """Returns a byte for each character of the text, which is 1 where a span covers it."""
     mask = bytearray(len(text))
     for span in spans:

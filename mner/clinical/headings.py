@@ -5,7 +5,7 @@ import re
 from mner.clinical.characters import HAN
 from mner.clinical.context import Context
 from mner.clinical.vocabulary import Vocabulary
-from mner.clinical.words import en, zh
+from mner.clinical.word_patterns import en, zh
 from mner.doc import HEADINGS, Doc
 from mner.spans import Span
 
@@ -65,7 +65,7 @@ def _is_set_off(doc: Doc, context: Context, candidate: Span, current_topic: str)
     text, start, end, topic = doc.text, candidate.start, candidate.end, candidate.label
     opens_line = _follows(_LINE_START, text, start)
     if opens_line and _ENDS_LINE.match(text, end):
-        return True
+        return not _is_listed_finding(context, candidate)
     opens_sentence = opens_line or _follows(_SENTENCE_START, text, start)
     if opens_sentence and current_topic in HISTORIES and topic in ("examination", "results"):
         return not context.is_finding_at(start)  # 查体见 and "On exam there is", but not PE
@@ -76,6 +76,16 @@ def _is_set_off(doc: Doc, context: Context, candidate: Span, current_topic: str)
         return False
     first, last = doc.offsets.to_source(start, end)
     return doc.source[first:last].isupper() and not doc.source[last : last + 12].isupper()
+
+
+def _is_listed_finding(context: Context, candidate: Span) -> bool:
+    """Whether a phrase on its own line is an item in a list of findings, as PE may be."""
+    if not context.is_finding_at(candidate.start):
+        return False
+    is_last = not context.text[candidate.end : candidate.end + 2].strip()
+    continues_list = is_last or context.is_finding_at(candidate.end + 1)
+    is_between = continues_list and context.is_end_of_mention(candidate.start - 1)
+    return is_between or _follows(_ITEM_START, context.text, candidate.start)
 
 
 def _follows(pattern: re.Pattern[str], text: str, offset: int) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from mner.clinical.characters import HAN, normalize_characters
-from mner.clinical.words import en, zh
+from mner.clinical.word_patterns import en, zh
 from mner.doc import OffsetMap
 
 # Any white space but a single space.

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Iterator
 from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick
@@ -65,15 +65,8 @@ class PhraseMatcher:
         """
         found: list[tuple[int, int, str]] = []
         reached = 0
-        text += "\0"  # it also stands before the first character, at index -1
-        # Matches come in the order of their ends.
-        for number, start, end in self._automaton.find_matches_as_indexes(text, overlapping=True):
-            not_before, not_after, phrase, final = self._entries[number]
-            if text[start - 1] in not_before or text[end : end + 1] in not_after:
-                continue
-            if final and not _NEXT_WORD.match(text, end):
-                phrase = final
-            if not phrase or hidden.find(1, start, end) >= 0:
+        for start, end, phrase in self.find_all(text):
+            if hidden.find(1, start, end) >= 0:
                 continue
             if start < reached:
                 kept = len(found)
@@ -85,6 +78,18 @@ class PhraseMatcher:
             found.append((start, end, phrase))
             reached = end
         return list(itertools.starmap(Span, found))
+
+    def find_all(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Yields the start, end and listed form of every match, in the order of their ends."""
+        text += "\0"  # it also stands before the first character, at index -1
+        for number, start, end in self._automaton.find_matches_as_indexes(text, overlapping=True):
+            not_before, not_after, phrase, final = self._entries[number]
+            if text[start - 1] in not_before or text[end : end + 1] in not_after:
+                continue
+            if final and not _NEXT_WORD.match(text, end):
+                yield start, end, final
+            elif phrase:
+                yield start, end, phrase
 
 
 def _not_after(phrase: str) -> Container[str]:

@@ -7,7 +7,7 @@ from typing import Protocol
 from mner.clinical.context import Context, Gaps
 from mner.clinical.en import scopes as english
 from mner.clinical.rules import Rule
-from mner.clinical.words import either, en
+from mner.clinical.word_patterns import either, en
 from mner.clinical.zh import scopes as chinese
 from mner.records import Certainty, Experiencer, Kind
 from mner.spans import Span

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from mner.clinical.context import Context
 from mner.clinical.headings import HISTORIES
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
-from mner.clinical.words import either
+from mner.clinical.word_patterns import either
 from mner.doc import HEADINGS, Doc, Mention
 from mner.spans import Span
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mner.clinical.characters import normalize_characters
 from mner.clinical.phrases import PhraseMatcher, expand
 from mner.clinical.rules import POSITIONS, SCOPE_LISTS, TABLES, Meaning, meaning_of
-from mner.clinical.words import LANGUAGES
+from mner.clinical.word_patterns import LANGUAGES
 from mner.errors import MnerError
 from mner.files import open_text
 from mner.records import Kind
@@ -74,7 +74,7 @@ class Vocabulary:
         self.names = {phrase for phrase, key in listed.items() if key == "may_be"}
         self.denied_names = {phrase for phrase, key in listed.items() if key == "denied"}
         self.cuts = {phrase: key for phrase, key in listed.items() if key.startswith("never")}
-        self.find_cutting_cues = functools.lru_cache(1 << 14)(PhraseMatcher(self.cuts).find)
+        self.cutting_cues = PhraseMatcher(self.cuts)
 
         labels = _table([*ours, *own], "labels")
         self._kinds = {_label_words(phrase): Kind(key) for phrase, key in labels.items()}

@@ -86,6 +86,42 @@ def test_a_nested_span_has_facts_of_its_own(text, outer, nested, fact):
     assert fact in facts_of(text, (outer, "symptom"), nested)
 
 
+@pytest.mark.parametrize(
+    ("text", "spans", "fact"),
+    [
+        ("右上腹痛(-)", [("右上腹", "anatomy"), ("腹痛", "symptom")], "absent"),
+        (
+            "右上腹痛、发热3天",
+            [("右上腹", "anatomy"), ("发热", "symptom"), ("腹痛", "symptom")],
+            "duration=3天",
+        ),
+        (
+            "Denies flu but has cough",
+            [("Denies flu but has cough", "sign"), ("cough", "sign")],
+            "present",
+        ),
+        ("Cough, denies flu", [("Cough, denies flu", "sign"), ("Cough", "sign")], "present"),
+        (
+            "Elevated AST and ALT.",
+            [("AST", "test"), ("ALT", "drug"), ("ALT", "test")],
+            "value=Elevated",
+        ),
+        (
+            "发热伴咳嗽3天",
+            [("咳嗽", "allergen"), ("咳嗽", "symptom"), ("发热", "symptom")],
+            "duration=3天",
+        ),
+    ],
+)
+def test_a_span_that_is_no_part_of_a_name_is_read_by_itself(text, spans, fact):
+    assert fact in facts_of(text, *spans)
+
+
+def test_a_span_over_a_list_gives_its_dose_to_no_other_item():
+    spans = ("aspirin, metformin", "drug"), ("metformin", "drug"), ("aspirin", "drug")
+    assert "dose=500_mg" not in facts_of("aspirin, metformin 500 mg", *spans)
+
+
 def test_a_span_of_unknown_label_is_read_beside_the_known_ones():
     text = "否认肝炎，结核，哮喘史。"
     assert "absent" in facts_of(text, ("肝炎", "disease"), ("哮喘", "disease"), ("结核", "X"))

@@ -6,7 +6,7 @@ import pytest
 
 import mner
 from mner import Entity, Extractor, Kind, MnerError, ModelInfo, Record
-from mner.clinical.word_table import read_word_list
+from mner.clinical.word_list.table import read_word_list
 from tests.cli.command import in_process
 from tests.clinical.markup import FixedTagger, facts, parse
 from tests.server.running import Loaded, Server
@@ -20,6 +20,11 @@ chest pain,symptom
 FH,disease
 高血压门诊,never
 无力,never
+无尿,symptom
+Mg,test
+3TC,drug
+左肾,anatomy
+肾盂积水,disease
 """
 
 
@@ -48,6 +53,9 @@ def found(case, path):
         ("2型{糖尿|@symptom}{病酮症酸中毒}", [("糖尿", "symptom"), ("病酮症酸中毒", "disease")]),
         ("😷 {CHEST|@anatomy}  {Pain}", [("CHEST  Pain", "symptom")]),
         ("chest painting", []),
+        ("无{尿频|@symptom}", [("尿频", "symptom")]),
+        ("81 mg, Ｍｇ 0.8, 13TC, 3TC", [("Ｍｇ", "test"), ("3TC", "drug")]),
+        ("左肾盂积水，左肾", [("肾盂积水", "disease"), ("左肾", "anatomy")]),
         ("予康復新液", [("康復新液", "drug")]),
         ("Known FH on a statin.", [("FH", "disease")]),
         ("FH: {gout}", [("gout", "disease")]),

@@ -5,7 +5,7 @@ import re
 from mner.clinical.attributes.links import REACH, Links
 from mner.clinical.attributes.numbers import START
 from mner.clinical.attributes.patterns import DURATION
-from mner.clinical.words import en, zh
+from mner.clinical.word_patterns import en, zh
 from mner.spans import Span
 
 _LONGEST_DURATION = 24

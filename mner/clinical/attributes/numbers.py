@@ -2,7 +2,7 @@
 
 import re
 
-from mner.clinical.words import any_of, meanings
+from mner.clinical.word_patterns import any_of, meanings
 
 _HAN_DIGITS = dict(zip("零一二三四五六七八九两", [*range(10), 2], strict=True))
 _HAN_POWERS = {"十": 10, "百": 100, "千": 1000}

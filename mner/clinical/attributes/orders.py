@@ -7,7 +7,7 @@ from mner.clinical.attributes.numbers import START
 from mner.clinical.attributes.patterns import DOSE, DURATION, FREQUENCY, ROUTE
 from mner.clinical.attributes.units import WORD_END
 from mner.clinical.characters import HAN
-from mner.clinical.words import either, en, zh
+from mner.clinical.word_patterns import either, en, zh
 from mner.spans import Span
 
 _MOST_PARTS = 8

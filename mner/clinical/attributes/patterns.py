@@ -2,7 +2,7 @@
 
 from mner.clinical.attributes.numbers import BOUND, COUNT, DIGITS, NUMBER, TO
 from mner.clinical.attributes.units import DOSE_UNIT, TIMES, UNIT
-from mner.clinical.words import any_of, either, en, zh
+from mner.clinical.word_patterns import any_of, either, en, zh
 
 TIME = any_of(TIMES)
 # 分 and 时 alone are more often a score and "when", and no finding lasts only seconds.

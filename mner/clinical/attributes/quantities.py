@@ -15,7 +15,7 @@ from mner.clinical.attributes.numbers import (
 )
 from mner.clinical.attributes.patterns import TIME
 from mner.clinical.attributes.units import TIMES, to_ucum
-from mner.clinical.words import any_of, meanings, zh
+from mner.clinical.word_patterns import any_of, meanings, zh
 
 
 class Quantity(NamedTuple):

@@ -5,7 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from mner.clinical.words import any_of
+from mner.clinical.word_patterns import any_of
 
 _TABLES = {
     name: {spelling: code for code, spellings in table.items() for spelling in spellings}

@@ -4,7 +4,7 @@ import re
 
 from mner.clinical.attributes.links import LONGEST_LIST, REACH, Links
 from mner.clinical.attributes.patterns import MEASUREMENT, QUALITY
-from mner.clinical.words import either, en, zh
+from mner.clinical.word_patterns import either, en, zh
 from mner.records import Kind
 from mner.spans import Span
 

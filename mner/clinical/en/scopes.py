@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mner.clinical.context import Context, Gaps
 from mner.clinical.rules import FINDINGS, TESTS, Rule
-from mner.clinical.words import en
+from mner.clinical.word_patterns import en
 from mner.records import Certainty, Kind
 from mner.spans import Span
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mner.clinical.context import MAX_GAP, Context, Gaps
 from mner.clinical.rules import Rule
-from mner.clinical.words import zh
+from mner.clinical.word_patterns import zh
 from mner.records import Certainty
 from mner.spans import Span
 

@@ -1,5 +1,7 @@
 """Reads the table behind `--words`."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +17,8 @@ _NAME_HEADINGS = {"name", "word", "term", "text", "名称", "词", "词语", "�
 _LABEL_HEADINGS = {"label", "type", "标签", "类型", "类别"}
 _NEVER_SPELLINGS = (NEVER, "none", "ignore", "忽略")
 _LONGEST_NAME = 200
+# Up to this length, capitals tell Mg from mg and OR from "or".
+_LONGEST_ABBREVIATION = 3
 
 
 class _Layout(NamedTuple):
@@ -36,6 +40,7 @@ def read_word_list(path: Path, encoding: str, model_kinds: Mapping[str, Kind]) -
     layout = _find_layout(path, list(table.opening()), spellings)
     labels: dict[str, str] = {}
     lines: dict[str, int] = {}
+    cases: defaultdict[str, set[str]] = defaultdict(set)
     for row in table.rows(
         first_line=layout.first_line, delimiter=layout.delimiter, skip_spaces=True
     ):
@@ -54,9 +59,15 @@ def read_word_list(path: Path, encoding: str, model_kinds: Mapping[str, Kind]) -
             problem = f"line {lines[name]} gives the same name another label"
         else:
             lines.setdefault(name, row.line)
+            cases[name].add(unicodedata.normalize("NFKC", row.cells[layout.name_column].strip()))
             continue
         raise MnerError(f"{path}:{row.line}: {problem}")
-    return WordList(labels, kinds)
+    abbreviations = {
+        name: written
+        for name, written in cases.items()
+        if len(name) <= _LONGEST_ABBREVIATION and name.isascii() and name not in written
+    }
+    return WordList(labels, kinds, abbreviations)
 
 
 def _find_layout(path: Path, opening: Sequence[Row], spellings: Mapping[str, str]) -> _Layout:

@@ -61,7 +61,7 @@ def _cut_headings(doc: Doc, heading_ends: list[int], start: int, end: int) -> tu
 def _cut_cues(text: str, start: int, end: int, vocabulary: Vocabulary) -> tuple[int, int]:
     """Cuts a mention at each cue that is no part of any name. What is only a cue becomes empty."""
     name_start, name = start, text[start:end]
-    for cue in vocabulary.find_cutting_cues(name):
+    for cue in vocabulary.cutting_cues.find(name):
         if vocabulary.cuts[cue.label] == "never_start":
             if cue.start or name[cue.end : cue.end + 1] != " ":
                 continue
