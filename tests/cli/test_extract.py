@@ -63,10 +63,13 @@ def test_a_server_answers_as_the_process_itself_does(here):
 
 
 def test_a_served_model_is_chosen_by_name(here):
-    extractor = Extractor.load("zh-clinical", ROOT / "tests/models/formats/1")
+    extractor = Extractor.load("zh-clinical", ROOT / "tests/models/formats/1/uncalibrated")
     extractor.running = ObservedExtractor().running
     with running(extractor) as address:
-        assert rows(here("a.txt", "--server", address, "--model", "1"))[0]["model"] == "1"
+        assert (
+            rows(here("a.txt", "--server", address, "--model", "uncalibrated"))[0]["model"]
+            == "uncalibrated"
+        )
         failed = here("a.txt", "--server", address, "--model", "2", status=1)
     assert "zh-clinical, 1" in str(failed.exception)
 

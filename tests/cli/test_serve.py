@@ -22,7 +22,7 @@ from tests.cli.command import RECORDS, ROOT, command, mner
 from tests.server.certificates import issue
 
 MARKER, TOKEN = "zq7marker", "s3cret-t0ken"
-SMALL_MODEL = ROOT / "tests/models/formats/1"
+SMALL_MODEL = ROOT / "tests/models/formats/1/uncalibrated"
 
 # No compiler or other program can be run, and Python can open no connection.
 CONFINED = """

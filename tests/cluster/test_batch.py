@@ -29,7 +29,7 @@ pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="nee
 
 MARKER = "Zxqvmarker"
 # A model that is quick, with random weights.
-MODEL = ["--model", str(ROOT / "tests/models/formats/1")]
+MODEL = ["--model", str(ROOT / "tests/models/formats/1/uncalibrated")]
 
 
 def write_records(path, count):

@@ -22,7 +22,7 @@ from tests.server.certificates import issue
 HAPROXY = shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin")
 pytestmark = pytest.mark.skipif(not HAPROXY, reason="needs haproxy")
 
-MODEL = ROOT / "tests/models/formats/1"
+MODEL = ROOT / "tests/models/formats/1/uncalibrated"
 TOKEN = "invented"
 
 
