@@ -24,6 +24,8 @@ _STATEMENT_OPENING = re.compile(
     rf" ?(?:{en('determiners')} |{en('degrees')}|[\d+]|{en('statement_openers')}\b)"
 )
 _NORMAL_ENTRY = re.compile(rf",[^,]*?\b{en('normal_states')}\b[^,]*,")
+_GRADE = re.compile(rf"{en('grades')} ")
+_EXAMPLES = re.compile(rf".*\b{en('example_openers')}\b")
 _LASTING = re.compile(rf" ?{en('lasting')}")
 _LIST_CLOSING = re.compile(rf" {en('list_closers')},")
 
@@ -92,6 +94,10 @@ def reach_list(context: Context, rule: Rule, gaps: Gaps, is_denial: bool) -> Ite
                 is_finding and (follows_or or kinds[index - 1] not in FINDINGS)
             ):
                 is_aside = False
+        # In "no problems at rest including cough", the examples belong to the list.
+        if kinds[index] in FINDINGS and (examples := _EXAMPLES.match(gap)):
+            gap = gap[examples.end() :]
+            is_aside = is_aside and kinds[index - 1] not in FINDINGS
         if not is_condition and len(gap) > 2 and _has_preposition(gap):
             is_aside = True
         elif gap == " of " and index and kinds[index - 1] in TESTS:
@@ -150,6 +156,8 @@ def _ends_list(
     if is_denial:
         return False
     if _LASTING.match(gap, separator.end()) or _LIST_CLOSING.match(gap):
+        return True
+    if _GRADE.match(context.text, context.starts[index]):  # "no clot, severe stenosis"
         return True
     if "," not in gap:
         return _has_preposition(gap[: separator.start(1)])
