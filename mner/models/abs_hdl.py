@@ -73,10 +73,21 @@ class Biasru(nn.Module):
         self.recurrence = recurrent_layer(
             settings.recurrence, width, settings.recurrent_width, settings.dropout
         )
+        self.later_recurrences = nn.ModuleList(
+            recurrent_layer(
+                settings.recurrence,
+                self.recurrence.output_width,
+                settings.recurrent_width,
+                settings.dropout,
+            )
+            for _ in range(settings.recurrent_layers - 1)
+        )
 
     def forward(self, characters: Tensor, vectors: Tensor, offsets: Tensor, words: Words) -> Tensor:
         mixed = self.queries(characters)
         if self.attention:
             mixed = mixed + self.attention_gain * self.attention(mixed, vectors, offsets, words)
         hidden: Tensor = self.recurrence(self.norm(mixed), offsets)
+        for recurrence in self.later_recurrences:
+            hidden = recurrence(hidden, offsets)
         return hidden

@@ -80,9 +80,10 @@ def build_featurizer(
         capacity = min(capacity, config.encoder.positions) - SPECIAL_PIECES
     return Featurizer(
         lowercase=settings.lowercase,
+        split_digits=settings.split_digits,
         capacity=capacity,
         margin=min(settings.margin, capacity // 8),
-        lexicon=Lexicon(words, settings.lowercase),
+        lexicon=Lexicon(words, settings.lowercase, settings.split_digits),
         piece_tokenizer=piece_tokenizer,
         matches_words=settings.matches_words,
         words_per_token=settings.covering_words,

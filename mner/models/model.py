@@ -17,7 +17,7 @@ from mner.models.config import ModelConfig
 from mner.ops.devices import serves_in_int8
 from mner.spans import Span
 from mner.text.features import Features, Featurizer
-from mner.text.tokens import Tokens, tokenize
+from mner.text.tokens import Tokens
 
 # With more tokens at once, a CPU's activations leave its cache, and the allocator hands them back
 # to the system between layers.
@@ -109,7 +109,7 @@ class Model(nn.Module):
     @torch.inference_mode()
     def tag(self, texts: Sequence[str]) -> list[dict[str, list[Span]]]:
         """Returns the spans of each text by the name of their head, in code points."""
-        tokenized = [tokenize(text, self.featurizer.lowercase) for text in texts]
+        tokenized = [self.featurizer.tokenize(text) for text in texts]
         offsets = offsets_of(len(tokens) for tokens, _ in tokenized)
         found: list[dict[str, list[Span]]] = [{} for _ in texts]
         for name, emissions in self.emissions([tokens for tokens, _ in tokenized]).items():
@@ -125,7 +125,7 @@ class Model(nn.Module):
 
         The list is empty if the backbone has no such attention.
         """
-        tokens, places = tokenize(text, self.featurizer.lowercase)
+        tokens, places = self.featurizer.tokenize(text)
         weights: list[float] = []
         for features in self._batches([tokens]):
             if (of_batch := self.backbone.token_weights(features)) is None:

@@ -15,6 +15,8 @@ class ModelSettings(Table, frozen=True, kw_only=True):
     matches_words: ClassVar[bool] = False
 
     lowercase: bool = True
+    # Whether each digit that follows a letter is a token, so that a span can end inside `FT34.5`.
+    split_digits: bool = False
     # In pieces: what the model reads at once, and how much of each end is only context.
     window: Count = 256
     margin: CountOrZero = 24
@@ -46,6 +48,7 @@ class AbsHdlSettings(ModelSettings, frozen=True, kw_only=True):
     # In tokens: how far from a word's start it is still seen.
     band: CountOrZero = 10
     recurrence: Cell = "sru"
+    recurrent_layers: Count = 1
     recurrent_width: Count = 192
     soft_attention: bool = True
     soft_attention_width: Count = 128

@@ -10,7 +10,7 @@ import numpy as np
 from mner.batching import in_batches
 from mner.text.lexicon import Lexicon
 from mner.text.pieces import PieceTokenizer
-from mner.text.tokens import Indices, Tokens
+from mner.text.tokens import Indices, OffsetMap, Tokens, tokenize
 from mner.text.windows import Window, cover
 
 # An encoder reads an opening piece before each window, and a closing piece after it.
@@ -74,6 +74,8 @@ class Featurizer:
 
     # Whether the model's tokens are in lower case.
     lowercase: bool
+    # Whether each digit that follows a letter is a token.
+    split_digits: bool = False
     # In pieces: the most that a window holds, and how much of each inner end is only context.
     capacity: int
     margin: int
@@ -84,6 +86,10 @@ class Featurizer:
     matches_words: bool = False
     # The width of `Features.covering_words`.
     words_per_token: int = 0
+
+    def tokenize(self, text: str) -> tuple[Tokens, OffsetMap]:
+        """Returns the model's tokens for `text`, and where each one is in it."""
+        return tokenize(text, self.lowercase, self.split_digits)
 
     def count_pieces(self, tokens: Tokens) -> int:
         """Returns how many pieces of a window the tokens take."""

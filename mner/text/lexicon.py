@@ -28,9 +28,12 @@ class Lexicon:
     A word's id is its place in `words`. Words with the same folded form share the first one's id.
     """
 
-    def __init__(self, words: Sequence[str], lowercase: bool = True) -> None:
+    def __init__(
+        self, words: Sequence[str], lowercase: bool = True, split_digits: bool = False
+    ) -> None:
         self.words = tuple(words)
         self._lowercase = lowercase
+        self._split_digits = split_digits
         word_forms = self.word_forms()
         self.lengths = np.array([len(forms) for forms in word_forms], dtype=np.int64)
         numbered = reversed(list(enumerate(word_forms)))
@@ -40,7 +43,7 @@ class Lexicon:
 
     def word_forms(self) -> list[list[str]]:
         """Returns the folded tokens of each word."""
-        return [forms_of(word, self._lowercase) for word in self.words]
+        return [forms_of(word, self._lowercase, self._split_digits) for word in self.words]
 
     def match(self, tokens: Tokens) -> Matches:
         """Finds every occurrence of every word, including those that overlap."""

@@ -3,6 +3,9 @@
 A token is a run of letters, a run of digits or any other single character. White space is no
 token. It is kept as the gap before the next one, so a hard-wrapped word reads as a whole word,
 while a model can still tell that a line ended there.
+
+With `split_digits`, each digit of a run that touches the letter before it is a token. A model can
+then cut `FT34.5` into the test FT3 and the value 4.5.
 """
 
 import enum
@@ -56,6 +59,7 @@ class OffsetMap:
 # The pattern runs over one letter per character of the text; `_kind` lists the letters.
 # Runs are capped so that no token outgrows a window.
 _TOKEN = re.compile(r"([sm]m{0,31}|a[am]{0,31}|d{1,32})")
+_DIGITS_AFTER_LETTER = re.compile("ad+")
 _FIRST_UNSPACED_SCRIPT = "\u2e80"
 _FULL_WIDTH_LATIN = re.compile("[Ａ-Ｚａ-ｚ]")
 
@@ -87,17 +91,26 @@ class _KindTable(dict[int, str]):
 _KINDS = _KindTable()
 
 
-def tokenize(text: str, lowercase: bool = True) -> tuple[Tokens, OffsetMap]:
+def tokenize(
+    text: str, lowercase: bool = True, split_digits: bool = False
+) -> tuple[Tokens, OffsetMap]:
     """Returns the tokens of `text`, and where each one is in it."""
-    kinds = text.translate(_KINDS)
+    kinds = _kinds(text, split_digits)
     bounds = _bounds(kinds)
     starts, ends = np.fromiter(bounds, np.int64, len(bounds)).reshape(-1, 2).T
     return Tokens(_forms(text, bounds, lowercase), _gaps(kinds, starts)), OffsetMap(starts, ends)
 
 
-def forms_of(text: str, lowercase: bool = True) -> list[str]:
+def forms_of(text: str, lowercase: bool = True, split_digits: bool = False) -> list[str]:
     """Returns only the forms that `tokenize` gives, several times faster for a short text."""
-    return _forms(text, _bounds(text.translate(_KINDS)), lowercase)
+    return _forms(text, _bounds(_kinds(text, split_digits)), lowercase)
+
+
+def _kinds(text: str, split_digits: bool) -> str:
+    kinds = text.translate(_KINDS)
+    if split_digits:
+        return _DIGITS_AFTER_LETTER.sub(lambda run: run[0].replace("d", "s"), kinds)
+    return kinds
 
 
 def _bounds(kinds: str) -> list[int]:

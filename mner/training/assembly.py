@@ -225,26 +225,27 @@ def _lexicon(
         raise MnerError(f"the lexicon {source} is neither a file nor a model")
     if source and word_vectors.is_word2vec(Path(source)):
         return _keep_usable_words(word_vectors.read_word2vec(Path(source), encoding), recipe)
-    texts = [tokenize(document.text, settings.lowercase)[0] for document in train]
+    texts = [tokenize(each.text, settings.lowercase, settings.split_digits)[0] for each in train]
     words = word_vectors.read_word_list(Path(source), encoding) if source else []
     if settings.word_lengths.stop == 2:
         words += sorted({form for text in texts for form in text.forms})
     elif not source:
         words = sorted(map(word_vectors.join_forms, word_vectors.cohesive_ngrams(texts)))
-    lexicon = Lexicon(words, settings.lowercase)
+    lexicon = Lexicon(words, settings.lowercase, settings.split_digits)
     vectors = word_vectors.train_vectors(lexicon, texts, settings.word_width, recipe.training.seed)
     return _keep_usable_words(WordVectors(words, vectors), recipe)
 
 
 def _keep_usable_words(lexicon: WordVectors, recipe: Recipe) -> WordVectors:
     """Returns the words whose length in tokens the model can use."""
-    lengths = Lexicon(lexicon.words, recipe.model.lowercase).lengths.tolist()
-    kept = [index for index, length in enumerate(lengths) if length in recipe.model.word_lengths]
+    settings = recipe.model
+    lengths = Lexicon(lexicon.words, settings.lowercase, settings.split_digits).lengths.tolist()
+    kept = [index for index, length in enumerate(lengths) if length in settings.word_lengths]
     if lengths and not kept:
         raise MnerError(
             f"the lexicon {recipe.lexicon} has no word that {recipe.architecture} can use"
         )
     if left_out := len(lengths) - len(kept):
-        longest = recipe.model.word_lengths.stop - 1
+        longest = settings.word_lengths.stop - 1
         _log.warning("leaving out %d lexicon entries not of 1 to %d tokens", left_out, longest)
     return WordVectors([lexicon.words[index] for index in kept], lexicon.vectors.detach()[kept])

@@ -26,7 +26,7 @@ class Batches:
         self, documents: Sequence[Document], featurizer: Featurizer, settings: TrainingSettings
     ) -> None:
         self._settings = settings
-        self._examples = _examples(documents, featurizer.lowercase)
+        self._examples = _examples(documents, featurizer)
         tokens = sum(map(len, self._examples))
         pieces = sum(featurizer.count_pieces(example.tokens) for example in self._examples)
         # An eighth is left for longer mentions, and for passages with more pieces than most.
@@ -55,11 +55,11 @@ class Batches:
         return batches
 
 
-def _examples(documents: Sequence[Document], lowercase: bool) -> list[Example]:
+def _examples(documents: Sequence[Document], featurizer: Featurizer) -> list[Example]:
     examples = []
     by_cause: defaultdict[str, list[Misfit]] = defaultdict(list)
     for document in documents:
-        example, misfits = to_example(document, lowercase)
+        example, misfits = to_example(document, featurizer.lowercase, featurizer.split_digits)
         examples.append(example)
         for misfit in misfits:
             by_cause[misfit.cause].append(misfit)

@@ -46,9 +46,11 @@ class Misfit:
     cause: str
 
 
-def to_example(document: Document, lowercase: bool) -> tuple[Example, list[Misfit]]:
+def to_example(
+    document: Document, lowercase: bool, split_digits: bool = False
+) -> tuple[Example, list[Misfit]]:
     """Returns the document in tokens, and the spans that had to be changed or left out."""
-    tokens, places = tokenize(document.text, lowercase)
+    tokens, places = tokenize(document.text, lowercase, split_digits)
     spans, misfits = [], []
     uncertain = [_covering(span, places) for span in document.uncertain]
     for fragments in document.discontinuous:

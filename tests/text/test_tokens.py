@@ -23,6 +23,18 @@ def test_tokens_are_folded(text, forms):
     assert tokenize(text)[0].forms == forms.split()
 
 
+@pytest.mark.parametrize(
+    ("text", "forms"),
+    [
+        ("FT34.56", "ft 3 4 . 56"),
+        ("ＳｐＯ２９８％", "spo 2 9 8 %"),
+        ("B12 500mg，血糖12", "b 1 2 500 mg , 血 糖 12"),
+    ],
+)
+def test_digits_that_follow_a_letter_can_be_split(text, forms):
+    assert tokenize(text, split_digits=True)[0].forms == forms.split()
+
+
 def test_case_can_be_kept():
     assert tokenize("ＷＢＣ Count", lowercase=False)[0].forms == ["WBC", "Count"]
 

@@ -33,7 +33,7 @@ def test_a_file_holds_what_differs_and_flags_override_it(tmp_path, saved):
         ("training.encoder_learning_rate=-1", "a number from 0, not -1"),
         ("training.augmentation.add_list=2", "augmentation.add_list must be a number from 0 to 1"),
         ("recurrence=lstm", "try model.recurrence"),
-        ("model.zzz=1", "there are lowercase, window"),
+        ("model.zzz=1", "there are lowercase, split_digits"),
         ("model.window=16", "^model.window must be at least 32$"),
         ("model.heads=7", "a multiple of model.heads"),
         ("kinds.remedy=drugs", r"kinds.remedy must be one of disease, .*did you mean drug\?"),
