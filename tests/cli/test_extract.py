@@ -71,7 +71,7 @@ def test_a_served_model_is_chosen_by_name(here):
             == "uncalibrated"
         )
         failed = here("a.txt", "--server", address, "--model", "2", status=1)
-    assert "zh-clinical, 1" in str(failed.exception)
+    assert "zh-clinical, uncalibrated" in str(failed.exception)
 
 
 @pytest.mark.parametrize("stage", ["sections", "assertion", "attributes", "codes"])
