@@ -73,16 +73,11 @@ stubs:
 		--grpc_python_out=$(STUBS) --mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet:$(STUBS)
 
 # These rebuild the bundled models from the corpora in DATA. Their cards say what those are.
+# One thread, because another count gives other weights. Run both at once to use two cores.
 WORK ?= build/$@
-RECIPE = $(if $(DATA),,$(error set DATA to the folder that holds the corpora))$(BIN)/python -m recipes
-zh-clinical: .venv/installed
-	$(RECIPE).zh_clinical.pretrain $(DATA) $(WORK)/pretrained
-	$(RECIPE).zh_clinical.train $(DATA) $(WORK)/pretrained $(WORK)/run mner/bundled/$@
-
-en-clinical: .venv/installed
-	$(RECIPE).en_clinical.teacher $(DATA) $(WORK)/teacher
-	$(RECIPE).en_clinical.pretrain $(DATA) $(WORK)/teacher $(WORK)/pretrained
-	$(RECIPE).en_clinical.train $(DATA) $(WORK)/teacher $(WORK)/pretrained $(WORK)/run mner/bundled/$@
+zh-clinical en-clinical: .venv/installed-dev
+	$(if $(DATA),,$(error set DATA to the folder that holds the corpora))
+	OMP_NUM_THREADS=1 $(BIN)/python -m recipes.clinical $(@:-clinical=) $(DATA) $(WORK) mner/bundled/$@
 
 examples/node/node_modules: examples/node/package-lock.json
 	-npm ci --loglevel=error --prefix examples/node

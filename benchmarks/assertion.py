@@ -6,18 +6,32 @@ import json
 import subprocess
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.gold_spans import annotate_spans
 from benchmarks.maccrobat import FINDINGS, LABELS, Report, read_reports, scores
+from mner.corpus.documents import Document
 from mner.corpus.reading import read_corpus
 from mner.files import read_lines
 from mner.records import Assertion, Certainty
 from mner.spans import Span
-from recipes.zh_clinical.sources import repaired
 
 CHINESE_LABELS = Path(__file__).with_name("cehrner_assertion.csv")
 ASPECTS = ("certainty", "experiencer", "temporality")
+
+# cehrner was published with 上 and 下 exchanged, 双 and 两 exchanged, and 叒 for white space.
+_CEHRNER_REPAIR = str.maketrans("上下双两叒", "下上两双 ")
+# It also spells out control characters. Spaces of equal length keep the offsets.
+_CEHRNER_ESCAPES = ("\\u0004", "\\u007f")
+
+
+def repaired(document: Document) -> Document:
+    """Returns a document of cehrner as it was before publication, with the same offsets."""
+    text = document.text.translate(_CEHRNER_REPAIR).replace('\\"', ' "')
+    for escape in _CEHRNER_ESCAPES:
+        text = text.replace(escape, " " * len(escape))
+    return replace(document, text=text)
 
 
 def assertions(text: str, spans: Sequence[Span]) -> list[Assertion]:

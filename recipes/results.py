@@ -27,12 +27,16 @@ def reproduce(name: str, data: Path, work: Path) -> str:
     folder, suffix = row["corpus"]
     train, dev, test = (data / folder / (split + suffix) for split in ("train", "dev", "test"))
     changes = [f"--set={change}" for change in row["set"]]
+    if "init" in row:
+        changes.append(f"--init={row['init']}")
     paths = [f"--train={train}", f"--dev={dev}", f"--output={work / name}"]
     started = _children_seconds()
     training = [*_MNER, "train", row["recipe"], *paths, *changes]
     subprocess.run(training, stdout=sys.stderr, check=True)  # the output is for the rows alone
     minutes = (_children_seconds() - started) / 60
     evaluation = [*_MNER, "evaluate", f"--model={work / name}", f"--data={test}", "--json"]
+    if "labels" in row:
+        evaluation.append(f"--labels={','.join(row['labels'])}")
     in_float32 = os.environ | {"MNER_PRECISION": "fp32"}  # int8 differs from one CPU to another
     scores = json.loads(subprocess.check_output(evaluation, env=in_float32))
     history = json.loads((work / name / HISTORY_FILE).read_bytes())

@@ -28,7 +28,7 @@ from tests.server.running import Loaded, Server
 PAGES = sorted(
     [
         *ROOT.glob("*.md"),
-        *ROOT.glob("recipes/notes/*.md"),
+        *ROOT.glob("recipes/*/*.md"),
         *ROOT.glob("docs/*.md"),
         *ROOT.glob("mner/bundled/*/README.md"),
     ]

@@ -24,7 +24,7 @@ class OneDeviceACall(TorchFunctionMode):
 
 def loss_and_grads(model):
     texts = [tokenize(text)[0] for text in TEXTS]
-    loss = model.loss(texts, [{"mentions": Target(spans=[])}] * len(texts))
+    loss = model.loss(texts, [dict.fromkeys(model.heads, Target(spans=[]))] * len(texts))
     return loss, torch.autograd.grad(
         loss, [each for each in model.parameters() if each.requires_grad]
     )

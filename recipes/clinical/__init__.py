@@ -1,0 +1,1 @@
+"""Builds the bundled models. `__main__.py` lists the steps."""
