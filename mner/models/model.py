@@ -80,12 +80,21 @@ class Model(nn.Module):
         }
 
     def emissions(self, texts: Sequence[Tokens]) -> dict[str, Tensor]:
-        """Returns each head's emissions `[tokens of all texts, tags]`."""
-        batches = [self(features) for features in self._batches(texts)]
-        emissions = {}
-        for name in self.heads:
-            no_rows = torch.empty(0, self.head(name).crf.tags, device=self.device)
-            emissions[name] = torch.cat([no_rows, *(batch[name] for batch in batches)])
+        """Returns each head's emissions `[tokens of all texts, tags]`.
+
+        They are allocated first. Keeping each batch's part would fragment a long record's heap.
+        """
+        rows = sum(len(tokens) for tokens in texts)
+        emissions = {
+            name: torch.empty(rows, self.head(name).crf.tags, device=self.device)
+            for name in self.heads
+        }
+        start = 0
+        for features in self._batches(texts):
+            end = start + len(features.core_rows)
+            for name, part in self(features).items():
+                emissions[name][start:end] = part
+            start = end
         return emissions
 
     def loss(self, texts: Sequence[Tokens], targets: Sequence[Mapping[str, Target]]) -> Tensor:
