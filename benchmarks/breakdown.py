@@ -17,7 +17,7 @@ from mner.corpus.reading import read_corpus
 
 # A step's time leaves out that of the steps inside it.
 STEPS = {
-    "Tokens and folding": ["mner.models.model:tokenize"],
+    "Tokens and folding": ["mner.text.features:tokenize"],
     "Pieces": ["mner.text.pieces:PieceTokenizer.encode", "mner.text.features:Featurizer._pieces"],
     "Lexicon matching": ["mner.text.features:Featurizer._words"],
     "Matrix products, with GELU and LayerNorm": [

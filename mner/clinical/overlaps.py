@@ -65,7 +65,7 @@ class _Cover:
     def place(self, mentions: list[Mention], nest_all: bool) -> tuple[list[Mention], list[Mention]]:
         """Lays one round. Returns its mentions in order, and those that must wait for the next."""
         placed: dict[int, Mention] = {}  # by `id`, since two mentions may be equal as spans
-        waiting = []
+        waiting: list[Mention] = []
         for mention in sorted(mentions, key=_precedence):
             below = self._on_top[_extent(mention)]
             rival = next((each for each in below if each and id(each) in placed), None)
