@@ -1,5 +1,6 @@
 """How far a cue reaches in English, by the grammar of its lists and clauses."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -12,6 +13,7 @@ from mner.spans import Span
 # What stands between a cue and its first mention.
 _NOT_ANY = re.compile(rf"n[o']t(?: (?!{en('not_verbs')}\b)[a-z]{{2,14}}){{1,4}} any\b")
 _DENIAL = re.compile(rf"(?:{en('denial_verbs')}| for)\Z")
+_QUALIFIER = re.compile(en("disease_qualifiers"))
 _LIST_OPENING = re.compile(rf"(?:[a-z ]*{en('list_nouns')})? ?:")
 _VISITOR = re.compile(rf"\b{en('visitor_words')}\b")
 _MORE_ON_RELATIVE = re.compile(rf",? {en('relative_continuations')}|, \d")
@@ -55,6 +57,8 @@ _SINGULAR_VERB = re.compile(rf"\b{en('singular_verbs')}\b")
 def reach_ahead(context: Context, rule: Rule, cue: Span, gaps: Gaps) -> Iterator[int]:
     """Yields the mentions after a cue that it governs."""
     is_denial = _DENIAL.search(context.text, cue.start, cue.end) is not None
+    if _qualifies_disease(context, cue):
+        gaps = itertools.takewhile(lambda each: not _starts_entry(context, *each), gaps)
     return reach_list(context, rule, gaps, is_denial)
 
 
@@ -131,6 +135,19 @@ def reach_behind(context: Context, cue: Span, nearest: int) -> Iterator[int]:
 def stays_with_relative(gap: str) -> bool:
     """Whether the words after a relative are about their health, and not about a visit."""
     return not _VISITOR.search(gap) and ("," not in gap or bool(_MORE_ON_RELATIVE.search(gap)))
+
+
+def _qualifies_disease(context: Context, cue: Span) -> bool:
+    """Whether a cue is part of a diagnosis, as in "diabetes without complications"."""
+    if not _QUALIFIER.fullmatch(context.text, cue.start, cue.end):
+        return False
+    previous = context.first_from(cue.start) - 1
+    return context.is_end_of_mention(cue.start - 1) and context.kinds[previous] is Kind.DISEASE
+
+
+def _starts_entry(context: Context, index: int, gap: str) -> bool:
+    """Whether a mention follows a comma, in a list that no "or" closes."""
+    return "," in gap and not _OR_AHEAD.match(context.text, context.starts[index] - len(gap))
 
 
 def _ends_list(
