@@ -52,7 +52,6 @@ class Facts:
 
     # Its place in the source. A mention with none is not reported.
     source_span: Span | None
-    kind: Kind
     section: str | None = None
     assertion: Assertion | None = None
     attributes: tuple[Attribute, ...] | None = None
@@ -87,7 +86,8 @@ class Doc:
     layers: dict[str, list[Span]] = field(default_factory=dict)
     # The same text with other mentions, which must not be context for this doc's own.
     side_docs: list["Doc"] = field(default_factory=list)
-    _facts: list[Facts] = field(default_factory=list)
+    # Every mention that was set, wherever the stages have moved it since.
+    _original_mentions: list[Mention] = field(default_factory=list)
 
     def from_source(self, span: Span) -> Span:
         """Returns a span of the source as a span of the text."""
@@ -104,11 +104,11 @@ class Doc:
                 label=span.label,
                 score=span.score,
                 kind=kinds[span.label],
-                facts=Facts(source_span=span, kind=kinds[span.label]),
+                facts=Facts(source_span=span),
             )
             for span in spans
         ]
-        self._facts = [mention.facts for mention in self.mentions]
+        self._original_mentions = list(self.mentions)
 
     def all_mentions(self) -> Iterator[Mention]:
         """Yields each mention, and after it those nested in it."""
@@ -118,7 +118,7 @@ class Doc:
 
     def set_aside(self, mentions: Sequence[Mention], context: Sequence[Mention] = ()) -> None:
         """Starts a side doc for `mentions`. What the stages find there for `context` is ignored."""
-        copies = [replace(each, facts=Facts(None, each.kind), nested=[]) for each in context]
+        copies = [replace(each, facts=Facts(source_span=None), nested=[]) for each in context]
         together = sorted([*mentions, *copies], key=_START)
         self.side_docs.append(
             replace(self, mentions=together, layers=dict(self.layers), side_docs=[])
@@ -143,12 +143,12 @@ class Doc:
                 text=self.source[span.start : span.end],
                 label=span.label,
                 score=span.score,
-                section=facts.section,
-                assertion=facts.assertion,
-                attributes=facts.attributes,
-                codes=facts.codes,
-                kind=facts.kind,
+                section=mention.facts.section,
+                assertion=mention.facts.assertion,
+                attributes=mention.facts.attributes,
+                codes=mention.facts.codes,
+                kind=mention.kind,
             )
-            for facts in self._facts
-            if (span := facts.source_span) and span.score >= self.options.min_score
+            for mention in self._original_mentions
+            if (span := mention.facts.source_span) and span.score >= self.options.min_score
         ]

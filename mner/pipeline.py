@@ -32,7 +32,7 @@ def build_pipeline(
         for_each_doc(partial(separate_mentions, vocabulary=vocabulary)),
         for_each_doc(partial(find_headings, vocabulary=vocabulary)),
         for_each_doc(partial(trim_mentions, vocabulary=vocabulary, listed=words.labels)),
-        for_each_doc(partial(hide_listed_names, words=words)),
+        for_each_doc(hide_listed_names),
         for_each_doc(partial(assign_sections, vocabulary=vocabulary)),
         for_each_doc(partial(find_cues, vocabulary=vocabulary)),
         for_each_doc(partial(split_sentences, vocabulary=vocabulary)),

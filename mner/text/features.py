@@ -10,7 +10,7 @@ import numpy as np
 from mner.batching import in_batches
 from mner.text.lexicon import Lexicon
 from mner.text.pieces import PieceTokenizer
-from mner.text.tokens import Indices, OffsetMap, Tokens, tokenize
+from mner.text.tokens import Indices, TokenOffsets, Tokens, tokenize
 from mner.text.windows import Window, cover
 
 # An encoder reads an opening piece before each window, and a closing piece after it.
@@ -87,7 +87,7 @@ class Featurizer:
     # The width of `Features.covering_words`.
     words_per_token: int = 0
 
-    def tokenize(self, text: str) -> tuple[Tokens, OffsetMap]:
+    def tokenize(self, text: str) -> tuple[Tokens, TokenOffsets]:
         """Returns the model's tokens for `text`, and where each one is in it."""
         return tokenize(text, self.lowercase, self.split_digits)
 

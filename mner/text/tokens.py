@@ -44,7 +44,7 @@ class Tokens:
 
 
 @dataclass(frozen=True, slots=True)
-class OffsetMap:
+class TokenOffsets:
     """The place of each token in its text: token `i` is `text[starts[i]:ends[i]]`."""
 
     starts: Indices
@@ -93,12 +93,12 @@ _KINDS = _KindTable()
 
 def tokenize(
     text: str, lowercase: bool = True, split_digits: bool = False
-) -> tuple[Tokens, OffsetMap]:
+) -> tuple[Tokens, TokenOffsets]:
     """Returns the tokens of `text`, and where each one is in it."""
     kinds = _kinds(text, split_digits)
     bounds = _bounds(kinds)
     starts, ends = np.fromiter(bounds, np.int64, len(bounds)).reshape(-1, 2).T
-    return Tokens(_forms(text, bounds, lowercase), _gaps(kinds, starts)), OffsetMap(starts, ends)
+    return Tokens(_forms(text, bounds, lowercase), _gaps(kinds, starts)), TokenOffsets(starts, ends)
 
 
 def forms_of(text: str, lowercase: bool = True, split_digits: bool = False) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mner.corpus.documents import Document
 from mner.spans import Span
-from mner.text.tokens import OffsetMap, Tokens, tokenize
+from mner.text.tokens import TokenOffsets, Tokens, tokenize
 
 _SENTENCE_ENDS = frozenset("。.;?!")
 
@@ -76,7 +76,7 @@ def to_example(
     return Example(tokens, tuple(sorted(spans)), tuple(uncertain)), misfits
 
 
-def _covering(span: Span, places: OffsetMap) -> Span:
+def _covering(span: Span, places: TokenOffsets) -> Span:
     first = int(np.searchsorted(places.ends, span.start, side="right"))
     return Span(first, int(np.searchsorted(places.starts, span.end)), span.label)
 

@@ -71,7 +71,7 @@ def dev_notes(language: str) -> list[LabelledText]:
 
 
 def mention_notes(language: str) -> list[LabelledText]:
-    """Reads the notes in which only the mentions are marked. A line of `====` parts them."""
+    """Reads the notes in which only the mentions are marked. A line of `====` ends each."""
     files = sorted((Path(__file__).parent / language).glob("mention-notes/*.txt"))
     parsed = (
         parse(marked.strip())

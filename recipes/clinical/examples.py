@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mner.layers.crf import OUTSIDE
 from mner.models.model import Model
 from mner.spans import Span
-from mner.text.tokens import Gap, Indices, OffsetMap, Tokens
+from mner.text.tokens import Gap, Indices, TokenOffsets, Tokens
 from recipes.clinical.corpus import HEADS, LabelledText
 
 # In place of a tag: the model may give any.
@@ -75,7 +75,7 @@ def to_example(labelled: LabelledText, model: Model) -> Example:
     return Example(tokens, tags, np.zeros((len(tokens), all_tags), np.float16))
 
 
-def covering_tokens(span: Span, places: OffsetMap) -> slice:
+def covering_tokens(span: Span, places: TokenOffsets) -> slice:
     """Returns the tokens that a span of the text touches."""
     first = np.searchsorted(places.ends, span.start, side="right")
     return slice(int(first), int(np.searchsorted(places.starts, span.end)))

@@ -12,6 +12,8 @@ from mner.spans import Span
 
 # The label of a name that is never reported.
 NEVER = "never"
+# The layer of all the listed names in a doc.
+LISTED_NAMES = "listed_names"
 
 
 class WordList:
@@ -44,14 +46,16 @@ class WordList:
         """Whether a match is not the tail of a number, and has a letter case that was listed."""
         if name[0].isdigit() and doc.text[start - 1 : start].isdigit():
             return False
+        if name not in self._cases:
+            return True
         first, last = doc.offsets.to_source(start, end)
-        written = unicodedata.normalize("NFKC", doc.source[first:last])
-        return name not in self._cases or written in self._cases[name]
+        return unicodedata.normalize("NFKC", doc.source[first:last]) in self._cases[name]
 
 
 def add_listed_names(doc: Doc, words: WordList) -> None:
     """Makes a mention of each listed name, in place of the model's unless one is longer."""
-    names = [name for name in words.find(doc) if name.label != NEVER]
+    doc.layers[LISTED_NAMES] = words.find(doc)
+    names = [name for name in doc.layers[LISTED_NAMES] if name.label != NEVER]
     if not names:
         return
     context = Context(doc.text, doc.mentions)
@@ -69,9 +73,9 @@ def add_listed_names(doc: Doc, words: WordList) -> None:
     doc.set_mentions(sorted(spans), kinds)
 
 
-def hide_listed_names(doc: Doc, words: WordList) -> None:
+def hide_listed_names(doc: Doc) -> None:
     """Leaves out each mention within a name never to report. It is still context for the others."""
-    names = [name for name in words.find(doc) if name.label == NEVER]
+    names = [name for name in doc.layers[LISTED_NAMES] if name.label == NEVER]
     if not names:
         return
     starts = [name.start for name in names]
