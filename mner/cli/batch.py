@@ -1,7 +1,6 @@
 """`mner batch` does the work of `mner extract` on Ray."""
 
 import contextlib
-import functools
 import importlib.util
 import sys
 from collections.abc import Iterator
@@ -12,14 +11,14 @@ from typing import Annotated
 import typer
 
 import mner
-from mner.cli.jobs import RecordJob, find_inputs
-from mner.cli.options import InputPaths, OwnEntities, WithText, expand_flags, keep_last_model
+from mner.cli.jobs import RecordJob
+from mner.cli.options import OwnEntities, Sources, WithText, expand_flags, keep_last_model
 from mner.cluster.session import cluster_at, local_ray
 from mner.cluster.shards import Work
 from mner.errors import MnerError
 from mner.export.formats import Format, choose_layout
 from mner.files import STANDARD_INPUT
-from mner.inputs.paths import is_pipe, read_records
+from mner.inputs.paths import is_pipe
 from mner.models.catalogue import bundled_names, locate
 from mner.operations import ANNOTATE, Operation, OptionsT, ResultT
 from mner.records import Options, Record
@@ -29,7 +28,7 @@ from mner.settings import DeviceName, Settings
 @expand_flags
 def batch(
     *,
-    inputs: InputPaths,
+    sources: Sources,
     output: Annotated[
         Path,
         typer.Option(metavar="PATH", help="Write here. The same command resumes a broken run."),
@@ -58,7 +57,8 @@ def batch(
     if output == STANDARD_INPUT:
         raise MnerError("mner batch writes to a file, because Ray prints on standard output")
     job = RecordJob(
-        files=find_inputs(inputs, output, prefer_parquet=True),
+        sources=sources,
+        prefer_parquet=True,
         own_entities=own_entities,
         settings=keep_last_model(settings),
         options=options,
@@ -83,14 +83,11 @@ def run_on_ray(
     # Loaded here first, so that a bad model or table shows before anything is started or written.
     models = mner.Extractor.from_settings(replace(settings, device=DeviceName.CPU)).list_models()
     work = Work(operation=operation, options=job.options, settings=settings)
-    read = functools.partial(
-        read_records, job.files, settings.encoding, own_entities=job.own_entities
-    )
 
     def answer(_: Iterator[Record], skipped: int) -> Iterator[tuple[Record, ResultT]]:
         from mner.cluster.pipeline import answer_all  # it imports Ray, which must be set up first
 
-        return answer_all(read, work, skipped=skipped, workers=workers)
+        return answer_all(job.read, work, skipped=skipped, workers=workers)
 
     with (
         cluster_at(address) if address else local_ray(workers),

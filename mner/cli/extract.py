@@ -10,10 +10,10 @@ import typer
 
 import mner
 from mner.cli.connection import Connection
-from mner.cli.jobs import RecordJob, answer_from_stream, find_inputs
+from mner.cli.jobs import RecordJob, answer_from_stream
 from mner.cli.options import (
-    InputPaths,
     OwnEntities,
+    Sources,
     WithText,
     expand_flags,
     keep_last_model,
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 @expand_flags
 def extract(
     *,
-    inputs: InputPaths,
+    sources: Sources,
     output_format: Annotated[
         Format | None,
         typer.Option(
@@ -62,7 +62,7 @@ def extract(
     output = None if output == STANDARD_INPUT else output
     output_format = output_format or _choose_format(output, with_text)
     job = RecordJob(
-        files=find_inputs(inputs, output),
+        sources=sources,
         own_entities=own_entities,
         settings=settings,
         options=options,

@@ -5,6 +5,7 @@ function that answers the records: in this process, through a server or on Ray.
 """
 
 import contextlib
+import functools
 import hashlib
 import itertools
 import logging
@@ -21,6 +22,7 @@ from typing import Generic, TextIO
 import typer
 
 import mner
+from mner.cli.options import Sources
 from mner.cli.progress import progress
 from mner.errors import MnerError
 from mner.export.layouts import Layout
@@ -44,20 +46,39 @@ AnswerRecords = Callable[[Iterator[Record], int], Iterable[tuple[Record, ResultT
 class RecordJob(Generic[OptionsT, ResultT]):
     """What a command reads, how it is answered, and where it goes.
 
-    Making one raises `MnerError` if the encoding is unknown or the output is also an input. An
-    `output` of `None` is standard output.
+    Making one raises `MnerError` if an input is missing, the encoding is unknown or the output is
+    also an input.
+
+    Attributes:
+        output: `None` is standard output.
+        own_entities: Whether each record brings its entities.
+        prefer_parquet: Whether a folder that holds Parquet and other formats gives the Parquet.
     """
 
-    files: Sequence[Path]
-    own_entities: bool
+    sources: Sources
     settings: Settings
     options: OptionsT
     layout: Layout[ResultT]
     output: Path | None
+    own_entities: bool = False
+    prefer_parquet: bool = False
 
     def __post_init__(self) -> None:
         codec_for(self.settings.encoding)
         _check_not_output([*self.files, *self.settings.list_files()], self.output)
+
+    @functools.cached_property
+    def files(self) -> list[Path]:
+        """The files and pipes that hold the records."""
+        paths = [Path(each) for each in self.sources.inputs]
+        return _find_inputs(paths, self.output, prefer_parquet=self.prefer_parquet)
+
+    @property
+    def read(self) -> Callable[[], Iterator[Record]]:
+        """A function that reads the records from the start. It can be pickled."""
+        return functools.partial(
+            read_records, self.files, self.settings.encoding, own_entities=self.own_entities
+        )
 
     def run(
         self, answer: AnswerRecords[ResultT], *, models: Sequence[ModelInfo], server: str = ""
@@ -66,7 +87,7 @@ class RecordJob(Generic[OptionsT, ResultT]):
 
         `models` and `server` say what answers the records. A run resumes only with the same ones.
         """
-        records = read_records(self.files, self.settings.encoding, own_entities=self.own_entities)
+        records = self.read()
         # Read before the output is opened, so that an empty pipe leaves that as it was.
         records = itertools.chain(list(itertools.islice(records, 1)), records)
         key = self._make_resume_key(models, server)
@@ -96,9 +117,7 @@ class RecordJob(Generic[OptionsT, ResultT]):
         return repr((mner.__version__, server, list(models), settings, self.options))
 
 
-def find_inputs(
-    paths: Sequence[Path], output: Path | None, *, prefer_parquet: bool = False
-) -> list[Path]:
+def _find_inputs(paths: Sequence[Path], output: Path | None, *, prefer_parquet: bool) -> list[Path]:
     """Lists the files to read. An unfinished output in a folder of inputs is left out."""
     files = find_files(paths, prefer_parquet=prefer_parquet)
     if output and journal_of(output).exists():

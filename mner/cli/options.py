@@ -4,33 +4,46 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
+from mner.inputs.options import ReadOptions
 from mner.records import Options
 from mner.settings import DEVICE_FLAG, ENCODING_FLAG, DeviceName, Flag, Settings
 
+_INPUTS = "INPUT..."
+
 
 def _to_option(flag: Flag) -> Any:
+    if flag.name == _INPUTS:
+        return typer.Argument(metavar=flag.name, help=flag.help)
     return typer.Option(flag.name, metavar=flag.metavar, help=flag.help, case_sensitive=False)
 
 
 Device = Annotated[DeviceName, _to_option(DEVICE_FLAG)]
 Encoding = Annotated[str, _to_option(ENCODING_FLAG)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-InputPaths = Annotated[
-    list[Path],
-    typer.Argument(
-        metavar="INPUT...",
-        help="Text files (a record each); JSON Lines, CSV or Parquet with id and text; folders.",
-    ),
-]
 OwnEntities = Annotated[
     bool, typer.Option("--own-entities", help="Take each JSON record's entities; run no model.")
 ]
 WithText = Annotated[bool, typer.Option("--with-text", help="Add each record's text to jsonl.")]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Sources(ReadOptions):
+    """The arguments and flags by which a command is told what to read. Give it to `RecordJob`."""
+
+    # Strings and not paths, because `Path` would drop a slash from a URL.
+    inputs: Annotated[
+        tuple[str, ...],
+        Flag(
+            _INPUTS,
+            help="Tables, documents, text files, folders, or a database URL with --query.",
+            parse_as=list[str],
+        ),
+    ]
+
 
 # `Options` is a public type, so its flags are declared here and not in its annotations.
 _FLAGS_OF_OPTIONS = {
@@ -89,11 +102,12 @@ def _list_flags(group: type) -> list[inspect.Parameter]:
         field_type, flag = get_args(hint)
         if isinstance(flag, Flag):
             hint = Annotated[flag.parse_as or field_type, _to_option(flag)]
+        default = inspect.Parameter.empty if field.default is dataclasses.MISSING else field.default
         flags.append(
             inspect.Parameter(
                 name=field.name,
                 kind=inspect.Parameter.KEYWORD_ONLY,
-                default=None if field.default == () else field.default,
+                default=None if default == () else default,
                 annotation=hint,
             )
         )

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from mner import MnerError, RecordError
 from mner.cli.jobs import RecordJob
 from mner.cli.main import app
-from mner.cli.options import expand_flags, list_given_flags
+from mner.cli.options import Sources, expand_flags, list_given_flags
 from mner.cluster import shards
 from mner.export.layouts import Layout
 from mner.operations import Operation
@@ -58,8 +58,7 @@ def job(tmp_path, monkeypatch):
     )
     Path("words").write_text("a")
     return RecordJob(
-        files=[Path("in.csv")],
-        own_entities=False,
+        sources=Sources(inputs=("in.csv",)),
         settings=MoreSettings(words=(Path("words"),)),
         options=2,
         layout=Layout(name="lines", render=lambda record, result, tally: f"{result.text}\n"),
