@@ -11,6 +11,9 @@ class ReadOptions:
     """Where the records are in a table, a workbook or a database.
 
     A column that is not named is found by its usual heading, such as `id` or `text`.
+
+    Attributes:
+        lone_heading: Whether a single column of text is put under its heading, as several are.
     """
 
     id_column: Annotated[
@@ -49,3 +52,4 @@ class ReadOptions:
     query: Annotated[
         str, Flag("--query", metavar="SQL", help="Selects the records, if INPUT is a database URL.")
     ] = ""
+    lone_heading: bool = True
