@@ -53,9 +53,11 @@ class Facts:
     # Its place in the source. A mention with none is not reported.
     source_span: Span | None
     section: str | None = None
+    heading: str | None = None
     assertion: Assertion | None = None
     attributes: tuple[Attribute, ...] | None = None
     codes: tuple[Code, ...] | None = None
+    candidates: tuple[Code, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -80,6 +82,8 @@ class Doc:
     text: str
     offsets: OffsetMap
     options: Options
+    # When the record was written, in ISO 8601, or empty.
+    date: str = ""
     # The model that finds the mentions, or empty if the caller gave them.
     model: str = ""
     mentions: list[Mention] = field(default_factory=list)
@@ -148,6 +152,8 @@ class Doc:
                 attributes=mention.facts.attributes,
                 codes=mention.facts.codes,
                 kind=mention.kind,
+                heading=mention.facts.heading,
+                candidates=mention.facts.candidates,
             )
             for mention in self._original_mentions
             if (span := mention.facts.source_span) and span.score >= self.options.min_score

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from mner.batching import in_batches
-from mner.clinical.codes import Terms
+from mner.clinical.codes import Terms, load_terms
 from mner.clinical.normalization import normalize
 from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
 from mner.clinical.word_list import WordList
@@ -59,10 +59,12 @@ class Extractor:
         name_or_dir: str | os.PathLike[str] | None = None,
         *others: str | os.PathLike[str],
         device: str = Settings.device,
-        terms: str | os.PathLike[str] | None = None,
+        terms: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
         cues: str | os.PathLike[str] | None = None,
         words: str | os.PathLike[str] | None = None,
         encoding: str = Settings.encoding,
+        examples: str | os.PathLike[str] | None = None,
+        table_encoding: str | None = None,
     ) -> Self:
         """Loads bundled models by name and saved ones by folder, or else all the bundled ones.
 
@@ -73,21 +75,26 @@ class Extractor:
             name_or_dir: The first model.
             others: More models, which `Options.model` can name.
             device: `cpu`, `cuda`, or `auto` for a GPU if there is one that mner can use.
-            terms: A table of codes to link entities to.
+            terms: A table of codes to link entities to, or several.
             cues: A file of cues and headings that extends mner's own.
             words: A table of names to add, and of names never to report.
             encoding: The encoding of these files.
+            examples: A table of texts with their codes, from which the linking learns.
+            table_encoding: The encoding of `terms`, `examples` and `words`, if it is another.
 
         Raises:
             MnerError: If a model or a file cannot be used.
         """
+        tables = [terms] if isinstance(terms, str | os.PathLike) else terms or []
         settings = Settings(
             models=(name_or_dir, *others) if name_or_dir else _with_bundled(others),
             device=device,
-            terms=None if terms is None else Path(terms),
+            terms=tuple(map(Path, tables)),
             cues=None if cues is None else Path(cues),
             words=None if words is None else Path(words),
             encoding=encoding,
+            examples=None if examples is None else Path(examples),
+            table_encoding=table_encoding,
         )
         return cls.from_settings(settings)
 
@@ -116,7 +123,7 @@ class Extractor:
     def from_settings(cls, settings: Settings) -> Self:
         """Loads the models and the files that the settings name. Internal."""
         vocabulary = Vocabulary(settings.cues, settings.encoding) if settings.cues else None
-        terms = Terms.load(settings.terms, settings.encoding) if settings.terms else None
+        terms = load_terms(settings)
         models = []
         for folder in map(locate, settings.models or _with_bundled(())):
             tagger = load_tagger(folder, settings.device)
@@ -126,7 +133,8 @@ class Extractor:
             models.append((info, tagger))
         kinds = {label: kind for _, tagger in models for label, kind in tagger.kinds.items()}
         kinds = vocabulary.override_kinds(kinds) if vocabulary else kinds
-        words = read_word_list(settings.words, settings.encoding, kinds) if settings.words else None
+        encoding = settings.table_encoding or settings.encoding
+        words = read_word_list(settings.words, encoding, kinds) if settings.words else None
         return cls(models, vocabulary, terms, words)
 
     @property
@@ -169,13 +177,13 @@ class Extractor:
     def _make_doc(self, request: Request) -> Doc:
         record, options = request.record, request.options
         text, offsets = normalize(record.text)
-        doc = Doc(source=record.text, text=text, offsets=offsets, options=options)
-        if record.entities is None:
-            doc.model = options.model or self._model_for(record.text)
-        else:
+        doc = Doc(source=record.text, text=text, offsets=offsets, options=options, date=record.date)
+        if record.entities is not None:
             spans = spans_from_unit(record.text, record.entities, options.offset_unit)
             kinds = {span.label: self._vocabulary.kind_of(span.label) for span in spans}
             doc.set_mentions(spans, kinds)
+        elif not options.as_field:
+            doc.model = options.model or self._model_for(record.text)
         return doc
 
     def _model_for(self, text: str) -> str:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from mner.extractor import Extractor
     from mner.requests import Request
 
+MAX_CANDIDATES = 100
+
 
 class OperationResult(Protocol):
     """The fields that the result of every operation has."""
@@ -59,6 +61,8 @@ class Operation(Generic[OptionsT, ResultT]):
 def _check_annotate_options(options: Options) -> str | None:
     if not 0 <= options.min_score <= 1:
         return f"min_score must be from 0 to 1, not {options.min_score}"
+    if not isinstance(options.candidates, int) or not 0 <= options.candidates <= MAX_CANDIDATES:
+        return f"candidates must be a whole number from 0 to {MAX_CANDIDATES}"
     if options.offset_unit not in list(OffsetUnit):
         return f"offset_unit must be one of {', '.join(OffsetUnit)}"
     return None

@@ -76,9 +76,10 @@ class Attribute:
     number or range, such as a route, has only its text.
 
     Attributes:
-        kind: `dose`, `frequency`, `route`, `duration` or `value`. Later releases may add kinds.
+        kind: Such as `dose`, `value` or `time`. Later releases may add kinds.
         comparator: `<`, `<=`, `>` or `>=`.
         unit: In UCUM. Units are never converted.
+        date: Of a `time`, as `2024`, `2024-03` or `2024-03-05`, if the record settles it.
     """
 
     kind: str
@@ -90,6 +91,7 @@ class Attribute:
     low: float | None = None
     high: float | None = None
     unit: str | None = None
+    date: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,8 +119,11 @@ class Entity:
         score: The chance that the span and the label are right.
         section: Such as `past_history`, or `""` under no known heading.
         attributes: In the order of the text.
-        codes: The best first.
+        codes: Those that mner is sure of, the best first.
         kind: The label's kind. It takes no part in comparisons, and is ignored in a caller's spans.
+        heading: The heading above it, as written, or `None` under none. It takes no part in
+            comparisons.
+        candidates: The best codes, sure or not, if `Options.candidates` asks for them.
     """
 
     start: int
@@ -131,6 +136,8 @@ class Entity:
     attributes: tuple[Attribute, ...] | None = None
     codes: tuple[Code, ...] | None = None
     kind: Kind = field(default=Kind.UNKNOWN, compare=False)
+    heading: str | None = field(default=None, compare=False)
+    candidates: tuple[Code, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,6 +177,10 @@ class Options:
         model: The name of a loaded model. By default, the first or that of the record's language.
         min_score: Entities that score less are left out. That changes no other entity's facts.
         skip_sections: This and the following switch one stage off, and leave its field `None`.
+        candidates: How many codes to offer a person for each entity. At most 100.
+        as_field: Takes the whole text as a field of diagnoses or operations, as `mner code` does.
+            No model runs, and each part of the field is an entity.
+        field_label: The label of those entities. By default, what the term tables are for.
     """
 
     model: str = ""
@@ -179,6 +190,9 @@ class Options:
     skip_assertion: bool = False
     skip_attributes: bool = False
     skip_codes: bool = False
+    candidates: int = 0
+    as_field: bool = False
+    field_label: str = ""
 
 
 class ErrorCode(enum.StrEnum):

@@ -63,13 +63,14 @@ class Settings:
     ] = ()
     device: Annotated[str, DEVICE_FLAG] = DeviceName.AUTO.value
     terms: Annotated[
-        Path | None,
+        tuple[Path, ...],
         Flag(
             "--terms",
             metavar="FILE",
-            help="Link entities to this table of code, name and synonyms.",
+            help="Link entities to this table of codes and names. May repeat.",
+            parse_as=list[Path],
         ),
-    ] = None
+    ] = ()
     cues: Annotated[
         Path | None,
         Flag("--cues", metavar="FILE", help="Your own cues and headings, added to mner's."),
@@ -79,6 +80,18 @@ class Settings:
         Flag("--words", metavar="FILE", help="A table of names to add, and never to report."),
     ] = None
     encoding: Annotated[str, ENCODING_FLAG] = "utf-8"
+    examples: Annotated[
+        Path | None,
+        Flag("--examples", metavar="FILE", help="A table of texts and their codes to learn from."),
+    ] = None
+    table_encoding: Annotated[
+        str | None,
+        Flag(
+            "--table-encoding",
+            metavar="NAME",
+            help="The encoding of --terms, --examples and --words, if it is not --encoding.",
+        ),
+    ] = None
 
     def list_files(self) -> list[Path]:
         """Lists the files that the settings name."""

@@ -186,6 +186,8 @@ def _encode_options(options: Options, message: pb.Options) -> None:
     message.skip_assertion = bool(options.skip_assertion)
     message.skip_attributes = bool(options.skip_attributes)
     message.skip_codes = bool(options.skip_codes)
+    message.candidates = options.candidates
+    message.as_field, message.field_label = bool(options.as_field), options.field_label
 
 
 def _decode_options(message: pb.Options) -> Options:
@@ -200,6 +202,9 @@ def _decode_options(message: pb.Options) -> Options:
         skip_assertion=message.skip_assertion,
         skip_attributes=message.skip_attributes,
         skip_codes=message.skip_codes,
+        candidates=message.candidates,
+        as_field=message.as_field,
+        field_label=message.field_label,
     )
 
 
@@ -232,6 +237,8 @@ def _encode_entity(entity: Entity, message: pb.Entity) -> None:
     message.kind = _KINDS_TO_WIRE[entity.kind]
     if entity.section is not None:
         message.section = entity.section
+    if entity.heading:
+        message.heading = entity.heading
     if assertion := entity.assertion:
         target = message.assertion
         target.certainty = _CERTAINTIES_TO_WIRE[assertion.certainty]
@@ -251,20 +258,28 @@ def _encode_entity(entity: Entity, message: pb.Entity) -> None:
             low=attribute.low,
             high=attribute.high,
             unit=attribute.unit or "",
+            date=attribute.date or "",
         )
     message.codes_sought = entity.codes is not None
-    for code in entity.codes or ():
-        message.codes.add(
-            system=code.system, code=code.code, display=code.display, score=code.score
-        )
+    if entity.codes:
+        message.codes.extend(map(_encode_code, entity.codes))
+    if entity.candidates is not None:
+        message.candidates_sought = True
+        message.candidates.extend(map(_encode_code, entity.candidates))
+
+
+def _encode_code(code: Code) -> pb.Code:
+    return pb.Code(system=code.system, code=code.code, display=code.display, score=code.score)
 
 
 def _decode_entity(message: pb.Entity) -> Entity:
-    attributes = codes = None
+    attributes = codes = candidates = None
     if message.attributes_sought:
         attributes = tuple(map(_decode_attribute, message.attributes))
     if message.codes_sought:
         codes = tuple(map(_decode_code, message.codes))
+    if message.candidates_sought:
+        candidates = tuple(map(_decode_code, message.candidates))
     return Entity(
         start=message.start,
         end=message.end,
@@ -276,6 +291,8 @@ def _decode_entity(message: pb.Entity) -> Entity:
         attributes=attributes,
         codes=codes,
         kind=_KINDS.get(message.kind, Kind.UNKNOWN),  # a newer server may know more
+        heading=message.heading or None,
+        candidates=candidates,
     )
 
 
@@ -303,6 +320,7 @@ def _decode_attribute(message: pb.Attribute) -> Attribute:
         low=message.low if message.HasField("low") else None,
         high=message.high if message.HasField("high") else None,
         unit=message.unit or None,
+        date=message.date or None,
     )
 
 

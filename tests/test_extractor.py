@@ -90,4 +90,6 @@ def test_two_models_may_not_share_a_name():
 def test_load_takes_every_setting_with_its_default():
     keywords = inspect.signature(mner.Extractor.load).parameters.values()
     defaults = {each.name: each.default for each in keywords if each.kind is each.KEYWORD_ONLY}
-    assert {"models": (), **defaults} == dataclasses.asdict(Settings())
+    assert {**defaults, "models": (), "terms": defaults["terms"] or ()} == dataclasses.asdict(
+        Settings()
+    )

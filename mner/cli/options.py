@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_args, get_type_hints
 import typer
 
 from mner.inputs.options import ReadOptions
+from mner.operations import MAX_CANDIDATES
 from mner.records import Options
 from mner.settings import DEVICE_FLAG, ENCODING_FLAG, DeviceName, Flag, Settings
 
@@ -52,6 +53,9 @@ _FLAGS_OF_OPTIONS = {
     "skip_assertion": typer.Option("--no-assertion", help="Skip negation, doubt, person and time."),
     "skip_attributes": typer.Option("--no-attributes", help="Skip doses, values and the like."),
     "skip_codes": typer.Option("--no-codes", help="Skip the term table."),
+    "candidates": typer.Option(
+        min=0, max=MAX_CANDIDATES, metavar="N", help="Also give the N best codes, sure or not."
+    ),
 }
 
 

@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 from mner.export.layouts import Layout
-from mner.records import Attribute, Entity, Record, Result
+from mner.records import Attribute, Code, Entity, Record, Result
 from mner.requests import UnreadableRecord
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-_QUANTITY_FIELDS = ("value", "comparator", "low", "high", "unit")
+_OPTIONAL_FIELDS = ("value", "comparator", "low", "high", "unit", "date")
 
 
 def to_json_line(record: Record, result: Result, *, with_text: bool = False) -> str:
@@ -62,11 +62,16 @@ def _entity_object(entity: Entity) -> dict[str, Any]:
     if entity.attributes is not None:
         row["attributes"] = [_attribute_object(each) for each in entity.attributes]
     if entity.codes is not None:
-        row["codes"] = [
-            {"system": code.system, "code": code.code, "display": code.display, "score": code.score}
-            for code in entity.codes
-        ]
+        row["codes"] = [_code_object(code) for code in entity.codes]
+    if entity.heading:
+        row["heading"] = entity.heading
+    if entity.candidates is not None:
+        row["candidates"] = [_code_object(code) for code in entity.candidates]
     return row
+
+
+def _code_object(code: Code) -> dict[str, Any]:
+    return {"system": code.system, "code": code.code, "display": code.display, "score": code.score}
 
 
 def _attribute_object(attribute: Attribute) -> dict[str, Any]:
@@ -76,7 +81,7 @@ def _attribute_object(attribute: Attribute) -> dict[str, Any]:
         "end": attribute.end,
         "text": attribute.text,
     }
-    for name in _QUANTITY_FIELDS:
+    for name in _OPTIONAL_FIELDS:
         if (value := getattr(attribute, name)) is not None:
             row[name] = value
     return row

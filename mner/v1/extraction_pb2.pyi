@@ -322,6 +322,9 @@ class Options(_message.Message):
     SKIP_ASSERTION_FIELD_NUMBER: _builtins.int
     SKIP_ATTRIBUTES_FIELD_NUMBER: _builtins.int
     SKIP_CODES_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    AS_FIELD_FIELD_NUMBER: _builtins.int
+    FIELD_LABEL_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A name from ListModels. Empty lets the server choose."""
     offset_unit: Global___OffsetUnit.ValueType
@@ -340,6 +343,14 @@ class Options(_message.Message):
     """Leaves Entity.attributes empty."""
     skip_codes: _builtins.bool
     """Leaves Entity.codes empty, as it is on a server that has no term table."""
+    candidates: _builtins.int
+    """How many of the best codes to put in Entity.candidates. At most 100."""
+    as_field: _builtins.bool
+    """Takes the whole text as a field of diagnoses or operations. No model runs, and each part of
+    the field is an entity.
+    """
+    field_label: _builtins.str
+    """The label of those entities. Empty means what the server's term tables are for."""
     def __init__(
         self,
         *,
@@ -351,10 +362,13 @@ class Options(_message.Message):
         skip_assertion: _builtins.bool = ...,
         skip_attributes: _builtins.bool = ...,
         skip_codes: _builtins.bool = ...,
+        candidates: _builtins.int = ...,
+        as_field: _builtins.bool = ...,
+        field_label: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_response_bytes", b"max_response_bytes", "min_score", b"min_score", "model", b"model", "offset_unit", b"offset_unit", "skip_assertion", b"skip_assertion", "skip_attributes", b"skip_attributes", "skip_codes", b"skip_codes", "skip_sections", b"skip_sections"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_field", b"as_field", "candidates", b"candidates", "field_label", b"field_label", "max_response_bytes", b"max_response_bytes", "min_score", b"min_score", "model", b"model", "offset_unit", b"offset_unit", "skip_assertion", b"skip_assertion", "skip_attributes", b"skip_attributes", "skip_codes", b"skip_codes", "skip_sections", b"skip_sections"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -378,6 +392,9 @@ class Entity(_message.Message):
     ATTRIBUTES_SOUGHT_FIELD_NUMBER: _builtins.int
     CODES_SOUGHT_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
+    HEADING_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    CANDIDATES_SOUGHT_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """The offset of its first character in the record as sent."""
     end: _builtins.int
@@ -389,8 +406,9 @@ class Entity(_message.Message):
     score: _builtins.float
     """The model's probability for exactly this span and label."""
     section: _builtins.str
-    """The section that it is in: chief_complaint, present_illness, past_history,
-    social_history, family_history, examination, results, diagnosis, course or plan.
+    """The section that it is in: chief_complaint, present_illness, past_history, allergies,
+    medications, social_history, family_history, review_of_systems, examination, results,
+    diagnosis, procedure, course or plan.
     Empty under no known heading, and unset if the stage is off.
     """
     attributes_sought: _builtins.bool
@@ -399,6 +417,10 @@ class Entity(_message.Message):
     """The codes stage ran, so an empty list means that it found none."""
     kind: Global___Kind.ValueType
     """What sort of thing the label names, whatever the model calls it."""
+    heading: _builtins.str
+    """The heading above it, as written. Empty under none, and if the sections stage is off."""
+    candidates_sought: _builtins.bool
+    """Candidates were asked for, so an empty list means that there are none."""
     @_builtins.property
     def assertion(self) -> Global___Assertion:
         """Unset if the stage is off, which does not mean "present"."""
@@ -409,7 +431,11 @@ class Entity(_message.Message):
 
     @_builtins.property
     def codes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Code]:
-        """Candidates from the server's term table, best first."""
+        """The codes in the server's term tables that mner is sure of, best first."""
+
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Code]:
+        """The best codes, sure or not, for a person to choose from. See Options.candidates."""
 
     def __init__(
         self,
@@ -426,10 +452,13 @@ class Entity(_message.Message):
         attributes_sought: _builtins.bool = ...,
         codes_sought: _builtins.bool = ...,
         kind: Global___Kind.ValueType = ...,
+        heading: _builtins.str = ...,
+        candidates: _abc.Iterable[Global___Code] | None = ...,
+        candidates_sought: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_section", b"_section", "assertion", b"assertion", "section", b"section"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_section", b"_section", "assertion", b"assertion", "attributes", b"attributes", "attributes_sought", b"attributes_sought", "codes", b"codes", "codes_sought", b"codes_sought", "end", b"end", "kind", b"kind", "label", b"label", "score", b"score", "section", b"section", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_section", b"_section", "assertion", b"assertion", "attributes", b"attributes", "attributes_sought", b"attributes_sought", "candidates", b"candidates", "candidates_sought", b"candidates_sought", "codes", b"codes", "codes_sought", b"codes_sought", "end", b"end", "heading", b"heading", "kind", b"kind", "label", b"label", "score", b"score", "section", b"section", "start", b"start", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__section: _TypeAlias = _typing.Literal["section"]  # noqa: Y015
     _WhichOneofArgType__section: _TypeAlias = _typing.Literal["_section", b"_section"]  # noqa: Y015
@@ -514,8 +543,11 @@ class Attribute(_message.Message):
     LOW_FIELD_NUMBER: _builtins.int
     HIGH_FIELD_NUMBER: _builtins.int
     UNIT_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """dose, frequency, route, duration or value. More kinds may come."""
+    """dose, strength, max_dose, frequency, route, action, duration, value, range, systolic,
+    diastolic, site, side, size, stage, amount or time. More kinds may come.
+    """
     start: _builtins.int
     """The offset of its first character, in the request's offset unit."""
     end: _builtins.int
@@ -532,6 +564,8 @@ class Attribute(_message.Message):
     """The upper end of a range."""
     unit: _builtins.str
     """In UCUM. Empty if the text gives none."""
+    date: _builtins.str
+    """Of a time: 2024, 2024-03 or 2024-03-05. Empty unless the text and Record.date settle it."""
     def __init__(
         self,
         *,
@@ -544,10 +578,11 @@ class Attribute(_message.Message):
         low: _builtins.float | None = ...,
         high: _builtins.float | None = ...,
         unit: _builtins.str = ...,
+        date: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "_value", b"_value", "high", b"high", "low", b"low", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "_value", b"_value", "comparator", b"comparator", "end", b"end", "high", b"high", "kind", b"kind", "low", b"low", "start", b"start", "text", b"text", "unit", b"unit", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "_value", b"_value", "comparator", b"comparator", "date", b"date", "end", b"end", "high", b"high", "kind", b"kind", "low", b"low", "start", b"start", "text", b"text", "unit", b"unit", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
     _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015

@@ -2,8 +2,16 @@
 
 from mner.clinical.codes.terms import Terms
 from mner.doc import Doc
+from mner.settings import Settings
 
-__all__ = ["Terms", "link_codes"]
+__all__ = ["Terms", "link_codes", "load_terms"]
+
+
+def load_terms(settings: Settings) -> Terms | None:
+    """Reads the term table that the settings name, if there is one."""
+    if not settings.terms:
+        return None
+    return Terms.load(settings.terms[-1], settings.table_encoding or settings.encoding)
 
 
 def link_codes(doc: Doc, terms: Terms | None) -> None:
