@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from mner.cancellation import checkpoint
 from mner.clinical.assertion import assign_assertions
 from mner.clinical.attributes import link_attributes
 from mner.clinical.codes import Terms, link_codes
@@ -48,6 +49,7 @@ def for_each_doc(step: Callable[[Doc], None]) -> Stage:
     def stage(docs: Sequence[Doc]) -> None:
         for doc in docs:
             for each in doc.with_side_docs():
+                checkpoint()
                 step(each)
 
     return stage
