@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from mner.batching import in_batches
+from mner.cancellation import checkpoint
 from mner.clinical.codes import Terms, load_terms
 from mner.clinical.normalization import normalize
 from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
@@ -167,6 +168,7 @@ class Extractor:
         try:
             docs = [self._make_doc(request) for request in requests]
             for stage in self._stages:
+                checkpoint()
                 stage(docs)
         except Exception as error:
             if len(requests) == 1:
@@ -214,5 +216,6 @@ def _failure(request: Request, error: Exception) -> Result:
     if isinstance(error, MisplacedEntityError):
         return request.failure(ErrorCode.INVALID_RECORD, str(error))
     message = f"the model or a stage failed with {type(error).__name__}"
-    _log.error("%s\n%s", message, "".join(traceback.format_tb(error.__traceback__)))
+    place = "".join(traceback.format_tb(error.__traceback__))
+    _log.error("%s\n%s", message, place, extra={"event": "record_failed"})
     return request.failure(ErrorCode.INTERNAL, message)
