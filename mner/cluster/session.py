@@ -30,12 +30,8 @@ def local_ray(workers: int | None = None) -> Iterator[None]:
     # Its own token keeps the machine's other users out of this Ray.
     token = os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex()
     os.environ.update(_SETTINGS, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token)
-    from ray._private.node import Node
-
-    # Even with the dashboard and usage statistics off, Ray starts the dashboard's process, which
-    # asks three clouds' metadata services where it is. No setting prevents that.
     with (
-        mock.patch.object(Node, "start_api_server"),
+        _without_dashboard(),
         tempfile.TemporaryDirectory(prefix="mner-") as private_folder,
         _connect(
             "local",
@@ -55,6 +51,26 @@ def cluster_at(address: str) -> Iterator[None]:
         _check_reachable(address)
     os.environ.update(_SETTINGS)
     with _connect(address):
+        yield
+
+
+@contextlib.contextmanager
+def _without_dashboard() -> Iterator[None]:
+    """Keeps Ray from starting its dashboard's process. Raises `MnerError` if it cannot.
+
+    That process asks three clouds' metadata services where it is, even with the dashboard and
+    usage statistics off. No setting prevents that, so this replaces a private method.
+    """
+    import ray
+
+    with contextlib.ExitStack() as patches:
+        try:
+            patches.enter_context(mock.patch("ray._private.node.Node.start_api_server"))
+        except (AttributeError, ImportError):
+            raise MnerError(
+                f"cannot keep Ray {ray.__version__} off the network; "
+                "install a version that mner supports with: pip install 'mner[ray]'"
+            ) from None
         yield
 
 
