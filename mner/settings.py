@@ -92,6 +92,19 @@ class Settings:
             help="The encoding of --terms, --examples and --words, if it is not --encoding.",
         ),
     ] = None
+    key_file: Annotated[
+        Path | None,
+        Flag("--key-file", metavar="FILE", help="The secret key for surrogates and replaced ids."),
+    ] = None
+    systems: Annotated[
+        tuple[str, ...],
+        Flag(
+            "--system",
+            metavar="NAME|URI",
+            help="The code system of a table, such as ICD-10. One for each --terms, or auto.",
+            parse_as=list[str],
+        ),
+    ] = ()
 
     def list_files(self) -> list[Path]:
         """Lists the files that the settings name."""
