@@ -78,7 +78,11 @@ def find_system(name: str) -> System | None:
     """Returns the system with this name or URI, however the name is spelt."""
     plain = re.sub(r"[\W_]", "", name.lower())
     return next(
-        (each for each in _SYSTEMS if re.fullmatch(each.spellings, plain) or name == each.uri != ""),
+        (
+            each
+            for each in _SYSTEMS
+            if re.fullmatch(each.spellings, plain) or name == each.uri != ""
+        ),
         None,
     )
 
