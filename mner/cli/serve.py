@@ -54,10 +54,15 @@ def serve(
         bool,
         typer.Option("--insecure", help="Listen beyond loopback though anyone could connect."),
     ] = False,
+    hang_seconds: Annotated[
+        float,
+        typer.Option(min=0.1, max=86_400, help="Replace a worker that stands still for this long."),
+    ] = 20,
 ) -> None:
     """Serve models over gRPC until interrupted. SIGHUP reloads them."""
     from mner_server import logs
-    from mner_server.lifetime import serve_until_signalled
+    from mner_server.lifetime import exit_if_threads_linger, serve_until_signalled
+    from mner_server.scheduling import Limits
     from mner_server.security import Security
     from mner_server.server import ServerConfig
 
@@ -75,8 +80,11 @@ def serve(
             health_port=health_port,
             metrics_port=metrics_port,
             security=security,
+            limits=Limits(hang_seconds=hang_seconds),
         )
         serve_until_signalled(settings, config, workers=workers, json_logs=json_logs)
     except MnerError as error:  # logged here, so that the last line is also in the log's format
         logging.error(error, extra={"event": "failed"})
+        exit_if_threads_linger(1)
         raise typer.Exit(1) from None
+    exit_if_threads_linger(0)

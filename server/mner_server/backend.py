@@ -1,23 +1,23 @@
-"""Loads the models and runs batches on them, on threads of the server's own process.
+"""What runs the models for the server, and the loading and answering that all backends share.
 
-`workers.py` does the same in other processes, with the functions of this module.
+`threads.py` runs them in the server's own process, and `workers.py` in other processes.
 """
 
-import asyncio
 import functools
 import gc
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Protocol
 
 import mner
+from mner.cancellation import Cancelled, supervised
 from mner.errors import MnerError
 from mner.records import ErrorCode, ModelInfo, Options
 from mner.settings import Settings
 from mner_server.messages import EncodedResponse, ParsedRequest
-from mner_server.scheduling import LaneRole, Scheduler
+from mner_server.scheduling import Scheduler
+from mner_server.watchdog import Progress
 
 if TYPE_CHECKING:
     from mner.extractor import Extractor
@@ -33,55 +33,15 @@ class Backend(Protocol):
     workers: int
     models: list[ModelInfo]
 
+    @property
+    def is_healthy(self) -> bool:
+        """Whether a short record would now find a thread or a worker that is making progress."""
+
     async def load(self) -> None:
         """Loads or reloads the models. If it raises `MnerError`, the old ones keep serving."""
 
     async def run(self, scheduler: Scheduler) -> None:
         """Answers the scheduler's batches until it is cancelled."""
-
-
-class ThreadBackend:
-    """A `Backend` with a thread for each lane.
-
-    The threads share the models, which inference only reads. They run in parallel, because
-    inference releases the interpreter's lock.
-    """
-
-    workers = 1
-
-    def __init__(self, load: LoadExtractor) -> None:
-        self.models: list[ModelInfo] = []
-        self._load = load
-
-    async def load(self) -> None:
-        self._extractor = await asyncio.to_thread(load_and_check, self._load)
-        self.models = self._extractor.list_models()
-
-    async def run(self, scheduler: Scheduler) -> None:
-        cores = self._extractor.threads
-        try:
-            async with asyncio.TaskGroup() as lanes:
-                for role in scheduler.plan_thread_lanes(cores):
-                    lanes.create_task(self._run_lane(scheduler, role, cores))
-        finally:
-            self._extractor.use_threads(cores)  # new threads start with the last number set
-
-    async def _run_lane(self, scheduler: Scheduler, role: LaneRole, cores: int) -> None:
-        thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="mner-model")
-
-        async def run_on_thread(batch: Sequence[ParsedRequest]) -> list[EncodedResponse]:
-            threads = scheduler.share_cores(role, cores)
-            return await asyncio.wrap_future(thread.submit(self._run_batch, batch, threads))
-
-        try:
-            await scheduler.run_lane(run_on_thread, role)
-        finally:
-            thread.shutdown(wait=False)
-
-    def _run_batch(self, batch: Sequence[ParsedRequest], threads: int) -> list[EncodedResponse]:
-        extractor = self._extractor  # a reload may replace it at any moment
-        extractor.use_threads(threads)
-        return run_batch(extractor, batch)
 
 
 def load_extractor(settings: Settings) -> "Extractor":
@@ -118,6 +78,17 @@ def load_and_check(load: LoadExtractor) -> "Extractor":
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise MnerError(f"cannot load the models ({cause})") from error
     return extractor
+
+
+def run_supervised(
+    extractor: "Extractor", batch: Sequence[ParsedRequest], progress: Progress
+) -> list[EncodedResponse] | None:
+    """Answers a batch, and reports its checkpoints. Returns `None` if it is cancelled."""
+    try:
+        with supervised(progress.pass_checkpoint):
+            return run_batch(extractor, batch)
+    except Cancelled:
+        return None
 
 
 def run_batch(extractor: "Extractor", batch: Sequence[ParsedRequest]) -> list[EncodedResponse]:

@@ -4,18 +4,24 @@ import asyncio
 import contextlib
 import functools
 import logging
+import os
 import signal
+import time
 
 from mner.allocator import keep_freed_memory
 from mner.errors import MnerError
 from mner.settings import Settings
 from mner_server import logs
-from mner_server.backend import Backend, ThreadBackend, load_extractor
+from mner_server.backend import Backend, load_extractor
 from mner_server.metrics import Metrics
 from mner_server.server import Addresses, ServerConfig, serving
+from mner_server.threads import ThreadBackend, list_model_threads
 from mner_server.workers import ProcessBackend
 
 _log = logging.getLogger(__name__)
+
+# The time for a cancelled thread to reach a checkpoint.
+_THREAD_EXIT_SECONDS = 0.5
 
 
 def serve_until_signalled(
@@ -23,12 +29,18 @@ def serve_until_signalled(
 ) -> None:
     """Serves until SIGINT or SIGTERM. Raises `MnerError` if the server cannot start or continue."""
     load = functools.partial(load_extractor, settings)
-    metrics = Metrics()
+    metrics, hang_seconds = Metrics(), config.limits.hang_seconds
     with contextlib.ExitStack() as on_exit:
-        backend: Backend = ThreadBackend(load)
+        backend: Backend = ThreadBackend(load, metrics=metrics, hang_seconds=hang_seconds)
         if workers > 1:
             prepare = functools.partial(_prepare_worker, json_logs)
-            pool = ProcessBackend(workers=workers, prepare=prepare, load=load, metrics=metrics)
+            pool = ProcessBackend(
+                workers=workers,
+                prepare=prepare,
+                load=load,
+                metrics=metrics,
+                hang_seconds=hang_seconds,
+            )
             backend = on_exit.enter_context(contextlib.closing(pool))
         try:
             asyncio.run(_serve(backend, config, metrics))
@@ -37,6 +49,16 @@ def serve_until_signalled(
             while isinstance(cause, ExceptionGroup):
                 cause = cause.exceptions[0]
             raise cause from None
+
+
+def exit_if_threads_linger(status: int) -> None:
+    """Ends the process if a model's thread is hung or still loading. Python would wait for it."""
+    deadline = time.monotonic() + _THREAD_EXIT_SECONDS
+    for thread in list_model_threads():
+        thread.join(deadline - time.monotonic())
+        if thread.is_alive():
+            logging.shutdown()
+            os._exit(status)
 
 
 def _prepare_worker(json_logs: bool) -> None:
@@ -54,13 +76,25 @@ async def _serve(backend: Backend, config: ServerConfig, metrics: Metrics) -> No
             hangup.clear()
             await _reload(backend, metrics)
 
-    await backend.load()
+    if not await _load_unless_stopped(backend, stop):
+        _log.info("stopping", extra={"event": "stopping"})
+        return
     async with serving(backend, config, metrics) as addresses, asyncio.TaskGroup() as tasks:
         reloading = tasks.create_task(reload_on_hangups())
         _log_addresses(backend, addresses)
         await stop.wait()
         _log.info("stopping", extra={"event": "stopping"})
         reloading.cancel()
+
+
+async def _load_unless_stopped(backend: Backend, stop: asyncio.Event) -> bool:
+    """Loads the models, and returns true. Returns false as soon as `stop` is set."""
+    async with asyncio.TaskGroup() as tasks:
+        loading, stopping = tasks.create_task(backend.load()), tasks.create_task(stop.wait())
+        await asyncio.wait([loading, stopping], return_when=asyncio.FIRST_COMPLETED)
+        loading.cancel()
+        stopping.cancel()
+    return not stop.is_set()
 
 
 async def _reload(backend: Backend, metrics: Metrics) -> None:
@@ -74,6 +108,7 @@ async def _reload(backend: Backend, metrics: Metrics) -> None:
         )
     else:
         metrics.reloads.labels("done").inc()
+        metrics.add_models(backend.models)
         versions = _model_versions(backend)
         names = ", ".join(f"{name} ({version})" for name, version in versions.items())
         _log.info(f"reloaded {names}", extra={"event": "reloaded", "models": versions})

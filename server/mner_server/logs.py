@@ -27,6 +27,9 @@ class _JsonFormatter(_TextFormatter):
         line |= {name: getattr(record, name) for name in _FIELDS if hasattr(record, name)}
         if record.exc_info:
             line["traceback"] = self.formatException(record.exc_info)
+        elif line.get("event") == "record_failed" and "\n" in record.getMessage():
+            # The extractor also logs through others' formatters, so it formats its own traceback.
+            line["message"], line["traceback"] = record.getMessage().split("\n", 1)
         return json.dumps(line)
 
 

@@ -1,15 +1,17 @@
 """The server's Prometheus metrics. No label's value comes from a caller."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
 
-from mner.records import ErrorCode
-from mner_server.addresses import format_address, port_taken_error
+from mner.records import ErrorCode, ModelInfo
+from mner_server.addresses import find_free_addresses, format_address, port_taken_error
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _FRACTIONS = (0.1, 0.25, 0.5, 0.75, 0.9, 1)
+_REFUSALS = ("RESOURCE_EXHAUSTED", "UNAUTHENTICATED", "UNAVAILABLE")
 
 
 class Metrics:
@@ -21,6 +23,7 @@ class Metrics:
         self.refusals = self._counter("refused_calls", "Calls that were not admitted.", "status")
         self.reloads = self._counter("reloads", "Reloads of the models.", "outcome")
         self.worker_deaths = self._counter("worker_deaths", "Workers that had to be replaced.")
+        self.worker_hangs = self._counter("worker_hangs", "Workers and threads that hung.")
         self.latency = self._histogram("record_seconds", "From admission to answer.", _SECONDS)
         self.batch_fill = self._histogram("batch_fill", "The used part of a batch.", _FRACTIONS)
         self.queued = self._gauge("queued_characters", "Text waiting for a model.", "queue")
@@ -30,12 +33,26 @@ class Metrics:
             self.errors.labels(code)
         for outcome in ("done", "failed"):
             self.reloads.labels(outcome)
+        for status in _REFUSALS:
+            self.refusals.labels(status)
+
+    def add_models(self, models: Iterable[ModelInfo]) -> None:
+        """Starts the models' counters at zero. Records with their own entities have no model."""
+        for name in ("", *(info.name for info in models)):
+            self.records.labels(name)
+            self.characters.labels(name)
+
+    def add_certificate(self, expiry: datetime) -> None:
+        """Reports when the server's certificate expires."""
+        meaning = "When the server's certificate expires."
+        self._gauge("certificate_expiry_timestamp_seconds", meaning).set(expiry.timestamp())
 
     @contextlib.contextmanager
     def serve_http(self, host: str, port: int) -> Iterator[str]:
         """Serves the metrics during the block, and yields their address."""
+        first_address = find_free_addresses(host, port)[0]
         try:
-            server, _ = start_http_server(port, host, self.registry)
+            server, _ = start_http_server(port, first_address, self.registry)
         except OSError:
             raise port_taken_error(host, port) from None
         with server:

@@ -16,22 +16,24 @@ import asyncio
 import enum
 import heapq
 import itertools
+import logging
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from mner.batching import TOKEN_BUDGET
 from mner.records import ErrorCode
 from mner_server.messages import EncodedResponse, ParsedRequest
 from mner_server.metrics import Metrics
 
+_log = logging.getLogger(__name__)
+
 # A record that costs more would delay the short ones behind it, so it goes in the long queue.
 LONG_CHARACTERS = 4 * TOKEN_BUDGET
 # A record runs once in its batch and twice alone, so a worker killed from outside fails no record.
 _MAX_ATTEMPTS = 3
-
-RunBatch = Callable[[Sequence[ParsedRequest]], Awaitable[list[EncodedResponse]]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +48,22 @@ class Limits:
     stream_characters: int = 4 * TOKEN_BUDGET
     # The time to answer what was admitted before a stop. Kubernetes allows 30 by default.
     drain_seconds: float = 25
+    # A thread or a worker that stands still for this long is replaced. See `watchdog.py`.
+    hang_seconds: float = 20
 
 
 class OverloadedError(Exception):
     """The server is at one of its limits, and did not admit the call."""
+
+
+class Lane(Protocol):
+    """A thread or a process that runs the models, on one batch at a time."""
+
+    async def run_batch(self, batch: Sequence[ParsedRequest]) -> list[EncodedResponse] | None:
+        """Returns a response for each request, or `None` if `cancel_batch` stopped the work."""
+
+    def cancel_batch(self) -> None:
+        """Stops the batch in hand at its next checkpoint."""
 
 
 class LaneRole(enum.Flag):
@@ -139,6 +153,10 @@ class _StreamBudget:
             self._has_room.set()
 
 
+def _is_long(parsed: ParsedRequest) -> bool:
+    return parsed.cost > LONG_CHARACTERS
+
+
 class Scheduler:
     """Takes requests from all calls, and gives them in batches to the lanes."""
 
@@ -149,7 +167,8 @@ class Scheduler:
         self._short, self._long = FairQueue(), FairQueue()
         self._retries: deque[QueuedRequest] = deque()
         self._stream_readers: set[asyncio.Task[None]] = set()
-        self._lanes = self._busy_lanes = self._lanes_on_long = 0
+        self._running: dict[Lane, list[QueuedRequest]] = {}
+        self._lanes = self._lanes_on_long = 0
         self._changed = asyncio.Event()
         metrics.queued.labels("short").set_function(lambda: self._short.characters)
         metrics.queued.labels("long").set_function(lambda: self._long.characters)
@@ -238,12 +257,17 @@ class Scheduler:
         return queued
 
     def withdraw(self, queued: QueuedRequest) -> None:
-        """Removes a request whose caller no longer waits for it."""
+        """Removes a request whose caller no longer waits, and stops a batch that nobody wants."""
         queued.response.cancel()
+        if not queued.response.cancelled():
+            return
         self._queue_for(queued.parsed).discard(queued)
+        for lane, batch in self._running.items():
+            if all(each.response.cancelled() for each in batch):
+                lane.cancel_batch()
 
     def _queue_for(self, parsed: ParsedRequest) -> FairQueue:
-        return self._long if parsed.cost > LONG_CHARACTERS else self._short
+        return self._long if _is_long(parsed) else self._short
 
     @property
     def _has_backlog(self) -> bool:
@@ -262,11 +286,11 @@ class Scheduler:
         A single record is fastest on all the cores. A backlog is faster as two batches on half of
         them each, because one's Python then runs during the other's arithmetic.
         """
-        if role != LaneRole.LONG and (self._busy_lanes > 1 or self._has_backlog):
+        if role != LaneRole.LONG and (len(self._running) > 1 or self._has_backlog):
             return max(cores // 2, 1)
         return cores
 
-    async def run_lane(self, run_batch: RunBatch, role: LaneRole = LaneRole.ALL) -> None:
+    async def run_lane(self, lane: Lane, role: LaneRole = LaneRole.ALL) -> None:
         """Gives batches to one lane until it fails or is cancelled. Another then gets its batch."""
         self._lanes += 1
         try:
@@ -274,18 +298,22 @@ class Scheduler:
                 while not (batch := self._next_batch(role)):
                     self._changed.clear()
                     await self._changed.wait()
-                await self._run(run_batch, batch)
+                await self._run(lane, batch)
         finally:
             self._lanes -= 1
             self._changed.set()
 
     def _next_batch(self, role: LaneRole) -> list[QueuedRequest]:
         """Takes a retry alone, or else a long record alone, or else a batch of short records."""
-        while self._retries:
-            if not (queued := self._retries.popleft()).response.cancelled():
-                return [queued]
         # Long records leave one lane free, unless there is only one.
-        if LaneRole.LONG in role and self._long and self._lanes_on_long < max(self._lanes - 1, 1):
+        takes_long = LaneRole.LONG in role and self._lanes_on_long < max(self._lanes - 1, 1)
+        for queued in list(self._retries):
+            if queued.response.cancelled():
+                self._retries.remove(queued)
+            elif takes_long or not _is_long(queued.parsed):
+                self._retries.remove(queued)
+                return [queued]
+        if takes_long and self._long:
             return [self._long.pop()]
         batch: list[QueuedRequest] = []
         cost = 0
@@ -295,30 +323,32 @@ class Scheduler:
             cost += batch[-1].parsed.cost
         return batch
 
-    async def _run(self, run_batch: RunBatch, batch: list[QueuedRequest]) -> None:
+    async def _run(self, lane: Lane, batch: list[QueuedRequest]) -> None:
         requests = [queued.parsed for queued in batch]
-        is_long = self._queue_for(requests[0]) is self._long
+        is_long = _is_long(requests[0])
         self._metrics.batch_fill.observe(min(sum(each.cost for each in requests) / TOKEN_BUDGET, 1))
-        self._busy_lanes += 1
+        self._running[lane] = batch
         self._lanes_on_long += is_long
         try:
-            responses = await run_batch(requests)
+            responses = await lane.run_batch(requests)
         except BaseException:
             for queued in batch:
                 self._retry_or_fail(queued)
             raise
         finally:
-            self._busy_lanes -= 1
+            del self._running[lane]
             self._lanes_on_long -= is_long
-        for queued, response in zip(batch, responses, strict=True):
-            self._finish(queued, response)
+        if responses is not None:
+            for queued, response in zip(batch, responses, strict=True):
+                self._finish(queued, response)
 
     def _retry_or_fail(self, queued: QueuedRequest) -> None:
         queued.failed_attempts += 1
         if queued.failed_attempts < _MAX_ATTEMPTS:
             self._retries.append(queued)
-        else:
-            message = "a worker died whenever it ran this record"
+        elif not queued.response.cancelled():
+            message = "the model crashed or hung whenever it ran this record"
+            _log.error(message, extra={"event": "record_failed"})
             self._finish(queued, queued.parsed.fail(ErrorCode.INTERNAL, message))
 
     def _finish(self, queued: QueuedRequest, response: EncodedResponse) -> None:

@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 from typing import Any
 
 import grpc
@@ -17,10 +18,16 @@ class Security:
     """The server's certificates and token.
 
     It reads and checks the files at once, so that a bad one is reported before any model loads.
+
+    Attributes:
+        expiry: When the server's own certificate expires.
     """
 
     def __init__(self, tls: Tls | None = None, token: str | None = None) -> None:
-        self.credentials = _server_credentials(tls) if tls else None
+        self.credentials: grpc.ServerCredentials | None = None
+        self.expiry: datetime | None = None
+        if tls:
+            self.credentials, self.expiry = _load_credentials(tls)
         self._mutual = bool(tls and tls.ca)
         self._header = None if token is None else authorization(token)
 
@@ -42,11 +49,17 @@ class Security:
         return [_TokenCheck(self._header, metrics)] if self._header else []
 
 
-def _server_credentials(tls: Tls) -> grpc.ServerCredentials:
+def _load_credentials(tls: Tls) -> tuple[grpc.ServerCredentials, datetime | None]:
+    from mner_server import certificates  # slow to import, and only TLS needs it
+
     ca, key, cert = read_pem(tls)
     if not key or not cert:
         raise MnerError("--tls-client-ca needs --tls-cert and --tls-key")
-    return grpc.ssl_server_credentials([(key, cert)], ca, require_client_auth=ca is not None)
+    expiry = certificates.check_chain(cert, str(tls.cert))
+    if ca:
+        certificates.check_authorities(ca, str(tls.ca))
+    credentials = grpc.ssl_server_credentials([(key, cert)], ca, require_client_auth=ca is not None)
+    return credentials, expiry
 
 
 class _TokenCheck(grpc.aio.ServerInterceptor):

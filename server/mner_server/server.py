@@ -11,7 +11,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from mner import wire
-from mner_server.addresses import format_address, port_taken_error
+from mner_server.addresses import find_free_addresses, format_address, port_taken_error
 from mner_server.backend import Backend
 from mner_server.metrics import Metrics
 from mner_server.scheduling import Limits, Scheduler
@@ -20,6 +20,7 @@ from mner_server.servicer import Servicer
 
 # The time for the last bytes to leave after the drain. Only a health watcher needs all of it.
 _STOP_GRACE_SECONDS = 1
+_HEALTH_INTERVAL_SECONDS = 0.2
 _OPTIONS = (
     # Otherwise a second server would silently share the port.
     ("grpc.so_reuseport", 0),
@@ -61,7 +62,10 @@ async def serving(
     scheduler = Scheduler(limits=limits, workers=backend.workers, metrics=metrics)
     servicer = Servicer(scheduler=scheduler, backend=backend, limits=limits, metrics=metrics)
     status = health.aio.HealthServicer()
-    await status.set(wire.SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
+    await _set_health(status, backend)
+    metrics.add_models(backend.models)
+    if expiry := config.security.expiry:
+        metrics.add_certificate(expiry)
 
     server = grpc.aio.server(
         handlers=servicer.make_handlers(config.rpcs),
@@ -87,10 +91,24 @@ async def serving(
         # In a task group, so that a failed backend stops the server and no call hangs.
         async with asyncio.TaskGroup() as tasks:
             running = tasks.create_task(backend.run(scheduler))
+            reporting = tasks.create_task(_report_health(status, backend))
             yield Addresses(service=address, health=health_address, metrics=metrics_address)
+            reporting.cancel()
             await status.enter_graceful_shutdown()
             await servicer.drain()
             running.cancel()
+
+
+async def _report_health(status: health.aio.HealthServicer, backend: Backend) -> None:
+    while True:
+        await asyncio.sleep(_HEALTH_INTERVAL_SECONDS)
+        await _set_health(status, backend)
+
+
+async def _set_health(status: health.aio.HealthServicer, backend: Backend) -> None:
+    response = health_pb2.HealthCheckResponse
+    for service in (health.OVERALL_HEALTH, wire.SERVICE_NAME):
+        await status.set(service, response.SERVING if backend.is_healthy else response.NOT_SERVING)
 
 
 @contextlib.asynccontextmanager
@@ -98,10 +116,11 @@ async def _listen(
     server: grpc.aio.Server, host: str, port: int, credentials: grpc.ServerCredentials | None
 ) -> AsyncIterator[str]:
     try:
-        if credentials:
-            port = server.add_secure_port(format_address(host, port), credentials)
-        else:
-            port = server.add_insecure_port(format_address(host, port))
+        for address in find_free_addresses(host, port):
+            if credentials:
+                port = server.add_secure_port(format_address(address, port), credentials)
+            else:
+                port = server.add_insecure_port(format_address(address, port))
     except RuntimeError:
         raise port_taken_error(host, port) from None
     await server.start()

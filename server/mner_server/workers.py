@@ -1,22 +1,27 @@
-"""Runs the models in several processes, and replaces any that dies."""
+"""Runs the models in several processes, and replaces any that dies or hangs."""
 
 import asyncio
 import contextlib
 import functools
 import logging
 import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any, cast
 
+import psutil
+
 from mner.errors import MnerError
 from mner.records import ModelInfo
-from mner_server.backend import LoadExtractor, load_and_check, run_batch
+from mner_server.backend import LoadExtractor, load_and_check, run_supervised
 from mner_server.messages import EncodedResponse, ParsedRequest
 from mner_server.metrics import Metrics
-from mner_server.scheduling import Scheduler
+from mner_server.scheduling import Limits, Scheduler
+from mner_server.watchdog import LOAD_PATIENCE_SECONDS, HungError, Progress, Watchdog
 
 if TYPE_CHECKING:
     from mner.extractor import Extractor
@@ -24,8 +29,11 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 5
-# The message that tells a worker to load its models. Every other message is a batch.
-_LOAD = "load"
+# The messages that tell a worker to load its models, and to show that it is alive. Every other
+# message is a batch.
+_LOAD, _PING = "load", "ping"
+# How many times in `hang_seconds` an idle worker is pinged.
+_PINGS = 10
 
 
 class _WorkerDiedError(MnerError):
@@ -40,14 +48,26 @@ class ProcessBackend:
     """
 
     def __init__(
-        self, *, workers: int, prepare: Callable[[], None], load: LoadExtractor, metrics: Metrics
+        self,
+        *,
+        workers: int,
+        prepare: Callable[[], None],
+        load: LoadExtractor,
+        metrics: Metrics,
+        hang_seconds: float = Limits.hang_seconds,
     ) -> None:
         self.workers = workers
         self.models: list[ModelInfo] = []
         self._metrics = metrics
-        self._spawn = functools.partial(_Worker, prepare=prepare, load=load, workers=workers)
+        self._spawn = functools.partial(
+            _Worker, prepare=prepare, load=load, workers=workers, hang_seconds=hang_seconds
+        )
         self._slots = [self._spawn() for _ in range(workers)]
         self._empty_slots: set[int] = set()  # those whose last worker failed to start
+
+    @property
+    def is_healthy(self) -> bool:
+        return any(worker.is_healthy for worker in self._slots)
 
     def close(self) -> None:
         for worker in self._slots:
@@ -72,20 +92,26 @@ class ProcessBackend:
             self.models = await self._slots[slot].load()
 
     async def _supervise(self, slot: int, scheduler: Scheduler) -> None:
-        """Runs the slot's worker as a lane, and replaces it whenever it dies."""
+        """Runs the slot's worker as a lane, and replaces it whenever it dies or hangs."""
         while True:
             worker = self._slots[slot]
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(scheduler.run_lane(worker.run_batch))
+                    tasks.create_task(scheduler.run_lane(worker))
                     tasks.create_task(worker.watch())
             except* _WorkerDiedError:
-                self._metrics.worker_deaths.inc()
-                _log.warning(
-                    f"worker {worker.pid} died with status {worker.stop()}; starting another",
-                    extra={"event": "worker_died"},
-                )
+                self._retire(worker)
             await self._replace(slot)
+
+    def _retire(self, worker: "_Worker") -> None:
+        status = worker.stop()
+        self._metrics.worker_deaths.inc()
+        if worker.hang:
+            self._metrics.worker_hangs.inc()
+            event, cause = "worker_hung", f"made {worker.hang}"
+        else:
+            event, cause = "worker_died", f"died with status {status}"
+        _log.warning(f"worker {worker.pid} {cause}; starting another", extra={"event": event})
 
     async def _replace(self, slot: int) -> None:
         while True:
@@ -105,42 +131,71 @@ class ProcessBackend:
 
 
 class _Worker:
-    """Starts one worker process, and talks to it through a pipe."""
+    """A `Lane` that starts one worker process, and talks to it through a pipe.
 
-    def __init__(self, *, prepare: Callable[[], None], load: LoadExtractor, workers: int) -> None:
+    It kills the process if that hangs. From then on, a hang is like any other death.
+    """
+
+    def __init__(
+        self, *, prepare: Callable[[], None], load: LoadExtractor, workers: int, hang_seconds: float
+    ) -> None:
         context = multiprocessing.get_context("spawn")  # neither gRPC nor OpenMP survives a fork
+        self._progress: Progress = context.RawValue(Progress)
         self._pipe, other_end = context.Pipe()
-        self._process = context.Process(target=_work, args=(other_end, prepare, load, workers))
+        arguments = (other_end, self._progress, prepare, load, workers)
+        self._process = context.Process(target=_work, args=arguments)
         with other_end:
             self._process.start()
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="mner-pipe")
+        self._turn = asyncio.Lock()
+        self._watchdog = Watchdog(self._progress, self._read_cpu_time, hang_seconds)
+        self._hang_seconds = hang_seconds
+        self._has_models = False
+        self.hang: HungError | None = None
         self.pid = self._process.pid
 
-    async def load(self) -> list[ModelInfo]:
-        return cast(list[ModelInfo], await self._ask(_LOAD))
+    @property
+    def is_healthy(self) -> bool:
+        return self._has_models and not self._watchdog.is_stalled
 
-    async def run_batch(self, batch: Sequence[ParsedRequest]) -> list[EncodedResponse]:
-        return cast(list[EncodedResponse], await self._ask(batch))
+    async def load(self) -> list[ModelInfo]:
+        models = await self._ask(_LOAD, LOAD_PATIENCE_SECONDS)
+        self._has_models = True
+        return cast(list[ModelInfo], models)
+
+    async def run_batch(self, batch: Sequence[ParsedRequest]) -> list[EncodedResponse] | None:
+        self._progress.cancelled = False
+        responses = await self._ask(batch, self._watchdog.patience_for(batch))
+        return cast(list[EncodedResponse] | None, responses)
+
+    def cancel_batch(self) -> None:
+        self._progress.cancelled = True
 
     async def watch(self) -> None:
-        """Raises when the process ends, even if it was idle."""
+        """Raises when the process ends or hangs, even if it was idle."""
         loop, ended = asyncio.get_running_loop(), asyncio.Event()
         loop.add_reader(self._process.sentinel, ended.set)
         try:
-            await ended.wait()
+            while not ended.is_set():
+                try:
+                    await asyncio.wait_for(ended.wait(), self._hang_seconds / _PINGS)
+                except TimeoutError:
+                    if not self._turn.locked():
+                        await self._ask(_PING, self._watchdog.patience_for([]))
         finally:
             loop.remove_reader(self._process.sentinel)
         raise self._death_error()
 
     def stop(self) -> int | None:
         """Kills the process if it is still running, and returns its exit status."""
+        self._has_models = False
         self._process.kill()
         self._process.join()
         self._thread.shutdown()
         self._pipe.close()
         return self._process.exitcode
 
-    async def _ask(self, message: object) -> object:
+    async def _ask(self, message: object, patience: float) -> object:
         def exchange() -> object:
             try:
                 self._pipe.send(message)
@@ -148,22 +203,44 @@ class _Worker:
             except (EOFError, OSError):
                 return self._death_error()
 
-        reply = await asyncio.get_running_loop().run_in_executor(self._thread, exchange)
+        async with self._turn:
+            if self._pipe.closed:
+                raise self._death_error()
+            try:
+                work = asyncio.wrap_future(self._thread.submit(exchange))
+                reply = await self._watchdog.wait(work, patience)
+            except HungError as error:
+                self.hang = error
+                self._process.kill()
+                raise self._death_error() from None
         if isinstance(reply, MnerError):
             raise reply
         return reply
 
+    def _read_cpu_time(self) -> float:
+        try:
+            times = psutil.Process(self.pid).cpu_times()
+        except psutil.NoSuchProcess:
+            return 0
+        return times.user + times.system
+
     def _death_error(self) -> _WorkerDiedError:
-        return _WorkerDiedError(f"worker {self.pid} died")
+        cause = f"made {self.hang}" if self.hang else "died"
+        return _WorkerDiedError(f"worker {self.pid} {cause}")
 
 
 def _work(
-    pipe: "Connection[Any, Any]", prepare: Callable[[], None], load: LoadExtractor, workers: int
+    pipe: "Connection[Any, Any]",
+    progress: Progress,
+    prepare: Callable[[], None],
+    load: LoadExtractor,
+    workers: int,
 ) -> None:
     """Answers messages in a worker's process, until the server's process ends."""
     # A terminal or systemd signals every process, and the server needs this one while it drains.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_server, daemon=True).start()
     prepare()
     threads = 0
 
@@ -178,10 +255,19 @@ def _work(
         while True:
             message = pipe.recv()
             try:
-                if message == _LOAD:
+                if message == _PING:
+                    pipe.send(None)
+                elif message == _LOAD:
                     extractor = load_and_check(load_on_own_cores)
                     pipe.send(extractor.list_models())
                 else:
-                    pipe.send(run_batch(extractor, message))
+                    pipe.send(run_supervised(extractor, message, progress))
             except MnerError as error:
                 pipe.send(error)
+
+
+def _exit_with_server() -> None:
+    """Ends this worker when the server is killed, even in the middle of a batch."""
+    if server := multiprocessing.parent_process():
+        server.join()
+        os._exit(0)

@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import inspect
 import itertools
 import json
 import os
@@ -10,6 +11,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 
 import grpc
 import psutil
@@ -18,8 +20,12 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from mner import Client, Options
 from mner.cli.connection import Connection
+from mner.cli.serve import serve
+from mner_server.scheduling import Limits
 from tests.cli.command import RECORDS, ROOT, command, mner
 from tests.server.certificates import issue
+from tests.server.running import wait_until
+from tests.server.scripted import has, holding
 
 MARKER, TOKEN = "zq7marker", "s3cret-t0ken"
 SMALL_MODEL = ROOT / "tests/models/formats/1/uncalibrated"
@@ -36,10 +42,13 @@ sys.addaudithook(refuse)
 """
 
 
-@contextlib.contextmanager
 def started(*arguments, **options):
-    serve = command("serve", *arguments)
-    with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True, **options) as server:
+    return spawned(command("serve", *arguments), **options)
+
+
+@contextlib.contextmanager
+def spawned(arguments, **options):
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, **options) as server:
         try:
             yield server
         finally:
@@ -90,9 +99,11 @@ def test_a_secured_server_with_workers_from_start_to_stop(tmp_path, monkeypatch)
         log = []
 
         def logged(event):
-            while not log or log[-1]["event"] != event:
-                log.append(json.loads(server.stderr.readline()))
-            return log[-1]
+            for line in server.stderr:
+                log.append(json.loads(line))
+                if log[-1]["event"] == event:
+                    return log[-1]
+            return pytest.fail(f"no {event} in {log}")
 
         health, metrics, address = (logged(e)["address"] for e in ("health", "metrics", "serving"))
         with grpc.insecure_channel(health, [("grpc.enable_http_proxy", 0)]) as probe:
@@ -113,14 +124,20 @@ def test_a_secured_server_with_workers_from_start_to_stop(tmp_path, monkeypatch)
             assert "damaged" in logged("reload_failed")["message"]
             assert versions() == old
             (model / "config.json").write_text(config + "\n")
+            weights = (model / "weights.safetensors").read_bytes()
+            (model / "weights.safetensors").write_bytes(weights[: len(weights) // 2])
+            server.send_signal(signal.SIGHUP)
+            assert "damaged" in logged("reload_failed")["message"]
+            assert versions() == old
+            (model / "weights.safetensors").write_bytes(weights)
             server.send_signal(signal.SIGHUP)
             assert {logged("reloaded")["models"]["ward"]} == versions() != old
             (refused,) = client.annotate_stream([MARKER], Options(model=str(model)))
             assert refused.error.code == "UNKNOWN_MODEL"
 
         page = scrape(metrics)
-        assert 'mner_records_total{model="ward"} 30.0' in page
-        assert 'mner_reloads_total{outcome="failed"} 1.0' in page
+        assert 'mner_records_total{model="ward"} 40.0' in page
+        assert 'mner_reloads_total{outcome="failed"} 2.0' in page
         children = psutil.Process(server.pid).children()
         os.killpg(server.pid, signal.SIGTERM)
         assert server.wait(timeout=60) == 0
@@ -129,6 +146,43 @@ def test_a_secured_server_with_workers_from_start_to_stop(tmp_path, monkeypatch)
         assert TOKEN not in said
         assert len(children) >= 2
         assert all(map(has_ended, children))
+
+
+# Runs the command with a model that does as its records say.
+SCRIPTED = """
+import sys
+from pathlib import Path
+
+import mner_server.lifetime
+from mner.cli.main import main
+from tests.server.scripted import Scripted
+
+model = Path(sys.argv.pop())
+mner_server.lifetime.load_extractor = lambda _: Scripted(model)
+main()
+"""
+
+
+@pytest.mark.parametrize("hung_in", ["start", "reload", "record"])
+def test_a_hung_thread_does_not_keep_the_server_from_stopping(tmp_path, hung_in):
+    (model := tmp_path / "model").write_text("block" if hung_in == "start" else "old")
+    program = [sys.executable, "-c", SCRIPTED, "serve", "--port=0", "--hang-seconds=0.5", model]
+    with holding(model, "block"), spawned(program, cwd=ROOT) as server:
+        if hung_in == "record":
+            with Client(address_of(server)) as client:
+                assert client.annotate("block once").entities
+        elif hung_in == "reload":
+            address_of(server)
+            model.write_text("block")
+            server.send_signal(signal.SIGHUP)
+        wait_until(lambda: has(model, "block.started"))
+        server.terminate()
+        assert server.wait(timeout=20) == 0
+        assert server.stderr.read().endswith("mner: stopping\n")
+
+
+def test_the_flag_and_the_server_agree_on_how_long_a_hang_is():
+    assert inspect.signature(serve).parameters["hang_seconds"].default == Limits().hang_seconds
 
 
 def has_ended(process):

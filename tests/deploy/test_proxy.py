@@ -10,14 +10,20 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 import urllib.request
 
+import grpc
 import pytest
 
 import mner
+from mner.v1.extraction_pb2 import AnnotateRequest
+from mner.v1.extraction_pb2_grpc import ExtractionServiceStub
 from tests.cli.command import ROOT, command
 from tests.deploy.manifests import CONTAINER, DEPLOY
 from tests.server.certificates import issue
+from tests.server.running import wait_until
+from tests.server.scripted import has, holding, scripted_server
 
 HAPROXY = shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin")
 pytestmark = pytest.mark.skipif(not HAPROXY, reason="needs haproxy")
@@ -75,17 +81,51 @@ def replicas(tls, tmp_path):
         yield [Replica(first), Replica(second)]
 
 
-@pytest.fixture
-def proxy(replicas):
+@contextlib.contextmanager
+def proxy_before(*addresses):
+    """Takes each replica's service and health addresses. Yields the proxy's address and log."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         environment = os.environ | {"MNER_LISTEN": f"fd@{listener.fileno()}"}
-        for name, replica in zip(("MNER_FIRST", "MNER_SECOND"), replicas, strict=True):
-            environment[name] = replica.addresses["serving"]
-            environment[f"{name}_HEALTH"] = replica.addresses["health"].rpartition(":")[2]
+        for name, (service, health) in zip(("MNER_FIRST", "MNER_SECOND"), addresses, strict=True):
+            environment[name] = service
+            environment[f"{name}_HEALTH"] = health.rpartition(":")[2]
         arguments = [HAPROXY, "-db", "-f", DEPLOY / "haproxy.cfg"]
         options = {"env": environment, "pass_fds": [listener.fileno()], "stdout": subprocess.PIPE}
         with started(arguments, **options) as process:
             yield f"127.0.0.1:{listener.getsockname()[1]}", process.stdout
+
+
+@pytest.fixture
+def proxy(replicas):
+    addresses = [(each.addresses["serving"], each.addresses["health"]) for each in replicas]
+    with proxy_before(*addresses) as proxy:
+        yield proxy
+
+
+def test_a_stopping_replica_keeps_its_calls_and_gets_no_new_ones(tmp_path):
+    (model := tmp_path / "model").write_text("old")
+    with (
+        scripted_server(model, "threads", health_port=0) as first,
+        scripted_server(model, "threads", health_port=0) as second,
+        proxy_before(*((each.address, each.health_address) for each in (first, second))) as proxy,
+        grpc.insecure_channel(proxy[0], [("grpc.enable_http_proxy", 0)]) as channel,
+    ):
+        address, log = proxy
+        with holding(model, "work"):
+            call = ExtractionServiceStub(channel).Annotate.future(
+                AnnotateRequest(record={"text": "work"})
+            )
+            wait_until(lambda: has(model, "work.started"))
+            spare, busy = sorted((first, second), key=lambda each: each.sample("batch_fill_count"))
+            busy.stopping.set()
+            assert "is stopping" in log.readline()
+            with mner.Client(address) as one, mner.Client(address) as other:
+                one.annotate("")
+                other.annotate("")
+            assert spare.sample("records_total", model="scripted") == 2
+            assert busy.sample("refused_calls_total", status="UNAVAILABLE") == 0
+            time.sleep(4)  # more checks than it takes to count a replica as lost
+        assert call.code() == grpc.StatusCode.OK
 
 
 def test_a_stream_outlives_a_frozen_replica_and_then_a_stopped_one(replicas, proxy, tls):

@@ -16,6 +16,13 @@ def extractor():
 
 
 @pytest.fixture
+def model(tmp_path):
+    """The file that `Scripted` loads."""
+    (tmp_path / "model").write_text("old")
+    return tmp_path / "model"
+
+
+@pytest.fixture
 def address(extractor):
     with running(extractor) as address:
         yield address

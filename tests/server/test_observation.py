@@ -38,6 +38,27 @@ def test_metrics_count_what_was_answered(server, client, extractor):
     assert server.sample("queued_characters", queue="short") == 0
 
 
+def test_every_counter_starts_at_zero_with_each_label_that_it_can_have(server):
+    counters = [each for each in server.metrics.registry.collect() if each.type == "counter"]
+    for counter in counters:
+        assert {each.value for each in counter.samples if each.name.endswith("_total")} == {0}
+    for model in ("dictionary", ""):
+        assert server.sample("records_total", model=model) == 0
+        assert server.sample("characters_total", model=model) == 0
+    for status in ("RESOURCE_EXHAUSTED", "UNAUTHENTICATED", "UNAVAILABLE"):
+        assert server.sample("refused_calls_total", status=status) == 0
+
+
+def test_a_record_with_its_own_entities_adds_no_new_series(server, client):
+    def series():
+        return {line.rpartition(b" ")[0] for line in generate_latest(registry).splitlines()}
+
+    registry = server.metrics.registry
+    before = series()
+    client.annotate(Record("own", "咳嗽", entities=[]))
+    assert series() == before
+
+
 @pytest.mark.parametrize("as_json", [False, True])
 def test_a_marker_in_records_is_in_no_log_metric_or_error(
     server, client, channel, extractor, capfd, monkeypatch, as_json
@@ -72,4 +93,8 @@ def test_a_marker_in_records_is_in_no_log_metric_or_error(
     assert "KeyError" in log
     assert MARKER not in f"{log} {errors} {generate_latest(server.metrics.registry)}"
     if as_json:
-        assert {json.loads(line)["level"] for line in log.splitlines()} == {"error"}
+        lines = list(map(json.loads, log.splitlines()))
+        assert {line["level"] for line in lines} == {"error"}
+        failures = [line for line in lines if line.get("event") == "record_failed"]
+        assert len(failures) == 4, "two records, each in a stream and alone"
+        assert all("\n" not in each["message"] and "File" in each["traceback"] for each in failures)

@@ -56,15 +56,16 @@ def waiting(server, queue="short"):
 
 
 def test_batches_fill_to_the_budget_and_calls_take_turns(extractor):
-    async def answer(batch):
-        return run_batch(extractor, batch)
+    class Answering:
+        async def run_batch(self, batch):
+            return run_batch(extractor, batch)
 
     async def answer_all():
         scheduler, a, b = Scheduler(limits=Limits(), workers=1, metrics=Metrics()), {}, {}
         jobs = [scheduler.submit(parsed(f"a{n}", TOKEN_BUDGET // 4), a) for n in range(7)]
         jobs += [scheduler.submit(parsed(f"b{n}", TOKEN_BUDGET // 2), b) for n in range(2)]
         scheduler.withdraw(jobs.pop(4))
-        lane = asyncio.create_task(scheduler.run_lane(answer))
+        lane = asyncio.create_task(scheduler.run_lane(Answering()))
         await asyncio.gather(*(job.response for job in jobs))
         lane.cancel()
 
@@ -111,11 +112,12 @@ def test_long_records_leave_one_of_several_workers_free():
     async def taken():
         scheduler, ids = Scheduler(limits=Limits(), workers=1, metrics=Metrics()), []
 
-        async def never_answer(batch):
-            ids.append(batch[0].request.record.id)
-            await asyncio.Future()
+        class NeverAnswering:
+            async def run_batch(self, batch):
+                ids.append(batch[0].request.record.id)
+                await asyncio.Future()
 
-        lanes = [asyncio.create_task(scheduler.run_lane(never_answer)) for _ in range(3)]
+        lanes = [asyncio.create_task(scheduler.run_lane(NeverAnswering())) for _ in range(3)]
         for record_id, length in [*[("long", LONG_CHARACTERS)] * 4, ("short", 5)]:
             await asyncio.sleep(0)
             scheduler.submit(parsed(record_id, length), {})

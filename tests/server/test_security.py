@@ -1,9 +1,11 @@
 """TLS, mutual TLS and tokens, with both clients."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import grpc
 import pytest
+import trustme
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
@@ -15,7 +17,7 @@ from mner.cli.connection import Connection
 from mner.v1 import extraction_pb2 as pb
 from mner_server.security import Security
 from tests.server.certificates import issue
-from tests.server.running import running
+from tests.server.running import Loaded, Server, running
 
 TOKEN = "s3cret-t0ken"
 
@@ -126,6 +128,44 @@ def test_bad_certificates_are_named(ours, theirs, tmp_path):
     ]:
         with pytest.raises(mner.MnerError, match=cause):
             Security(tls)
+
+
+def year(number):
+    return datetime(number, 3, 5, tzinfo=UTC)
+
+
+def test_a_certificate_that_is_out_of_date_is_refused(tmp_path):
+    for dates, cause in [
+        ({"not_after": year(2020)}, "cert.pem expired on 2020-03-05"),
+        ({"not_before": year(2990), "not_after": year(2991)}, "not valid until 2990-03-05"),
+    ]:
+        with pytest.raises(mner.MnerError, match=cause):
+            Security(replace(issue(tmp_path, **dates), ca=None))
+
+
+def test_an_expired_issuer_or_authority_is_refused_unless_a_valid_one_is_beside_it(
+    ours, monkeypatch
+):
+    valid = trustme.CA()
+    with monkeypatch.context() as patch:
+        patch.setattr(trustme, "DEFAULT_EXPIRY", year(2020))
+        expired = valid.create_child_ca()
+    ours.ca.write_bytes(expired.cert_pem.bytes())
+    with pytest.raises(mner.MnerError, match=r"ca\.pem expired"):
+        Security(ours)
+    ours.ca.write_bytes(expired.cert_pem.bytes() + valid.cert_pem.bytes())
+    ours.cert.write_bytes(ours.cert.read_bytes() + expired.cert_pem.bytes())  # not its issuer
+    assert Security(ours).credentials
+
+    leaf = expired.issue_cert("127.0.0.1", not_after=year(2990))
+    leaf.private_key_and_cert_chain_pem.write_to_path(ours.cert)
+    with pytest.raises(mner.MnerError, match=r"issuer's certificate in .* expired"):
+        Security(Tls(cert=ours.cert, key=ours.cert))
+
+
+def test_a_metric_says_when_the_certificate_expires(extractor, tmp_path):
+    with Server(Loaded(extractor), tls=issue(tmp_path, not_after=year(2990))) as server:
+        assert server.sample("certificate_expiry_timestamp_seconds") == year(2990).timestamp()
 
 
 def test_beyond_loopback_takes_encryption_and_a_check_of_callers_or_a_flag(ours):

@@ -1,8 +1,5 @@
 """Several worker processes, and reloading."""
 
-import asyncio
-import contextlib
-import functools
 import itertools
 import os
 import signal
@@ -10,48 +7,20 @@ import signal
 import pytest
 
 import mner
-from mner.batching import TOKEN_BUDGET
-from mner_server.backend import ThreadBackend
-from mner_server.metrics import Metrics
-from mner_server.workers import ProcessBackend
-from tests.server.running import Server, wait_until
-from tests.server.scripted import Scripted, prepare
-
-
-@pytest.fixture
-def model(tmp_path):
-    (tmp_path / "model").write_text("old")
-    return tmp_path / "model"
+from tests.server.running import wait_until
+from tests.server.scripted import from_both_workers, scripted_server
 
 
 @pytest.fixture
 def server(model, request):
-    load, metrics = functools.partial(Scripted, model), Metrics()
-    with contextlib.ExitStack() as stack:
-        backend = ThreadBackend(load)
-        if getattr(request, "param", "workers") == "workers":
-            backend = ProcessBackend(workers=2, prepare=prepare, load=load, metrics=metrics)
-            stack.callback(backend.close)
-        server = Server(backend, metrics=metrics)
-        server.reload = lambda: asyncio.run_coroutine_threadsafe(
-            backend.load(), server.loop
-        ).result()
+    with scripted_server(model, getattr(request, "param", "workers")) as server:
         yield server
-        server.stopping.set()
-        server.ended.exception(timeout=60)
 
 
 @pytest.fixture
 def client(server):
     with mner.Client(server.address, reconnect_seconds=0) as client:
         yield client
-
-
-def from_both_workers(client, model):
-    for file in model.parent.glob("*.here"):
-        file.unlink()
-    results = list(client.annotate_stream(["meet".ljust(TOKEN_BUDGET)] * 2))
-    return {int(each.entities[0].text): each.model_version for each in results}
 
 
 def test_one_stream_uses_every_worker_and_outlives_one(server, client, model):
