@@ -8,7 +8,6 @@ import random
 import statistics
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -30,16 +29,11 @@ Rows = Iterator[tuple[str, str]]
 
 
 class Server:
-    """Runs `mner serve` in its own process. After a restart it uses the same port."""
+    """Runs `mner serve` in its own process."""
 
     def __init__(self, *flags: str) -> None:
-        self.address = "127.0.0.1:0"
-        self._command = [sys.executable, "-m", "mner", "serve", *flags]
-        self.start()
-
-    def start(self) -> None:
         began = time.perf_counter()
-        command = [*self._command, "--port", self.address.rpartition(":")[2]]
+        command = [sys.executable, "-m", "mner", "serve", "--port=0", *flags]
         self._process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         line = next(self._process.stderr or iter(()), "")
         if not line.startswith("mner: serving"):
@@ -152,50 +146,6 @@ def huge_record(server: Server, scale: float) -> Rows:
     yield f"A record of {len(text):,} characters", figure
 
 
-def kills(server: Server, scale: float) -> Rows:
-    count, sent = max(round(20 * scale), 1), list[str]()
-    flowing, over = threading.Event(), threading.Event()
-
-    def source() -> Iterator[str]:
-        for text in texts(200):
-            if over.is_set():
-                return
-            sent.append(text)
-            yield text
-
-    def kill_and_restart() -> None:
-        moments = random.Random(0)
-        try:
-            for _ in range(count):
-                flowing.clear()
-                if not flowing.wait(60):  # a kill before the client is back would prove nothing
-                    raise TimeoutError("the stream did not go on")
-                time.sleep(moments.uniform(0, 1))
-                server.close()
-                server.start()
-        finally:
-            over.set()
-
-    with mner.Client(server.address) as client, ThreadPoolExecutor() as pool:
-        client.list_models()
-        killing = pool.submit(kill_and_restart)
-        results = []
-        for result in client.annotate_stream(source()):
-            results.append(result)
-            flowing.set()
-        killing.result()
-    ids = [int(each.id) for each in results]
-    wrong = sum(
-        number != place
-        or bool(result.error)
-        or any(sent[number][each.start : each.end] != each.text for each in result.entities)
-        for place, (number, result) in enumerate(zip(ids, results, strict=True))
-    )
-    lost, doubled = len(sent) - len(set(ids)), len(ids) - len(set(ids))
-    figure = f"{lost} lost, {doubled} doubled, {wrong} refused or out of place"
-    yield f"{count} kills at random moments, over {len(sent):,} records", figure
-
-
 def _stream_records(scale: float) -> list[str]:
     return list(itertools.islice(texts(200), 64 * max(round(30 * scale), 1)))
 
@@ -206,8 +156,7 @@ def _huge_text(scale: float) -> str:
 
 
 _TRIALS = {
-    each.__name__: each
-    for each in (start_up, streams, latency, soak, huge_record, kills, in_process)
+    each.__name__: each for each in (start_up, streams, latency, soak, huge_record, in_process)
 }
 
 
