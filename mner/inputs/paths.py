@@ -14,7 +14,7 @@ from mner.inputs.source import RowWarnings, Source
 from mner.inputs.text import read_text
 from mner.records import Record
 from mner.requests import UnreadableRecord
-from mner.tables import split_line
+from mner.tables.delimited import split_line
 
 _log = logging.getLogger(__name__)
 

@@ -106,7 +106,7 @@ def test_a_new_field_becomes_a_flag():
 
     for arguments in ("", "--words a --words b --terms c"):
         CliRunner().invoke(command, arguments.split(), catch_exceptions=False)
-    assert given == [MoreSettings(), MoreSettings(words=(Path("a"), Path("b")), terms=Path("c"))]
+    assert given == [MoreSettings(), MoreSettings(words=(Path("a"), Path("b")), terms=(Path("c"),))]
     assert list(map(list_given_flags, given)) == [[], ["--terms", "--words"]]
 
 
