@@ -13,6 +13,7 @@ from mner.errors import MnerError
 from mner.export.facts import assertion_fields, list_details
 from mner.export.json_lines import one_line, to_json_line
 from mner.export.layouts import Conversion, Layout, Tally, encode
+from mner.export.permissions import Permissions
 from mner.records import Certainty, Entity, Experiencer, Record, Result, Temporality
 
 # Lists what mner wrote, so that a later run can tell it from somebody's corrections.
@@ -56,13 +57,14 @@ def _annotation_lines(number: int, entity: Entity) -> Iterator[str]:
         yield f"#{number}\tAnnotatorNotes T{number}\t{' '.join(note.split())}\n"
 
 
-def _prepare(folder: Path) -> Path:
+def _prepare(folder: Path, permissions: Permissions) -> Path:
     folder.mkdir(exist_ok=True)
     _list_earlier_files(folder)
+    permissions.restrict(folder)
     return folder / _SPOOL
 
 
-def _convert(spool: Iterator[bytes], folder: Path) -> None:
+def _convert(spool: Iterator[bytes], folder: Path, permissions: Permissions) -> None:
     # The folder is checked again, because somebody may have made corrections during the run.
     for path in _list_earlier_files(folder):
         path.unlink()
@@ -75,6 +77,8 @@ def _convert(spool: Iterator[bytes], folder: Path) -> None:
         for suffix, text in document["files"].items():
             _save(folder / f"{name}{suffix}", text)
     _save(folder / "annotation.conf", _configuration(labels))
+    for path in folder.iterdir():  # until now, the folder's own mode has guarded them
+        permissions.restrict(path)
 
 
 def _list_earlier_files(folder: Path) -> list[Path]:

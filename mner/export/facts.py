@@ -1,6 +1,7 @@
 """Puts the facts about an entity or a record into a few words, for several formats."""
 
-from mner.records import Assertion, Certainty, Entity, Experiencer, Record, Temporality
+from mner.clinical.actions import Action, classify_action
+from mner.records import Assertion, Attribute, Certainty, Entity, Experiencer, Record, Temporality
 
 _USUAL = (Certainty.PRESENT, Experiencer.PATIENT, Temporality.CURRENT)
 _WORDS: dict[str, str] = {Experiencer.OTHER: "someone else"}
@@ -10,6 +11,37 @@ def assertion_fields(assertion: Assertion | None) -> dict[str, str]:
     """Returns the certainty, experiencer and temporality, or nothing if the stage was off."""
     names = ("certainty", "experiencer", "temporality")
     return {name: str(getattr(assertion, name)) for name in names} if assertion else {}
+
+
+def list_attributes(entity: Entity, *kinds: str) -> list[Attribute]:
+    """Lists the entity's attributes of these kinds, in the order of the text."""
+    return [each for each in entity.attributes or () if each.kind in kinds]
+
+
+def find_attribute(entity: Entity, *kinds: str) -> Attribute | None:
+    """Returns the entity's first attribute of one of these kinds."""
+    return next(iter(list_attributes(entity, *kinds)), None)
+
+
+def find_action(entity: Entity) -> Action | None:
+    """Returns what was last done to a drug or a habit."""
+    actions = list_attributes(entity, "action")
+    return classify_action(actions[-1].text) if actions else None
+
+
+def find_date(entity: Entity) -> str | None:
+    """Returns the entity's date, if all of its times settle on the same one."""
+    dates = {each.date for each in list_attributes(entity, "time")}
+    return dates.pop() if len(dates) == 1 else None
+
+
+def range_bounds(reference: Attribute) -> tuple[float | None, float | None]:
+    """Returns the ends of a reference range. One such as `<5` has only an upper end."""
+    if reference.comparator in ("<", "<="):
+        return None, reference.value
+    if reference.comparator in (">", ">="):
+        return reference.value, None
+    return reference.low, reference.high
 
 
 def list_qualifiers(entity: Entity) -> list[str]:

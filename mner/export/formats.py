@@ -24,7 +24,7 @@ class Format(enum.StrEnum):
 _LAYOUTS = {
     Format.TABLE: table.LAYOUT,
     Format.JSONL: json_lines.LAYOUT,
-    Format.CSV: spreadsheet.LAYOUT,
+    Format.CSV: spreadsheet.ROWS.as_csv(),
     Format.BRAT: brat.LAYOUT,
     Format.FHIR: fhir.LAYOUT,
     Format.OMOP: omop.LAYOUT,

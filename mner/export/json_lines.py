@@ -1,6 +1,7 @@
 """Writes a JSON object on a line for each result."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from mner.export.layouts import Layout
@@ -31,7 +32,7 @@ def to_json_line(record: Record, result: Result, *, with_text: bool = False) -> 
     return one_line(row)
 
 
-def one_line(row: dict[str, Any]) -> str:
+def one_line(row: Mapping[str, Any]) -> str:
     """Returns an object as one line of JSON."""
     line = _encode(row)
     # Line separators beyond ASCII are legal in a JSON string, but some readers split at them.

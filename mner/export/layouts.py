@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple
 
+from mner.export.permissions import Permissions
 from mner.operations import ResultT
 from mner.records import Record
 
@@ -24,7 +25,8 @@ class Conversion:
     """How to write a format that cannot be appended to.
 
     The layout's text goes to a spool file, which resumes like any other output. When every record
-    is answered, the spool is converted and removed.
+    is answered, the spool is converted and removed. Both steps restrict what they make to the
+    `Permissions` that they are given.
 
     Attributes:
         prepare: Takes the output's path and returns the spool's. It runs before any work is done,
@@ -33,8 +35,8 @@ class Conversion:
             it, and must work again after it was killed.
     """
 
-    prepare: Callable[[Path], Path]
-    convert: Callable[[Iterator[bytes], Path], None]
+    prepare: Callable[[Path, Permissions], Path]
+    convert: Callable[[Iterator[bytes], Path, Permissions], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +61,11 @@ class Layout(Generic[ResultT]):
 def encode(text: str) -> bytes:
     """Encodes text as UTF-8. A lone surrogate, as in a refused record, becomes its JSON escape."""
     return text.encode(errors="backslashreplace")
+
+
+def escape_surrogates(text: str) -> str:
+    """Returns text as `encode` writes it, for a library that takes strings."""
+    return encode(text).decode()
 
 
 def to_csv_header(columns: Sequence[str]) -> str:

@@ -23,6 +23,7 @@ from typing import BinaryIO, Generic
 
 from mner.errors import MnerError
 from mner.export.layouts import Layout, Tally, encode
+from mner.export.permissions import EVERYONE, OWNER_ONLY, Permissions
 from mner.operations import ResultT
 from mner.records import Record
 
@@ -66,12 +67,16 @@ class Writer(abc.ABC, Generic[ResultT]):
 
 @contextlib.contextmanager
 def open_writer(
-    layout: Layout[ResultT], output: Path | None, job_key: str = ""
+    layout: Layout[ResultT],
+    output: Path | None,
+    job_key: str = "",
+    permissions: Permissions = EVERYONE,
 ) -> Iterator[Writer[ResultT]]:
     """Opens a writer for `output`, or for standard output if that is `None`.
 
     `job_key` stands for everything that decides the results, other than the records. A file is
-    resumed if an unfinished run with the same key and layout left it.
+    resumed if an unfinished run with the same key and layout left it. `permissions` says who may
+    read the output.
     """
     if not output:
         if layout.conversion:
@@ -82,7 +87,7 @@ def open_writer(
         yield _StreamWriter(layout, lambda text: sys.stdout.write(text))
     elif layout.conversion or _can_resume(output):
         try:
-            with _open_resumable(layout, output, job_key) as writer:
+            with _open_resumable(layout, output, job_key, permissions) as writer:
                 yield writer
         except OSError as error:
             if error.filename:  # it could not even be opened
@@ -91,7 +96,14 @@ def open_writer(
                 f"cannot write {output}: {error.strerror}; the same command will resume it"
             ) from None
     else:
-        with output.open("w", buffering=1, encoding="utf-8", errors="backslashreplace") as file:
+        with open(
+            output,
+            "w",
+            buffering=1,
+            encoding="utf-8",
+            errors="backslashreplace",
+            opener=permissions.create,
+        ) as file:
             yield _StreamWriter(layout, file.write)
 
 
@@ -107,21 +119,27 @@ def _can_resume(output: Path) -> bool:
 
 @contextlib.contextmanager
 def _open_resumable(
-    layout: Layout[ResultT], output: Path, job_key: str
+    layout: Layout[ResultT], output: Path, job_key: str, permissions: Permissions
 ) -> Iterator[Writer[ResultT]]:
-    path = output
-    if layout.conversion:
-        path = layout.conversion.prepare(output)
-        path.touch(mode=0o600)  # a spool may hold whole records
-    with path.open("a+b") as file:
+    path, opener = output, permissions.create
+    if layout.conversion:  # a spool may hold whole records
+        path, opener = layout.conversion.prepare(output, permissions), OWNER_ONLY.create
+    with open(path, "a+b", opener=opener) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise MnerError(f"another process is writing {output}") from None
-        with journal_of(path).open("a+b") as journal:
+        with open(journal_of(path), "a+b", opener=opener) as journal:
             file.seek(0)
             journal.seek(0)
-            yield _FileWriter(layout, output=output, file=file, journal=journal, job_key=job_key)
+            yield _FileWriter(
+                layout,
+                output=output,
+                file=file,
+                journal=journal,
+                job_key=job_key,
+                permissions=permissions,
+            )
 
 
 class _StreamWriter(Writer[ResultT]):
@@ -146,9 +164,11 @@ class _FileWriter(Writer[ResultT]):
         file: BinaryIO,
         journal: BinaryIO,
         job_key: str,
+        permissions: Permissions,
     ) -> None:
         super().__init__(layout)
         self._output = output
+        self._permissions = permissions
         self._file = file
         self._journal = journal
         job_digest = hashlib.sha256(encode(layout.name + job_key + layout.head)).hexdigest()
@@ -183,7 +203,7 @@ class _FileWriter(Writer[ResultT]):
         os.fsync(self._file.fileno())
         if conversion := self._layout.conversion:
             self._file.seek(0)
-            conversion.convert(iter(self._file), self._output)
+            conversion.convert(iter(self._file), self._output, self._permissions)
             os.unlink(self._file.name)
         os.unlink(self._journal.name)
 

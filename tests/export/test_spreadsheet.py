@@ -46,7 +46,7 @@ def test_a_negative_number_stays_a_number(tmp_path):
 
 def test_the_version_date_and_metadata_come_after_the_older_columns(tmp_path):
     path = export("csv", tmp_path / "a", [DATED])
-    assert path.read_text("utf-8").split("\n")[0].endswith(",error,model_version,date,metadata")
+    assert path.read_text("utf-8").split("\n")[0].count(",error,model_version,date,metadata,")
     assert {tuple(row.values())[-3:] for row in filled(path)} == {
         ("0a1b", "2024-03-05T14:07:00", '{"病区": "七"}')
     }
