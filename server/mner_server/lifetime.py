@@ -20,8 +20,8 @@ from mner_server.workers import ProcessBackend
 
 _log = logging.getLogger(__name__)
 
-# The time for a cancelled thread to reach a checkpoint.
-_THREAD_EXIT_SECONDS = 0.5
+# How long a stop waits for a cancelled call or thread to end.
+_EXIT_SECONDS = 0.5
 
 
 def serve_until_signalled(
@@ -53,7 +53,7 @@ def serve_until_signalled(
 
 def exit_if_threads_linger(status: int) -> None:
     """Ends the process if a model's thread is hung or still loading. Python would wait for it."""
-    deadline = time.monotonic() + _THREAD_EXIT_SECONDS
+    deadline = time.monotonic() + _EXIT_SECONDS
     for thread in list_model_threads():
         thread.join(deadline - time.monotonic())
         if thread.is_alive():
@@ -85,6 +85,9 @@ async def _serve(backend: Backend, config: ServerConfig, metrics: Metrics) -> No
         await stop.wait()
         _log.info("stopping", extra={"event": "stopping"})
         reloading.cancel()
+    # Let gRPC finish with the calls that it has cut off. Otherwise it logs a traceback for each.
+    if calls := asyncio.all_tasks() - {asyncio.current_task()}:
+        await asyncio.wait(calls, timeout=_EXIT_SECONDS)
 
 
 async def _load_unless_stopped(backend: Backend, stop: asyncio.Event) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -95,8 +96,11 @@ async def serving(
             yield Addresses(service=address, health=health_address, metrics=metrics_address)
             reporting.cancel()
             await status.enter_graceful_shutdown()
+            deadline = time.monotonic() + limits.drain_seconds
             await servicer.drain()
             running.cancel()
+            if time.monotonic() >= deadline:  # what is left will never be answered
+                await server.stop(None)
 
 
 async def _report_health(status: health.aio.HealthServicer, backend: Backend) -> None:

@@ -21,6 +21,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from mner import Client, Options
 from mner.cli.connection import Connection
 from mner.cli.serve import serve
+from mner.v1.extraction_pb2 import AnnotateRequest
+from mner.v1.extraction_pb2_grpc import ExtractionServiceStub
 from mner_server.scheduling import Limits
 from tests.cli.command import RECORDS, ROOT, command, mner
 from tests.server.certificates import issue
@@ -150,15 +152,17 @@ def test_a_secured_server_with_workers_from_start_to_stop(tmp_path, monkeypatch)
 
 # Runs the command with a model that does as its records say.
 SCRIPTED = """
+import functools
 import sys
 from pathlib import Path
 
-import mner_server.lifetime
+from mner_server import lifetime, scheduling
 from mner.cli.main import main
 from tests.server.scripted import Scripted
 
 model = Path(sys.argv.pop())
-mner_server.lifetime.load_extractor = lambda _: Scripted(model)
+lifetime.load_extractor = lambda _: Scripted(model)
+scheduling.Limits = functools.partial(scheduling.Limits, drain_seconds=0.3)
 main()
 """
 
@@ -179,6 +183,22 @@ def test_a_hung_thread_does_not_keep_the_server_from_stopping(tmp_path, hung_in)
         server.terminate()
         assert server.wait(timeout=20) == 0
         assert server.stderr.read().endswith("mner: stopping\n")
+
+
+def test_a_call_that_outlasts_the_drain_is_cut_off_quietly(tmp_path):
+    (model := tmp_path / "model").write_text("old")
+    with (
+        holding(model, "spin"),
+        spawned([sys.executable, "-c", SCRIPTED, "serve", "--port=0", model], cwd=ROOT) as server,
+        grpc.insecure_channel(address_of(server), [("grpc.enable_http_proxy", 0)]) as channel,
+    ):
+        request = AnnotateRequest(record={"text": "spin".ljust(900_000)})
+        call = ExtractionServiceStub(channel).Annotate.future(request)
+        wait_until(lambda: has(model, "spin.started"))
+        server.terminate()
+        assert server.wait(timeout=20) == 0
+        assert call.code() == grpc.StatusCode.UNAVAILABLE
+        assert server.stderr.read() == "mner: stopping\n"
 
 
 def test_the_flag_and_the_server_agree_on_how_long_a_hang_is():
