@@ -14,6 +14,18 @@ _RANGE = r"\d{1,9} +\d{1,9}"
 _ENTITY = re.compile(rf"T\S*\s+([^\t]+?)[ \t]+({_RANGE}(?: *; *{_RANGE})*)(?:\s(.*))?")
 # Relations, events, attributes, normalisations, notes and equivalences.
 _NO_ENTITY = re.compile(r"([REAMN]\d\S*|#\S*|\*)(\s|$)")
+# brat turns every other character of a type's name into `_`, and reads a line of `-` as a rule.
+_NEEDS_ESCAPE = re.compile(r"[^A-Za-z0-9_-]|^-|_(?=x[0-9A-F]{4})")
+_ESCAPE = re.compile(r"_x([0-9A-F]{4,5}|10[0-9A-F]{4})_")
+
+
+def to_type_name(label: str) -> str:
+    """Returns a name that brat accepts, such as `_x75C7__x72B6_` for 症状. Reading reverses it."""
+    return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", label) or "_"
+
+
+def _to_label(type_name: str) -> str:
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), type_name)
 
 
 def read_brat(text_path: Path, annotations_path: Path, encoding: str) -> Document:
@@ -33,7 +45,7 @@ def _annotations(path: Path, encoding: str) -> Iterator[Annotation]:
             label, ranges, quote = entity.groups()
             bounds = [int(bound) for bound in ranges.replace(";", " ").split()]
             pairs = list(zip(bounds[::2], bounds[1::2], strict=True))
-            yield Annotation(pairs, label, quote, f"{path}:{number}")
+            yield Annotation(pairs, _to_label(label), quote, f"{path}:{number}")
         elif line and not _NO_ENTITY.match(line):
             raise MnerError(
                 f"{path}:{number}: not a brat annotation; an entity is T1, a tab, "

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from mner.corpus.brat import to_type_name
 from mner.errors import MnerError
 from mner.export.facts import assertion_fields, list_details
 from mner.export.json_lines import one_line, to_json_line
@@ -36,12 +37,8 @@ def _render(record: Record, result: Result, tally: Tally) -> str:
             for line in _annotation_lines(number, entity)
         )
         files = {".txt": record.text, ".ann": annotations}
-    labels = sorted({_label(entity) for entity in result.entities})
+    labels = sorted({entity.label for entity in result.entities})
     return one_line({"id": result.id, "labels": labels, "files": files})
-
-
-def _label(entity: Entity) -> str:
-    return "_".join(entity.label.split()) or "_"
 
 
 def _annotation_lines(number: int, entity: Entity) -> Iterator[str]:
@@ -49,10 +46,11 @@ def _annotation_lines(number: int, entity: Entity) -> Iterator[str]:
     if not (fragments := list(_LINE.finditer(entity.text))):
         return
     ranges = ";".join(f"{entity.start + f.start()} {entity.start + f.end()}" for f in fragments)
-    yield f"T{number}\t{_label(entity)} {ranges}\t{' '.join(f[0] for f in fragments)}\n"
+    name = to_type_name(entity.label)
+    yield f"T{number}\t{name} {ranges}\t{' '.join(f[0] for f in fragments)}\n"
     first = (number - 1) * len(_ATTRIBUTES) + 1
-    for index, (name, value) in enumerate(assertion_fields(entity.assertion).items(), start=first):
-        yield f"A{index}\t{name.title()} T{number} {value}\n"
+    for index, (field, value) in enumerate(assertion_fields(entity.assertion).items(), start=first):
+        yield f"A{index}\t{field.title()} T{number} {value}\n"
     if note := ", ".join(map(" ".join, list_details(entity))):
         yield f"#{number}\tAnnotatorNotes T{number}\t{' '.join(note.split())}\n"
 
@@ -77,6 +75,8 @@ def _convert(spool: Iterator[bytes], folder: Path, permissions: Permissions) -> 
         for suffix, text in document["files"].items():
             _save(folder / f"{name}{suffix}", text)
     _save(folder / "annotation.conf", _configuration(labels))
+    if any(to_type_name(label) != label for label in labels):
+        _save(folder / "visual.conf", _visual_configuration(labels))
     for path in folder.iterdir():  # until now, the folder's own mode has guarded them
         permissions.restrict(path)
 
@@ -116,8 +116,18 @@ def _manifest_line(path: Path, data: bytes) -> bytes:
 def _configuration(labels: set[str]) -> str:
     attributes = [f"{each.__name__}\tArg:<ENTITY>, Value:{'|'.join(each)}" for each in _ATTRIBUTES]
     overlap = "<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>"
-    lines = ["[entities]", *sorted(labels), "[relations]", overlap, "[events]"]
+    lines = ["[entities]", *sorted(map(to_type_name, labels)), "[relations]", overlap, "[events]"]
     return "\n".join([*lines, "[attributes]", *attributes, ""])
+
+
+def _visual_configuration(labels: set[str]) -> str:
+    """Tells brat to show each type under its label. There `|` and `!` are syntax."""
+    lines = ["[labels]"]
+    for label in sorted(labels):
+        shown = " ".join(label.split()).replace("|", "｜").replace("!", "！")
+        lines.append(f"{to_type_name(label)} | {shown}")
+    drawing = "SPAN_DEFAULT\tfgColor:black, bgColor:lightgreen, borderColor:darken"
+    return "\n".join([*lines, "[drawing]", drawing, ""])
 
 
 LAYOUT = Layout(

@@ -1,7 +1,16 @@
 """Puts the facts about an entity or a record into a few words, for several formats."""
 
 from mner.clinical.actions import Action, classify_action
-from mner.records import Assertion, Attribute, Certainty, Entity, Experiencer, Record, Temporality
+from mner.records import (
+    Assertion,
+    Attribute,
+    Certainty,
+    Code,
+    Entity,
+    Experiencer,
+    Record,
+    Temporality,
+)
 
 _USUAL = (Certainty.PRESENT, Experiencer.PATIENT, Temporality.CURRENT)
 _WORDS: dict[str, str] = {Experiencer.OTHER: "someone else"}
@@ -11,6 +20,11 @@ def assertion_fields(assertion: Assertion | None) -> dict[str, str]:
     """Returns the certainty, experiencer and temporality, or nothing if the stage was off."""
     names = ("certainty", "experiencer", "temporality")
     return {name: str(getattr(assertion, name)) for name in names} if assertion else {}
+
+
+def is_past(entity: Entity) -> bool:
+    """Whether the entity is told as history."""
+    return entity.assertion is not None and entity.assertion.temporality == Temporality.PAST
 
 
 def list_attributes(entity: Entity, *kinds: str) -> list[Attribute]:
@@ -51,10 +65,18 @@ def list_qualifiers(entity: Entity) -> list[str]:
 
 
 def list_details(entity: Entity) -> list[tuple[str, str]]:
-    """Lists the kind and text of each attribute, and then the best code."""
-    attributes = [(each.kind, each.text) for each in entity.attributes or ()]
-    codes = [("code", f"{each.code} {each.display}") for each in (entity.codes or ())[:1]]
-    return attributes + codes
+    """Lists the kind and text of each attribute, then the best code, and then the candidates."""
+    details = [
+        (each.kind, each.text if each.date in (None, each.text) else f"{each.text} ({each.date})")
+        for each in entity.attributes or ()
+    ]
+    details += [("code", describe_code(each)) for each in (entity.codes or ())[:1]]
+    return details + [("candidate", describe_code(each)) for each in entity.candidates or ()]
+
+
+def describe_code(code: Code) -> str:
+    """Returns a code with its name."""
+    return f"{code.code} {code.display}"
 
 
 def list_date_and_metadata(record: Record) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from mner.export.facts import (
     assertion_fields,
+    describe_code,
     find_action,
     find_attribute,
     find_date,
@@ -73,7 +74,7 @@ def _entity_cells(record: Record, entity: Entity) -> dict[str, object]:
         best = entity.codes[0]
         cells |= {f"code_{name}": getattr(best, name) for name in ("system", "display", "score")}
         cells["code"] = best.code
-    cells["candidates"] = _join(f"{each.code} {each.display}" for each in entity.candidates or ())
+    cells["candidates"] = _join(map(describe_code, entity.candidates or ()))
     return cells
 
 

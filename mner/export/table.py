@@ -32,11 +32,13 @@ def _entity_lines(entities: tuple[Entity, ...]) -> list[str]:
         return f"{cells}  {facts}".rstrip()
 
     lines = [line("start", "end", "label", "score", "text", "facts")]
-    section = ""
+    previous = ""
     for entity in entities:
-        if entity.section and entity.section != section:
-            lines.append(f"  [{_printable(entity.section)}]")
-        section = entity.section or ""
+        section = f"[{entity.section}]" if entity.section else ""
+        place = " ".join(filter(None, [section, entity.heading]))
+        if place and place != previous:
+            lines.append(f"  {_printable(place)}")
+        previous = place
         facts = ", ".join([*list_qualifiers(entity), *map(" ".join, list_details(entity))])
         lines.append(
             line(

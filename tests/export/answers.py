@@ -6,6 +6,8 @@ from dataclasses import replace
 from hypothesis import strategies as st
 
 from mner.export.formats import Format, choose_layout
+from mner.export.options import FormatOptions
+from mner.export.permissions import EVERYONE
 from mner.export.writers import open_writer
 from mner.records import (
     Assertion,
@@ -78,6 +80,69 @@ def whole(text, label="disease", record_id="7", **facts):
     return answer(record_id, text, [Entity(0, len(text), text, label, **facts)], "p1")
 
 
+def mention(text, name, label, *details, assertion=None, **facts):
+    """A record with one entity. A detail is a kind, its words in the text, and perhaps fields."""
+    attributes = [
+        Attribute(kind, text.index(words), text.index(words) + len(words), words, **dict(*fields))
+        for kind, words, *fields in details
+    ]
+    facts |= {"assertion": assertion or Assertion(), "attributes": tuple(attributes)}
+    start = text.index(name)
+    found = Entity(start, start + len(name), name, label, kind=KINDS[label], **facts)
+    return answer("7", text, [found], "p1")
+
+
+PAST = Assertion(temporality=Temporality.PAST)
+DENIED = Assertion(Certainty.ABSENT)
+TUMOUR = mention(
+    "出院诊断：3天前发现左肺上叶腺癌，3cm，IIIA期",
+    "腺癌",
+    "disease",
+    ("time", "3天前", {"date": "2024-03-02"}),
+    ("side", "左"),
+    ("site", "肺上叶"),
+    ("size", "3cm", {"value": 3.0, "unit": "cm"}),
+    ("stage", "IIIA期"),
+    section="diagnosis",
+    heading="出院诊断",
+    codes=(),
+    candidates=(Code("ICD-10", "C34.1", "上叶肺癌", 0.7), Code("ICD-10", "C34.9", "肺癌", 0.6)),
+)
+STOPPED = mention(
+    "Stopped ibuprofen 200 mg tablets, 400 mg tid, max 1.2 g/day, in March 2024",
+    "ibuprofen",
+    "drug",
+    ("action", "Stopped"),
+    ("strength", "200 mg", {"value": 200.0, "unit": "mg"}),
+    ("dose", "400 mg", {"value": 400.0, "unit": "mg"}),
+    ("frequency", "tid"),
+    ("max_dose", "1.2 g/day", {"value": 1.2, "unit": "g/d"}),
+    ("time", "March 2024", {"date": "2024-03"}),
+    assertion=PAST,
+)
+PRESSURE = mention(
+    "血压130/85mmHg",
+    "血压",
+    "test",
+    ("value", "130/85mmHg"),
+    ("systolic", "130", {"value": 130.0, "unit": "mm[Hg]"}),
+    ("diastolic", "85", {"value": 85.0, "unit": "mm[Hg]"}),
+)
+RANGED = mention(
+    "CRP 48 mg/L (<5)",
+    "CRP",
+    "test",
+    ("value", "48 mg/L", {"value": 48.0, "unit": "mg/L"}),
+    ("range", "<5", {"value": 5.0, "comparator": "<", "unit": "mg/L"}),
+)
+SMOKER = mention(
+    "吸烟30年，20支/天",
+    "吸烟",
+    "habit",
+    ("duration", "30年", {"value": 30.0, "unit": "a"}),
+    ("amount", "20支/天", {"value": 20.0, "unit": "{cigarette}/d"}),
+)
+DETAILED = [TUMOUR, STOPPED, PRESSURE, RANGED, SMOKER]
 FULL = answer("41", TEXT, ENTITIES, "p1")
 DATED = (
     replace(FULL[0], date="2024-03-05T14:07:00", metadata={"病区": "七"}),
@@ -109,8 +174,9 @@ def awkward_answers(draw):
     return answer(draw(st.text(max_size=8)), text, entities, draw(st.text(max_size=8)))
 
 
-def export(output_format, path, answers):
-    with open_writer(choose_layout(Format(output_format)), path) as writer:
+def export(output_format, path, answers, permissions=EVERYONE, **options):
+    layout = choose_layout(Format(output_format), options=FormatOptions(**options))
+    with open_writer(layout, path, permissions=permissions) as writer:
         writer.begin(iter([]))
         for record, result in answers:
             writer.write(record, result)

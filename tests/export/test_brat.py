@@ -1,7 +1,9 @@
 import json
+import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from mner import MnerError
 from mner.corpus.reading import read_corpus
@@ -81,3 +83,21 @@ def test_nor_are_corrections_that_were_made_during_the_run(tmp_path):
         with pytest.raises(MnerError, match="not as mner wrote it"):
             writer.finish()
     assert (tmp_path / "41.ann").read_text() == "corrected"
+
+
+def test_chinese_labels_get_names_that_brat_accepts_and_shows_in_chinese(tmp_path):
+    export("brat", tmp_path, [whole("咳", "症状"), whole("a", "药物"), whole("b", "drug")])
+    types = (tmp_path / "annotation.conf").read_text("utf-8").splitlines()[1:4]
+    lines = (tmp_path / "visual.conf").read_text("utf-8").splitlines()
+    shown = dict(line.split(" | ") for line in lines[1 : lines.index("[drawing]")])
+    assert {shown[name] for name in types} == {"症状", "药物", "drug"}
+    assert shown[(tmp_path / "7.ann").read_text().split()[1]] == "症状"
+
+
+@given(st.text("症𠀀é-_x0F| !#[<", min_size=1).filter(lambda label: label == label.strip()))
+@example("_x0041_")
+@example("_x0041症")
+def test_any_label_is_a_legal_type_and_is_read_back(tmp_path, label):
+    (document,) = read_corpus(export("brat", tmp_path, [whole("咳", label)]))
+    assert document.spans == (Span(0, 1, label),)
+    assert re.fullmatch(r"\w[\w-]*", (tmp_path / "7.ann").read_text().split()[1], re.ASCII)

@@ -2,7 +2,7 @@ import json
 
 from mner.export.json_lines import to_json_line
 from mner.requests import UnreadableRecord
-from tests.export.answers import DATED, EMPTY, FULL, REFUSED, TEXT, whole
+from tests.export.answers import DATED, EMPTY, FULL, REFUSED, TEXT, TUMOUR, whole
 
 
 def test_an_entity_has_the_documented_shape():
@@ -58,3 +58,9 @@ def test_a_refused_record_keeps_its_fields_and_an_unread_one_gets_no_text():
     assert list(refused) == ["id", "error", "patient_id", "date", "metadata", "text"]
     unread = UnreadableRecord.because("not JSON", "a:1")
     assert list(json.loads(to_json_line(unread, REFUSED[1], with_text=True))) == ["id", "error"]
+
+
+def test_a_heading_a_date_and_candidates_have_their_keys():
+    (entity,) = json.loads(to_json_line(*TUMOUR))["entities"]
+    assert (entity["heading"], entity["attributes"][0]["date"]) == ("出院诊断", "2024-03-02")
+    assert (entity["codes"], [c["code"] for c in entity["candidates"]]) == ([], ["C34.1", "C34.9"])

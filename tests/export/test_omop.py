@@ -1,45 +1,47 @@
-import contextlib
-import csv
-import sqlite3
+"""In a real PostgreSQL, with the column types of OHDSI's CDM 5.4."""
 
 import pytest
 from hypothesis import given
 
 from mner.records import Attribute
-from tests.export.answers import ASSERTIONS, FULL, REFUSED, awkward_answers, export, whole
+from tests.export.answers import ASSERTIONS, DETAILED, FULL, REFUSED, awkward_answers, export, whole
+from tests.postgres import postgres  # noqa: F401
 
-# CDM 5.4's columns. SQLite enforces types only when STRICT, and lengths only as checks.
 NOTE_NLP = """
-CREATE TABLE note_nlp (
-    note_nlp_id INT NOT NULL PRIMARY KEY,
-    note_id INT NOT NULL,
-    section_concept_id INT,
-    snippet TEXT CHECK (length(snippet) <= 250),
-    "offset" TEXT CHECK (length("offset") <= 50),
-    lexical_variant TEXT NOT NULL CHECK (length(lexical_variant) <= 250),
-    note_nlp_concept_id INT,
-    note_nlp_source_concept_id INT,
-    nlp_system TEXT CHECK (length(nlp_system) <= 250),
-    nlp_date TEXT NOT NULL CHECK (nlp_date IS date(nlp_date)),
-    nlp_datetime TEXT CHECK (nlp_datetime IS datetime(nlp_datetime)),
-    term_exists TEXT CHECK (length(term_exists) <= 1),
-    term_temporal TEXT CHECK (length(term_temporal) <= 50),
-    term_modifiers TEXT CHECK (length(term_modifiers) <= 2000)
-) STRICT
+CREATE TEMPORARY TABLE note_nlp (
+    note_nlp_id integer NOT NULL PRIMARY KEY,
+    note_id {note_id} NOT NULL,
+    section_concept_id integer,
+    snippet varchar(250),
+    "offset" varchar(50),
+    lexical_variant varchar(250) NOT NULL,
+    note_nlp_concept_id integer,
+    note_nlp_source_concept_id integer,
+    nlp_system varchar(250),
+    nlp_date date NOT NULL,
+    nlp_datetime timestamp,
+    term_exists varchar(1),
+    term_temporal varchar(50),
+    term_modifiers varchar(2000)
+)
 """
 
 
+@pytest.fixture(scope="module")
+def database(postgres):  # noqa: F811
+    with postgres.connect() as connection:
+        yield connection
+
+
 @pytest.fixture
-def select(tmp_path):
-    def select(columns, answers):
-        with export("omop", tmp_path / "a", answers).open(encoding="utf-8", newline="") as file:
-            header, *rows = csv.reader(file)
-        with contextlib.closing(sqlite3.connect(":memory:")) as database:
-            database.execute(NOTE_NLP)
-            assert header == [each[1] for each in database.execute("PRAGMA table_info(note_nlp)")]
-            insert = f"INSERT INTO note_nlp VALUES ({','.join('?' * len(header))})"
-            database.executemany(insert, ([cell or None for cell in row] for row in rows))
-            return database.execute(f"SELECT {columns} FROM note_nlp").fetchall()
+def select(tmp_path, database):
+    def select(columns, answers, bigint=False):
+        path = export("omop", tmp_path / "a", answers, bigint=bigint)
+        with database.transaction(force_rollback=True), database.cursor() as cursor:
+            cursor.execute(NOTE_NLP.format(note_id="bigint" if bigint else "integer"))
+            with cursor.copy("COPY note_nlp FROM STDIN (FORMAT csv, HEADER match)") as copy:
+                copy.write(path.read_bytes())
+            return cursor.execute(f"SELECT {columns} FROM note_nlp ORDER BY note_nlp_id").fetchall()
 
     return select
 
@@ -90,3 +92,28 @@ def test_a_refused_record_is_logged(select, caplog):
 @given(awkward_answers())
 def test_any_text_loads(select, answer):
     assert len(select("*", [answer])) == len(answer[1].entities)
+
+
+@pytest.mark.parametrize(("bigint", "kept"), [(False, 1), (True, 4)])
+def test_an_id_past_its_column_loads_and_can_still_be_joined(select, caplog, bigint, kept):
+    ids = [2**31 - 1, 2**31, 202403150001, 2**63 - 1, 2**63, 10**40]
+    answers = [whole("咳", record_id=str(each)) for each in ids]
+    record_id = "substring(term_modifiers FROM 'record_id=([^;]*)')"
+    note_ids, record_ids = zip(*select(f"note_id, {record_id}", answers, bigint), strict=True)
+    assert note_ids == (*ids[:kept], *range(-kept - 1, -len(ids) - 1, -1))
+    assert record_ids == tuple(map(str, ids))
+    assert caplog.text.count("add --bigint") == (not bigint)
+
+
+def test_every_detail_is_a_modifier(select):
+    rows = select("term_modifiers", DETAILED)
+    expected = [
+        "time.date=2024-03-02 side=左 site=肺上叶 size.value=3.0 stage=IIIA期 heading=出院诊断",
+        "action.value=stop strength.value=200.0 max_dose.unit=g/d temporality=past",
+        "systolic.value=130.0 diastolic.value=85.0",
+        "value.value=48.0 range.comparator=< range.value=5.0",
+        "label=habit amount.value=20.0 duration.unit=a",
+    ]
+    for (modifiers,), wanted in zip(rows, expected, strict=True):
+        assert set(modifiers.split(";")) >= set(wanted.split())
+    assert rows[0][0].endswith(";candidate=C34.1;candidate=C34.9")

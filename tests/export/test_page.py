@@ -9,7 +9,7 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from mner.records import Entity, Kind
-from tests.export.answers import DATED, EMPTY, FULL, REFUSED, TEXT, answer, export, whole
+from tests.export.answers import DATED, EMPTY, FULL, REFUSED, TEXT, TUMOUR, answer, export, whole
 
 QUIET = [
     "--disable-background-networking",
@@ -114,3 +114,11 @@ def test_a_card_shows_the_date_and_metadata(show):
         "patient p1 · 2024-03-05T14:07:00 · 病区: 七 · model",
         "model",
     ]
+
+
+def test_the_list_shows_a_heading_a_settled_date_and_candidates(show):
+    find = show(TUMOUR)
+    assert contents(find("li.heading, nav label")) == ["disease1", "出院诊断"]
+    details = contents(find("li span"))
+    assert (details[0], details[-1]) == ("time 3天前 (2024-03-02)", "candidate C34.9 肺癌")
+    assert contents(find(".text i")) == ["3天前", "左", "肺上叶", "3cm", "IIIA期"]

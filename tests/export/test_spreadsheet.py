@@ -4,7 +4,7 @@ import csv
 import pytest
 
 from mner.records import Attribute
-from tests.export.answers import DATED, EMPTY, FULL, REFUSED, answer, export, whole
+from tests.export.answers import DATED, DETAILED, EMPTY, FULL, REFUSED, answer, export, whole
 
 
 def filled(path):
@@ -50,3 +50,19 @@ def test_the_version_date_and_metadata_come_after_the_older_columns(tmp_path):
     assert {tuple(row.values())[-3:] for row in filled(path)} == {
         ("0a1b", "2024-03-05T14:07:00", '{"病区": "七"}')
     }
+
+
+def test_every_detail_has_a_column(tmp_path):
+    expected = [
+        {"heading": "出院诊断", "time": "3天前", "time_date": "2024-03-02", "side": "左"}
+        | {"site": "肺上叶", "size": "3cm", "number": "3.0", "stage": "IIIA期"}
+        | {"candidates": "C34.1 上叶肺癌 | C34.9 肺癌"},
+        {"action": "stop", "strength": "200 mg", "number": "400.0", "max_dose": "1.2 g/day"},
+        {"value": "130/85mmHg", "systolic": "130.0", "diastolic": "85.0", "unit": "mm[Hg]"},
+        {"number": "48.0", "range": "<5", "range_high": "5.0"},
+        {"amount": "20支/天", "number": "20.0", "duration": "30年"},
+    ]
+    rows = filled(export("csv", tmp_path / "a", DETAILED))
+    for row, wanted in zip(rows, expected, strict=True):
+        assert row.items() >= wanted.items()
+    assert not {"code", "comparator", "range_low"} & {name for row in rows for name in row}

@@ -1,5 +1,5 @@
 from mner.export.table import to_table
-from tests.export.answers import DATED, FULL
+from tests.export.answers import DATED, FULL, TUMOUR
 
 
 def test_facts_stand_in_one_column_beside_wide_characters():
@@ -16,3 +16,12 @@ def test_facts_stand_in_one_column_beside_wide_characters():
 def test_the_heading_has_the_date_and_metadata():
     assert to_table(*FULL).startswith("41\n")
     assert to_table(*DATED).startswith("41  2024-03-05T14:07:00  病区: 七\n")
+
+
+def test_a_heading_a_settled_date_and_candidates_are_shown():
+    _, _, place, row = to_table(*TUMOUR).strip().splitlines()
+    assert place == "  [diagnosis] 出院诊断"
+    assert row.endswith(
+        "time 3天前 (2024-03-02), side 左, site 肺上叶, size 3cm, stage IIIA期, "
+        "candidate C34.1 上叶肺癌, candidate C34.9 肺癌"
+    )
