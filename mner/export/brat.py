@@ -55,11 +55,10 @@ def _annotation_lines(number: int, entity: Entity) -> Iterator[str]:
         yield f"#{number}\tAnnotatorNotes T{number}\t{' '.join(note.split())}\n"
 
 
-def _prepare(folder: Path, permissions: Permissions) -> Path:
+def _prepare(folder: Path, permissions: Permissions) -> None:
     folder.mkdir(exist_ok=True)
     _list_earlier_files(folder)
     permissions.restrict(folder)
-    return folder / _SPOOL
 
 
 def _convert(spool: Iterator[bytes], folder: Path, permissions: Permissions) -> None:
@@ -131,5 +130,9 @@ def _visual_configuration(labels: set[str]) -> str:
 
 
 LAYOUT = Layout(
-    name="brat", render=_render, conversion=Conversion(prepare=_prepare, convert=_convert)
+    name="brat",
+    render=_render,
+    conversion=Conversion(
+        locate_spool=lambda folder: folder / _SPOOL, prepare=_prepare, convert=_convert
+    ),
 )

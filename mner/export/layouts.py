@@ -25,17 +25,19 @@ class Conversion:
     """How to write a format that cannot be appended to.
 
     The layout's text goes to a spool file, which resumes like any other output. When every record
-    is answered, the spool is converted and removed. Both steps restrict what they make to the
-    `Permissions` that they are given.
+    is answered, the spool is converted and removed. Whatever a step makes, it restricts to the
+    `Permissions` that it is given.
 
     Attributes:
-        prepare: Takes the output's path and returns the spool's. It runs before any work is done,
-            and raises `MnerError` if the output must not be written.
+        locate_spool: Takes the output's path and returns the spool's.
+        prepare: Runs before any work is done, and raises `MnerError` if the output must not be
+            written.
         convert: Writes the output from the spool's lines. It puts each file in place by renaming
             it, and must work again after it was killed.
     """
 
-    prepare: Callable[[Path, Permissions], Path]
+    locate_spool: Callable[[Path], Path]
+    prepare: Callable[[Path, Permissions], None]
     convert: Callable[[Iterator[bytes], Path, Permissions], None]
 
 

@@ -66,15 +66,15 @@ class RowLayouts(Generic[ResultT]):
         def render(record: Record, result: ResultT, _: Tally) -> str:
             return "".join(map(one_line, self.list_rows(record, result)))
 
-        def prepare(output: Path, _: Permissions) -> Path:
-            check_replaceable(output)
-            return hidden_beside(output, "spool")
-
         def convert(spool: Iterator[bytes], output: Path, permissions: Permissions) -> None:
             rows = (list(map(json.loads(line).get, columns)) for line in spool)
             write(output, Table(name=self.name, columns=self.columns, rows=rows), permissions)
 
-        conversion = Conversion(prepare=prepare, convert=convert)
+        conversion = Conversion(
+            locate_spool=lambda output: hidden_beside(output, "spool"),
+            prepare=lambda output, _: check_replaceable(output),
+            convert=convert,
+        )
         return Layout(name=f"{name} of {self.name}", render=render, conversion=conversion)
 
 

@@ -112,6 +112,12 @@ def journal_of(path: Path) -> Path:
     return Path(f"{path.resolve()}.unfinished")
 
 
+def is_unfinished(layout: Layout[ResultT], output: Path) -> bool:
+    """Whether a broken run has left answers for this output, in it or in its spool."""
+    spools = [layout.conversion.locate_spool(output)] if layout.conversion else []
+    return any(journal_of(path).exists() for path in [output, *spools])
+
+
 def _can_resume(output: Path) -> bool:
     is_file = output.is_file() or not output.exists()
     return is_file and os.access(journal_of(output).parent, os.W_OK)
@@ -122,8 +128,9 @@ def _open_resumable(
     layout: Layout[ResultT], output: Path, job_key: str, permissions: Permissions
 ) -> Iterator[Writer[ResultT]]:
     path, opener = output, permissions.create
-    if layout.conversion:  # a spool may hold whole records
-        path, opener = layout.conversion.prepare(output, permissions), OWNER_ONLY.create
+    if conversion := layout.conversion:
+        conversion.prepare(output, permissions)
+        path, opener = conversion.locate_spool(output), OWNER_ONLY.create  # it may hold records
     with open(path, "a+b", opener=opener) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -5,7 +5,7 @@ import pytest
 
 from mner.export.formats import Format, choose_layout
 from mner.export.permissions import EVERYONE, OWNER_ONLY, Permissions
-from mner.export.writers import open_writer
+from mner.export.writers import is_unfinished, open_writer
 from tests.export.answers import FULL, export
 
 
@@ -54,8 +54,10 @@ def test_nor_is_an_unfinished_one_or_one_that_was_there_before(tmp_path, output_
     with open_writer(layout, tmp_path / "out", permissions=OWNER_ONLY) as writer:
         writer.begin(iter([]))
         writer.write(*FULL)
+    assert is_unfinished(layout, tmp_path / "out")
     assert modes(tmp_path) == {0}
     export(output_format, tmp_path / "earlier", [FULL])
+    assert not is_unfinished(layout, tmp_path / "earlier")
     export(output_format, tmp_path / "earlier", [FULL], OWNER_ONLY)
     assert modes(tmp_path) == {0}
 
