@@ -8,6 +8,7 @@ from mner.text.folding import fold
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])[\s-]+(?=[a-z])")
 _OTHER_SPACE = re.compile(r"(?<![a-z]) | (?![a-z])")
+_PREFIX = re.compile(r"[^*%,;、]+")
 _CODE_RANGE = re.compile(r"([A-Z]\d+)[-~]([A-Z]\d+)")
 
 
@@ -55,14 +56,20 @@ class Codes:
     """Prefixes of codes, such as `E11`, and ranges of prefixes, such as `I20-I25`."""
 
     def __init__(self, prefixes: Iterable[str]) -> None:
-        self.ranges: list[tuple[str, str]] = []
+        self._ranges: list[tuple[str, str]] = []
         for prefix in map(fold_code, prefixes):
             ends = _CODE_RANGE.fullmatch(prefix)
-            self.ranges.append((ends[1], ends[2]) if ends else (prefix, prefix))
+            self._ranges.append((ends[1], ends[2]) if ends else (prefix, prefix))
 
     def __bool__(self) -> bool:
-        return bool(self.ranges)
+        return bool(self._ranges)
+
+    def are_well_formed(self) -> bool:
+        """Whether each is one prefix, without a star, or a range that rises."""
+        return all(
+            _PREFIX.fullmatch(low) and low[: len(high)] <= high for low, high in self._ranges
+        )
 
     def include(self, code: str) -> bool:
         """Whether a folded code starts with one of these prefixes."""
-        return any(low <= code and code[: len(high)] <= high for low, high in self.ranges)
+        return any(low <= code and code[: len(high)] <= high for low, high in self._ranges)

@@ -208,8 +208,8 @@ def _to_variable(name: str, keys: _Keys) -> Variable:
         raise keys.mistake(f"say which facts it is about, with {', '.join(_SELECTING_KEYS)}")
     if period.earliest > period.latest:
         raise keys.mistake("from is after to")
-    if any(not low or "*" in low or low[: len(high)] > high for low, high in codes.ranges):
-        raise keys.mistake('codes takes prefixes, as in "E11", or rising ranges, as in "I20-I25"')
+    if not codes.are_well_formed():
+        raise keys.mistake('codes takes prefixes and rising ranges, as in ["E11", "I20-I25"]')
     if "system" in keys and not codes:
         raise keys.mistake("system needs codes")
     for key in ("attribute", "unit"):
