@@ -1,4 +1,4 @@
-"""Runs a job that reads records from files and writes a result for each, of any type.
+"""Runs a job that reads records from files or a database and writes a result for each, of any type.
 
 It shows progress, resumes an unfinished output and sets the exit status. A command supplies the
 function that answers the records: in this process, through a server or on Ray.
@@ -10,6 +10,7 @@ import hashlib
 import itertools
 import logging
 import os
+import re
 import stat
 import sys
 import uuid
@@ -28,9 +29,11 @@ from mner.errors import MnerError
 from mner.export.layouts import Layout
 from mner.export.writers import journal_of, open_writer
 from mner.files import STANDARD_INPUT, codec_for
+from mner.inputs.database import Database, is_database_url
 from mner.inputs.paths import find_files, read_records
 from mner.operations import OptionsT, ResultT
 from mner.records import ModelInfo, Record
+from mner.requests import UnreadableRecord
 from mner.settings import DeviceName, Settings
 
 _log = logging.getLogger(__name__)
@@ -68,17 +71,20 @@ class RecordJob(Generic[OptionsT, ResultT]):
         _check_not_output([*self.files, *self.settings.list_files()], self.output)
 
     @functools.cached_property
+    def _inputs(self) -> list[Path | Database]:
+        return _find_inputs(self.sources, self.output, prefer_parquet=self.prefer_parquet)
+
+    @property
     def files(self) -> list[Path]:
-        """The files and pipes that hold the records."""
-        paths = [Path(each) for each in self.sources.inputs]
-        return _find_inputs(paths, self.output, prefer_parquet=self.prefer_parquet)
+        """The files and pipes that hold the records. A database on a server has none."""
+        files = (each.file if isinstance(each, Database) else each for each in self._inputs)
+        return [file for file in files if file]
 
     @property
     def read(self) -> Callable[[], Iterator[Record]]:
         """A function that reads the records from the start. It can be pickled."""
-        return functools.partial(
-            read_records, self.files, self.settings.encoding, own_entities=self.own_entities
-        )
+        options = replace(self.sources, inputs=(), own_entities=self.own_entities)
+        return functools.partial(read_records, self._inputs, self.settings.encoding, options)
 
     def run(
         self, answer: AnswerRecords[ResultT], *, models: Sequence[ModelInfo], server: str = ""
@@ -87,9 +93,7 @@ class RecordJob(Generic[OptionsT, ResultT]):
 
         `models` and `server` say what answers the records. A run resumes only with the same ones.
         """
-        records = self.read()
-        # Read before the output is opened, so that an empty pipe leaves that as it was.
-        records = itertools.chain(list(itertools.islice(records, 1)), records)
+        records = self._start_reading()
         key = self._make_resume_key(models, server)
         example = ""
         with open_writer(self.layout, self.output, key) as writer, progress() as update:
@@ -108,6 +112,24 @@ class RecordJob(Generic[OptionsT, ResultT]):
             print(f"mner: {summary}", file=sys.stderr)
             raise typer.Exit(_EXIT_SOME_REFUSED)
 
+    def _start_reading(self) -> Iterator[Record]:
+        """Reads the first record before the output is opened, so that a failure leaves it alone.
+
+        An input with nothing to read, as after a mistyped column, must not wipe an unfinished run.
+        """
+        records = self.read()
+        first = list(itertools.islice(records, 1))
+        if self.output and _is_unfinished(self.output):
+            if not first:
+                raise MnerError(f"the input holds no records, so {self.output} is left unfinished")
+            if isinstance(failed := first[0], UnreadableRecord):
+                first += itertools.islice(records, 1)
+                if len(first) == 1:
+                    raise MnerError(f"{failed.error.message}; {self.output} is left unfinished")
+            if self.sources.query and not re.search(r"(?i)order\s+by", self.sources.query):
+                _log.warning("without ORDER BY, a database may give its rows in another order now")
+        return itertools.chain(first, records)
+
     def _make_resume_key(self, models: Sequence[ModelInfo], server: str) -> str:
         """Describes everything that decides the results, other than the records.
 
@@ -117,13 +139,30 @@ class RecordJob(Generic[OptionsT, ResultT]):
         return repr((mner.__version__, server, list(models), settings, self.options))
 
 
-def _find_inputs(paths: Sequence[Path], output: Path | None, *, prefer_parquet: bool) -> list[Path]:
-    """Lists the files to read. An unfinished output in a folder of inputs is left out."""
-    files = find_files(paths, prefer_parquet=prefer_parquet)
-    if output and journal_of(output).exists():
-        unfinished = output.resolve()
-        return [file for file in files if file in paths or file.resolve() != unfinished]
-    return files
+def _find_inputs(
+    sources: Sources, output: Path | None, *, prefer_parquet: bool
+) -> list[Path | Database]:
+    """Lists what to read. An unfinished output in a folder of inputs is left out."""
+    has_database = any(map(is_database_url, sources.inputs))
+    if sources.query and not has_database:
+        raise MnerError("--query needs a database's URL as an input, such as sqlite:///notes.db")
+    unfinished = output.resolve() if output and _is_unfinished(output) else None
+    inputs: list[Path | Database] = []
+    for argument in sources.inputs:
+        if is_database_url(argument):
+            inputs.append(database := Database.parse(argument))
+            if database.file and not database.file.is_file():  # SQLite would create it
+                raise MnerError(f"{database.file} does not exist")
+        else:
+            files = find_files([path := Path(argument)], prefer_parquet=prefer_parquet)
+            inputs += [file for file in files if file == path or file.resolve() != unfinished]
+    if has_database and not sources.query.strip():
+        raise MnerError('a database needs a query, as in --query "SELECT id, text FROM notes"')
+    return inputs
+
+
+def _is_unfinished(output: Path) -> bool:
+    return journal_of(output).exists()
 
 
 def answer_from_stream(

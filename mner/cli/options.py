@@ -43,7 +43,7 @@ class Sources(ReadOptions):
             help="Tables, documents, text files, folders, or a database URL with --query.",
             parse_as=list[str],
         ),
-    ]
+    ] = dataclasses.field(repr=False)  # a URL may hold a password
 
 
 # `Options` is a public type, so its flags are declared here and not in its annotations.

@@ -5,79 +5,131 @@ from collections.abc import Iterator
 
 from mner.errors import MnerError
 from mner.files import explain_undecodable
-from mner.inputs.rows import field_name, find_columns, to_record
+from mner.inputs.columns import Columns, explain_no_header, find_columns, is_header
+from mner.inputs.rows import read_row
 from mner.inputs.source import Source, is_undecodable
 from mner.records import Record
-from mner.requests import UnreadableRecord, has_surrogate
+from mner.requests import MAX_ID_CHARACTERS, UnreadableRecord, has_surrogate
 from mner.tables import WRONG_QUOTES, Row, Table
 
-_WHOLE_FROM_PANDAS = re.compile(r"^(0|[1-9]\d*)\.0$")
+# pandas writes 3 as 3.0, and exports for Excel write 007 as ="007".
+_DRESSED_ID = re.compile(r'(0|[1-9]\d*)\.0|="(.*)"')
+_ROUNDED_BY_EXCEL = re.compile(r"\d\.\d+E\+\d\d")
 # Signs that a cell is text and not an id: a space, a character beyond ASCII, or no digit.
 _TEXT_SIGNS = [re.compile(sign) for sign in (r"\s", r"[^\0-\x7f]", r"^\D+$")]
+_WORDS = re.compile(r"[A-Za-z]{2} [A-Za-z]{2}|[\u4e00-\u9fff]{3}")
+_QUOTE_LINE_BREAKS = "quote a text that holds a line break"
 
 
-def is_header(row: Row) -> bool:
-    """Whether a row names a column of texts."""
-    return "text" in map(field_name, row.cells)
+class _IdHistory:
+    """Tells a new row from the rest of a broken cell, by whether its id looks like those before.
+
+    An id is unlike them if it looks like text in a way that none of them did.
+    """
+
+    def __init__(self) -> None:
+        self._signs: set[re.Pattern[str]] | None = None
+        self._follows_wrong_quotes = False
+        self._quotes_line_breaks = False
+
+    def add(self, row: Row, record_id: str) -> None:
+        signs = self._signs or set()
+        self._signs = signs | {sign for sign in _TEXT_SIGNS if sign.search(record_id)}
+        self._follows_wrong_quotes = row.has_wrong_quotes
+        if not self._quotes_line_breaks and '"' in row.raw and not row.has_wrong_quotes:
+            self._quotes_line_breaks = any("\n" in cell for cell in row.cells)
+
+    def continues_wrong_quotes(self, row: Row, record_id: str) -> bool:
+        return (self._follows_wrong_quotes or row.is_read_again) and self._is_unlike(record_id)
+
+    def continues_unquoted_text(self, row: Row, record_id: str) -> bool:
+        """Whether a row is a sentence with a comma in it, from a program that does not quote."""
+        if self._signs is None or self._quotes_line_breaks or record_id[-1:].isdigit():
+            return False
+        is_prose = _WORDS.search(record_id) or f"{record_id}, " in row.raw
+        return bool(is_prose) and '"' not in row.raw and self._is_unlike(record_id)
+
+    def _is_unlike(self, record_id: str) -> bool:
+        return any(
+            sign.search(record_id) for sign in _TEXT_SIGNS if sign not in (self._signs or ())
+        )
 
 
 def read_delimited(source: Source) -> Iterator[Record]:
-    """Yields a record for each row below the header.
-
-    After a wrong quote, a line may be a new row or the rest of the broken cell. It is taken for
-    the rest if its id looks like text in a way that no earlier id did.
-    """
+    """Yields a record for each row below the header."""
     table = Table(source.lines())
     header = _find_header(source, table)
     columns = find_columns(source, header.cells)
-    width = max(index for index, heading in enumerate(header.cells) if heading) + 1
     # Spaces belong to the text, unless one follows each delimiter of the header: `id, text`.
     is_spaced = header.raw.count(f"{header.delimiter} ") >= len(header.cells) - 1 > 0
     rows = table.rows(first_line=header.line + 1, delimiter=header.delimiter, skip_spaces=is_spaced)
-    signs_in_ids: set[re.Pattern[str]] = set()
-    follows_wrong_quotes = False
+    width = max(index for index, heading in enumerate(header.cells) if heading) + 1
+    id_index = columns.fields.get("id", columns.fields.get("patient_id", width))
+    history = _IdHistory()
     for row in rows:
-        fields = _fields(row, columns)
-        signs = {sign for sign in _TEXT_SIGNS if sign.search(fields.get("id", ""))}
+        record_id = row.cells[id_index].strip() if id_index < min(width, len(row.cells)) else ""
         if is_undecodable(row.raw):
             yield source.refuse_undecodable(row.line)
-        elif (follows_wrong_quotes or row.is_read_again) and not signs <= signs_in_ids:
+        elif history.continues_wrong_quotes(row, record_id):
             yield source.refuse(row.line, "seems to be part of the wrongly quoted cell above")
+        elif row.is_too_long:
+            is_id = "id" in columns.fields and len(record_id) <= MAX_ID_CHARACTERS
+            yield source.refuse_long_row(row.line, record_id if is_id else "")
         elif row.has_wrong_quotes:
-            signs_in_ids |= signs
-            follows_wrong_quotes = True
+            history.add(row, record_id)
             yield source.refuse(row.line, WRONG_QUOTES)
-        elif any(cell.strip() for cell in row.cells):
-            record = _read_row(source, row, fields, width)
+        elif not any(map(str.strip, row.cells)) or columns.repeats_header(row.cells):
+            continue
+        elif problem := _check_width(row, columns, width):
+            yield source.refuse(row.line, problem)  # named by its line, as its id may be text
+        elif history.continues_unquoted_text(row, record_id):
+            yield source.refuse(
+                row.line, f"seems to go on with the text above; {_QUOTE_LINE_BREAKS}"
+            )
+        else:
+            record = read_row(source, row.line, columns, _clean_cells(source, row, columns))
             if not isinstance(record, UnreadableRecord):
-                signs_in_ids |= signs
-                follows_wrong_quotes = False
+                history.add(row, record_id)
             yield record
 
 
 def _find_header(source: Source, table: Table) -> Row:
-    is_text = True
+    opening = []
     for row in table.opening():
-        if is_header(row):
+        if is_header(row.cells, source.options):
             return row
-        is_text = is_text and not has_surrogate(row.raw) and "\0" not in row.raw
-    if not is_text:
+        opening.append(row)
+    if any(has_surrogate(row.raw) or "\0" in row.raw for row in opening):
         raise MnerError(explain_undecodable(source.name, source.encoding))
-    raise MnerError(f"{source.name} has no header row with the columns id and text")
+    delimiter = guess_delimiter(opening)
+    rows = [row.cells for row in opening if row.delimiter == delimiter]
+    raise MnerError(explain_no_header(source, rows))
 
 
-def _fields(row: Row, columns: dict[str, int]) -> dict[str, str]:
-    fields = {name: row.cells[index] for name, index in columns.items() if index < len(row.cells)}
-    for name in fields.keys() & {"id", "patient_id"}:
-        fields[name] = _WHOLE_FROM_PANDAS.sub(r"\1", fields[name].strip())
-    return fields
+def guess_delimiter(opening: list[Row]) -> str:
+    """Returns the delimiter of the first line that has several cells, for use in a message."""
+    split = [row for row in opening if sum(map(bool, row.cells)) > 1]
+    first = [row for row in split if row.line == split[0].line]
+    return max(first, key=lambda row: len(row.cells)).delimiter if first else ","
 
 
-def _read_row(source: Source, row: Row, fields: dict[str, str], width: int) -> Record:
-    """Returns a row's record. A row of the wrong width is named by its line: its id may be text."""
-    if any(cell.strip() for cell in row.cells[width:]):
-        problem = f"more cells than the header names; quote a text that holds {row.delimiter!r}"
-        return source.refuse(row.line, problem)
-    if "text" not in fields:
-        return source.refuse(row.line, "too few cells; quote a text that holds a line break")
-    return to_record(source, row.line, fields)
+def _check_width(row: Row, columns: Columns, width: int) -> str | None:
+    if any(map(str.strip, row.cells[width:])):
+        return f"more cells than the header names; quote a text that holds {row.delimiter!r}"
+    if len(row.cells) <= min(columns.texts):
+        return f"too few cells; {_QUOTE_LINE_BREAKS}"
+    return None
+
+
+def _clean_cells(source: Source, row: Row, columns: Columns) -> list[str]:
+    """Returns a cell for each column, with ids as they were before a program wrote them out."""
+    cells = row.cells + [""] * (len(columns.headings) - len(row.cells))
+    for name in ("id", "patient_id"):
+        if (index := columns.fields.get(name)) is not None and index not in columns.texts:
+            cell = cells[index].strip()
+            dressed = _DRESSED_ID.fullmatch(cell)
+            cells[index] = dressed[1] or dressed[2] if dressed else cell
+            if _ROUNDED_BY_EXCEL.fullmatch(cell):
+                problem = f"the {name} has lost its last digits in Excel; export it again as text"
+                source.warnings.count(problem, f"{source.name}:{row.line}")
+    return cells

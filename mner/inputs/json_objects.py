@@ -5,8 +5,8 @@ from pathlib import Path
 
 from mner.corpus.json_rows import json_rows
 from mner.errors import MnerError
-from mner.files import explain_undecodable
-from mner.inputs.rows import field_name, parse_json, to_record
+from mner.files import LongLine, explain_undecodable
+from mner.inputs.rows import parse_json, to_record
 from mner.inputs.source import Source, is_undecodable
 from mner.records import Record
 from mner.requests import has_surrogate
@@ -15,12 +15,13 @@ from mner.requests import has_surrogate
 def read_json_lines(source: Source) -> Iterator[Record]:
     """Yields a record for each line that is not blank."""
     for number, line in enumerate(source.lines(), start=1):
+        if isinstance(line, LongLine):
+            yield source.refuse_long_row(number)
         # Files joined with `cat` keep their byte order marks.
-        line = line.lstrip("\ufeff").strip()
-        if is_undecodable(line):
+        elif is_undecodable(content := line.lstrip("\ufeff").strip()):
             yield source.refuse_undecodable(number)
-        elif line:
-            yield _read_object(source, number, parse_json(line))
+        elif content:
+            yield _read_object(source, number, parse_json(content))
 
 
 def read_json(source: Source) -> Iterator[Record]:
@@ -32,7 +33,7 @@ def read_json(source: Source) -> Iterator[Record]:
     if first != "{" and not first.startswith("["):
         yield from read_json_lines(source)
         return
-    if has_surrogate(content := "".join(source.lines())):
+    if has_surrogate(content := "".join(source.pieces())):
         raise MnerError(explain_undecodable(source.name, source.encoding))
     path = Path(source.name)
     for row, origin in json_rows(path, content):
@@ -43,4 +44,4 @@ def _read_object(source: Source, line: int | str, row: object) -> Record:
     if not isinstance(row, dict):
         problem = "not a JSON object; give one whole object a line, or an array in a .json file"
         return source.refuse(line, problem)
-    return to_record(source, line, {field_name(key): value for key, value in row.items()} | row)
+    return to_record(source, line, row)

@@ -14,6 +14,7 @@ class ReadOptions:
 
     Attributes:
         lone_heading: Whether a single column of text is put under its heading, as several are.
+        own_entities: Whether each record brings its entities.
     """
 
     id_column: Annotated[
@@ -46,10 +47,11 @@ class ReadOptions:
     other_columns: Annotated[
         bool, Flag("--other-columns", help="Pass every other column on as metadata.")
     ] = False
-    sheet: Annotated[str, Flag("--sheet", metavar="NAME", help="The workbook's sheet to read.")] = (
-        ""
-    )
+    sheet: Annotated[
+        str, Flag("--sheet", metavar="NAME", help="Read only this sheet, by its name or number.")
+    ] = ""
     query: Annotated[
         str, Flag("--query", metavar="SQL", help="Selects the records, if INPUT is a database URL.")
     ] = ""
     lone_heading: bool = True
+    own_entities: bool = False

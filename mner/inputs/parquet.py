@@ -1,11 +1,12 @@
 """Reads records from Parquet. pyarrow is optional, so it is imported only when needed."""
 
-import importlib.util
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
-from mner.errors import MnerError
-from mner.inputs.rows import find_columns, to_record
+from mner.extras import import_extra
+from mner.files import MEGABYTE, blame_file
+from mner.inputs.columns import find_columns
+from mner.inputs.rows import read_row
 from mner.inputs.source import Source
 from mner.records import Record
 
@@ -19,29 +20,26 @@ _UNREADABLE = object()
 
 def read_parquet(source: Source) -> Iterator[Record]:
     """Yields a record for each row, and reads only the columns that a record needs."""
-    if not importlib.util.find_spec("pyarrow"):
-        raise MnerError(f"{source.name} is Parquet, which needs pyarrow; pip install pyarrow")
-    import pyarrow
-
-    with source.open_bytes() as binary:
-        try:
-            for number, fields in enumerate(_read_rows(source, binary), start=1):
-                yield to_record(source, number, fields)
-        except (pyarrow.ArrowException, OSError):
-            raise MnerError(f"{source.name} is damaged, or is not Parquet") from None
-
-
-def _read_rows(source: Source, binary: BinaryIO) -> Iterator[dict[str, object]]:
+    import_extra("pyarrow", needed_for=f"reading {source.name}")
     from pyarrow import parquet
 
-    with parquet.ParquetFile(binary) as file:
-        headings = file.schema_arrow.names
-        columns = find_columns(source, headings)
-        wanted = [headings[index] for index in columns.values()]
-        for batch in file.iter_batches(_ROWS_AT_ONCE, columns=wanted):
+    with (
+        source.open_bytes() as binary,
+        blame_file(source.name, "Parquet"),
+        # Without these options, each column of a row group is read whole.
+        parquet.ParquetFile(binary, pre_buffer=False, buffer_size=MEGABYTE) as file,
+    ):
+        columns = find_columns(source, file.schema_arrow.names)
+        wanted = [columns.headings[index] for index in columns.used]
+        cells: list[object] = [None] * len(columns.headings)
+        number = 0
+        for batch in file.iter_batches(_ROWS_AT_ONCE, columns=wanted, use_threads=False):
             values = [_read_column(batch[heading], source.encoding) for heading in wanted]
             for row in zip(*values, strict=True):
-                yield dict(zip(columns, row, strict=True))
+                number += 1
+                for index, value in zip(columns.used, row, strict=True):
+                    cells[index] = value
+                yield read_row(source, number, columns, cells)
 
 
 def _read_column(column: "pyarrow.Array", encoding: str) -> list[object]:

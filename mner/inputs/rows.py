@@ -1,21 +1,23 @@
-"""Turns a row into a record, whether the row comes from a table or from JSON."""
+"""Turns a row into a record, whether it comes from a file's table, a database, JSON or XML."""
 
+import contextlib
 import json
-import logging
 import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mner.errors import MnerError
+from mner.inputs.columns import Columns, list_headings, looks_like_header, match_columns, name_texts
 from mner.inputs.dates import parse_date
-from mner.inputs.source import Source
+from mner.inputs.source import Origin
 from mner.records import Entity, Record
 from mner.requests import check_metadata, has_surrogate
+from mner.tables.cells import RoundedNumber
 
-_log = logging.getLogger(__name__)
-
-_FIELDS = ("id", "text", "patient_id", "date", "metadata")
+_MAX_PASSED_CHARACTERS = 10_000
+# What databases write for a missing text. Words such as "None" are a text's answer, and stay.
+_NULLS = frozenset({"NULL", "\\N"})
 # From here on a float has lost digits, and as an id it would name somebody else.
 _EXACT_FLOATS = 2**53
 # What databases, spreadsheets and pandas write for a missing date or metadata.
@@ -24,95 +26,141 @@ _BAD_DATE = (
     "the date is left out, because it is ambiguous or not a date; "
     "write the year first, as in 2024-03-05"
 )
+_BAD_CELL = (
+    "a column is left out of the metadata, because its cell is not text, "
+    f"or has over {_MAX_PASSED_CHARACTERS:,} characters"
+)
 _BAD_METADATA = (
     'metadata is left out, because it is not a JSON object of strings; write it as in {"ward": "7"}'
 )
 
 
-def field_name(heading: str) -> str:
-    """Returns the field that a heading or key names: `patient_id` for `Patient ID`."""
-    name = heading.strip().lower()
-    return "patient_id" if re.fullmatch("patient[ -]?id", name) else name
+def to_record(origin: Origin, line: int | str, row: Mapping[str, object]) -> Record:
+    """Returns the record in a row that names its own fields, as a JSON object does."""
+    columns = match_columns(tuple(row), origin.options)
+    if not columns.texts:
+        names = ", ".join(name_texts(origin.options))
+        problem = f'there is no "{names}"; name the field that holds the text with --text-column'
+        if looks_like_header(columns.headings):
+            problem += f". The fields are {list_headings(row)}"
+        with contextlib.suppress(MnerError, KeyError):
+            record_id = _read_id(list(row.values())[columns.fields["id"]], "id")
+            return origin.refuse(line, problem, record_id)
+        return origin.refuse(line, problem)
+    for option in columns.missing:
+        origin.warnings.count(f"there is no field for {option}", f"{origin.name}:{line}")
+    return read_row(origin, line, columns, list(row.values()))
 
 
-def find_columns(source: Source, headings: Sequence[str]) -> dict[str, int]:
-    """Returns the index of the column that holds each of a record's fields."""
-    names = [field_name(heading) for heading in headings]
-    if "text" not in names or names.count("text") > 1 or names.count("id") > 1:
-        raise MnerError(f"{source.name} needs one column named text, and at most one named id")
-    if "id" not in names:
-        _log.warning("%s has no column named id, so its rows are named by number", source.name)
-    wanted = (*_FIELDS, "entities") if source.own_entities else _FIELDS
-    columns = {name: index for index, name in enumerate(names) if name in wanted}
-    # As in JSON, a heading that is spelled exactly wins over other spellings.
-    columns |= {name: index for index, name in enumerate(headings) if name in wanted}
-    for name in ("date", "metadata"):
-        if names.count(name) > 1:
-            _log.warning("%s has several columns named %s, so none is read", source.name, name)
-            del columns[name]
-    return columns
-
-
-def to_record(source: Source, line: int | str, fields: Mapping[str, object]) -> Record:
-    """Returns a row's record, or the error that takes its place.
+def read_row(origin: Origin, line: int | str, columns: Columns, cells: Sequence[object]) -> Record:
+    """Returns a row's record, or the error that takes its place. There is a cell for each column.
 
     A row without an id is named by its file and line. A date or metadata that cannot be read is
-    left out, and counted in the source's warnings.
+    left out, and counted in the origin's warnings.
     """
+    fields = {name: cells[index] for name, index in columns.fields.items()}
     record_id = ""
     try:
-        record_id = _read_id(fields, "id")
-        patient_id = _read_id(fields, "patient_id")
-        if not isinstance(text := fields.get("text"), str):
-            raise MnerError('there is no "text", or it is not a string')
-        entities = _read_entities(fields.get("entities")) if source.own_entities else None
+        record_id = _read_id(fields.get("id"), "id")
+        patient_id = _read_id(fields.get("patient_id"), "patient_id")
+        text = _join_texts(columns, cells, is_named=bool(origin.options.text_columns))
+        entities = _read_entities(fields.get("entities")) if origin.options.own_entities else None
     except MnerError as error:
-        return source.refuse(line, str(error), record_id)
-    place = f"{source.name}:{line}"
+        return origin.refuse(line, str(error), record_id)
+    place = f"{origin.name}:{line}"
+    date = _read_date(fields.get("date"), origin, place)
+    metadata = _read_metadata(fields.get("metadata"), origin, place)
+    if columns.passed_on:
+        metadata = _add_cells(metadata, columns, cells, origin=origin, place=place)
     return Record(
         id=record_id or place,
         text=text,
         patient_id=patient_id,
         entities=entities,
-        date=_read_date(fields.get("date"), source, place),
-        metadata=_read_metadata(fields.get("metadata"), source, place),
+        date=date,
+        metadata=metadata,
     )
 
 
-def _read_id(fields: Mapping[str, object], name: str) -> str:
-    value = _to_int_if_whole(fields.get(name))
+def _read_id(value: object, name: str) -> str:
+    value = _to_int_if_whole(value)
     if _is_null(value):
         return ""
+    if isinstance(value, RoundedNumber):
+        raise MnerError(f'"{name}" is a number that has lost its last digits; export it as text')
     if type(value) not in (str, int):
         raise MnerError(f'"{name}" must be a string or an exact whole number')
     return str(value)
 
 
-def _read_date(value: object, source: Source, place: str) -> str:
+def _join_texts(columns: Columns, cells: Sequence[object], *, is_named: bool) -> str:
+    """Returns each cell of text that is not empty, after its label and on its own line."""
+    parts = []
+    for index, label in columns.texts.items():
+        text = _to_text(cells[index]) if is_named else cells[index]
+        if not isinstance(text, str):
+            raise MnerError(f'there is no "{columns.headings[index]}", or it is not a string')
+        if not label:
+            parts.append(text)
+        elif text.strip() and text.strip() not in _NULLS:
+            has_label = re.match(rf"\s*{re.escape(label.rstrip(':： '))} ?[:：]", text, re.I)
+            parts.append(text if has_label else label + text)
+    return "\n".join(parts)
+
+
+def _to_text(value: object) -> str | None:
+    """Returns a single value as text, and `None` for any other."""
+    if _is_null(value):
+        return ""
+    return str(_to_int_if_whole(value)) if isinstance(value, str | int | float) else None
+
+
+def _add_cells(
+    metadata: dict[str, str],
+    columns: Columns,
+    cells: Sequence[object],
+    *,
+    origin: Origin,
+    place: str,
+) -> dict[str, str]:
+    """Returns the metadata with the cells that are passed on, other than empty ones."""
+    for index, key in columns.passed_on.items():
+        text = _to_text(cells[index])
+        if text is None or len(text) > _MAX_PASSED_CHARACTERS or has_surrogate(text):
+            origin.warnings.count(_BAD_CELL, place)
+        elif text := text.strip():
+            metadata[key] = text
+    if problem := check_metadata(metadata):
+        origin.warnings.count(f"metadata is left out, because {problem}", place)
+        return {}
+    return dict(sorted(metadata.items()))
+
+
+def _read_date(value: object, origin: Origin, place: str) -> str:
     if _is_missing(value):
         return ""
     if isinstance(value, str | int | float) and (date := parse_date(str(_to_int_if_whole(value)))):
         return date
-    source.warnings.count(_BAD_DATE, place)
+    origin.warnings.count(_BAD_DATE, place)
     return ""
 
 
-def _read_metadata(value: object, source: Source, place: str) -> dict[str, str]:
+def _read_metadata(value: object, origin: Origin, place: str) -> dict[str, str]:
     """Returns the entries that are strings, in key order. A cell may hold the object as JSON."""
     if _is_missing(value):
         return {}
     if isinstance(value, str):
         value = parse_json(value)
     if not isinstance(value, dict):
-        source.warnings.count(_BAD_METADATA, place)
+        origin.warnings.count(_BAD_METADATA, place)
         return {}
     given = {key: each for key, each in value.items() if not _is_null(each)}
     metadata = {key: each for key, each in given.items() if _is_text(key) and _is_text(each)}
     if problem := check_metadata(metadata):
-        source.warnings.count(f"metadata is left out, because {problem}", place)
+        origin.warnings.count(f"metadata is left out, because {problem}", place)
         return {}
     if len(metadata) < len(given):
-        source.warnings.count(_BAD_METADATA, place)
+        origin.warnings.count(_BAD_METADATA, place)
     return dict(sorted(metadata.items()))
 
 

@@ -1,4 +1,4 @@
-"""Reads a plain text file as one record."""
+"""Reads a plain text file as one record, as is the text of any document."""
 
 from collections.abc import Iterator
 
@@ -11,15 +11,24 @@ from mner.requests import MAX_RECORD_CHARACTERS, UnreadableRecord
 
 def read_text(source: Source) -> Iterator[Record]:
     """Yields the whole file, with its path as the id."""
-    if source.own_entities:
-        raise MnerError(f"{source.name} is plain text, and --own-entities needs JSON Lines")
-    text = ""
-    for line in source.lines():
-        text += line
-        if len(text) > MAX_RECORD_CHARACTERS:
-            message = f"{source.name} is over the limit of {MAX_RECORD_CHARACTERS:,} characters"
-            yield UnreadableRecord.because(message, source.name, ErrorCode.RECORD_TOO_LARGE)
-            return
-    if is_undecodable(text):
+    pieces, length = [], 0
+    for piece in source.pieces():
+        pieces.append(piece)
+        if (length := length + len(piece)) > MAX_RECORD_CHARACTERS:
+            break
+    if is_undecodable(text := "".join(pieces)):
         raise MnerError(explain_undecodable(source.name, source.encoding))
-    yield Record(id=source.name, text=text)
+    yield to_whole_record(source, text)
+
+
+def to_whole_record(source: Source, text: str, name: str = "") -> Record:
+    """Returns the record of a text that has no columns. Its id is `name`, or the file's."""
+    name = name or source.name
+    if source.options.own_entities:
+        raise MnerError(f"{source.name} is plain text, and --own-entities needs JSON Lines")
+    if len(text) > MAX_RECORD_CHARACTERS:
+        message = f"{name} is over the limit of {MAX_RECORD_CHARACTERS:,} characters"
+        return UnreadableRecord.because(message, name, ErrorCode.RECORD_TOO_LARGE)
+    if source.options.text_columns:
+        source.warnings.count("the text is read whole, because it has no columns to name", name)
+    return Record(id=name, text=text)

@@ -236,3 +236,13 @@ def test_an_empty_pipe_is_an_error_that_leaves_the_output_as_it_was(run, stop_af
     os.close(reading)
     assert "is empty" in str(done.exception)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("content", ["", "编号,内容\n1,咳嗽\n"])
+def test_an_input_with_nothing_to_read_leaves_an_unfinished_output_as_it_was(run, content):
+    run(stop_after=250)
+    before = Path("out").read_bytes(), Path("out.unfinished").read_bytes()
+    Path("other.csv").write_text(content, "utf-8")
+    done = CliRunner().invoke(app, ["extract", "other.csv", "--output", "out"])
+    assert "out is left unfinished" in str(done.exception)
+    assert (Path("out").read_bytes(), Path("out.unfinished").read_bytes()) == before

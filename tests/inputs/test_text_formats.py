@@ -12,24 +12,9 @@ from hypothesis import strategies as st
 
 from mner import Entity, ErrorCode, MnerError, Record
 from mner.inputs.paths import find_files, read_records
-from mner.requests import UnreadableRecord
+from tests.inputs.conftest import summary
 
 CLEAN = [Record("1", "咳嗽,发热"), Record("2", "头痛")]
-
-
-@pytest.fixture
-def read(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def read(name, content, encoding="utf-8", **options):
-        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_records(find_files([Path(name)]), encoding, **options))
-
-    return read
-
-
-def summary(records):
-    return [each.error.message if isinstance(each, UnreadableRecord) else each for each in records]
 
 
 @pytest.mark.parametrize(
@@ -123,7 +108,7 @@ def test_an_array_keeps_what_stands_before_its_syntax_error(read):
 
 
 def test_a_workbook_is_not_taken_for_another_encoding(read):
-    assert "save or unpack it" in read("a.XLSX", b"PK\3\4\x14\0\xff")[0].error.message
+    assert "is damaged" in read("a.XLSX", b"PK\3\4\x14\0\xff")[0].error.message
 
 
 def test_a_table_without_an_id_column_says_so(read, caplog):
@@ -131,18 +116,12 @@ def test_a_table_without_an_id_column_says_so(read, caplog):
     assert "no column named id" in caplog.text
 
 
-def test_a_table_without_a_text_column_says_so(read):
-    assert summary(read("a.csv", "编号,内容\n1,头痛\n")) == [
-        "a.csv has no header row with the columns id and text"
-    ]
-
-
 def test_a_folder_is_read_in_order_and_says_what_it_skips(tmp_path, caplog):
-    for name in ("b.txt", "a/c.TXT", "scan.pdf", ".git/d.txt"):
+    for name in ("b.txt", "a/c.TXT", "old.doc", ".git/d.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert find_files([tmp_path]) == [tmp_path / "a/c.TXT", tmp_path / "b.txt"]
-    assert "skipping 1 files" in caplog.text
+    assert "skipping 1 files (.doc)" in caplog.text
     with pytest.raises(MnerError, match="does not exist"):
         find_files([tmp_path, tmp_path / "absent"])
 
@@ -323,7 +302,7 @@ def test_metadata_is_an_object_of_strings(read, caplog, written, kept, warns):
 
 
 def test_two_date_columns_cost_no_record(read, caplog):
-    assert read("a.csv", "id,date,text,Date\n2,2024-01-02,头痛,2024-01-09") == CLEAN[1:]
+    assert read("a.csv", "id,DATE,text,Date\n2,2024-01-02,头痛,2024-01-09") == CLEAN[1:]
     assert "several columns named date" in caplog.text
 
 
