@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # so that it also runs as a 
 from benchmarks import kernel_cases
 from benchmarks.kernel_cases import Batch, Case
 from benchmarks.measure import Machine, peak_bytes, seconds_each
-from mner.ops.backend import cpu_backend
+from mner.hardware import cpu_backend
 from mner.ops.devices import choose_device, fastest_precision
 
 CASES: dict[str, Callable[[Batch], Case | None]] = {

@@ -1,13 +1,15 @@
 // The Python module. Tensors arrive as DLPack capsules, so nothing here links against torch.
+#include "engine/bindings.h"
+
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
 #include "core/dispatch.h"
 #include "crf/checks.h"
-#include "int8_linear/checks.h"
 #include "inter_attention/checks.h"
 #include "self_attention/checks.h"
 #include "sru/checks.h"
+#include "text/bindings.h"
 
 namespace py = pybind11;
 
@@ -61,7 +63,8 @@ PYBIND11_MODULE(_native, module) {
   module.def("selected_isa", mner::selected_isa_name);
   module.def("select_isa", mner::select_isa);
   module.def("is_intel", mner::is_intel);
-  module.def("largest_int8_weight", mner::int8_linear::largest_weight);
+  mner::engine::add_to_module(module);
+  mner::text::add_to_module(module);
 
   const py::call_guard<py::gil_scoped_release> without_gil;
   module.def("sru_forward", on_one_device(mner::sru::forward), without_gil);
@@ -74,6 +77,4 @@ PYBIND11_MODULE(_native, module) {
   module.def("crf_backward", on_one_device(mner::crf::backward), without_gil);
   module.def("crf_span_probabilities", on_one_device(mner::crf::span_probabilities), without_gil);
   module.def("self_attention", on_one_device(mner::self_attention::forward), without_gil);
-  module.def("int8_linear", on_one_device(mner::int8_linear::forward<false>), without_gil);
-  module.def("int8_linear_gelu", on_one_device(mner::int8_linear::forward<true>), without_gil);
 }

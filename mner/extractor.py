@@ -16,8 +16,8 @@ from mner.clinical.word_list import WordList
 from mner.clinical.word_list.table import read_word_list
 from mner.doc import Doc
 from mner.errors import MnerError
+from mner.loading import load_tagger
 from mner.models.catalogue import DEFAULT_MODEL, bundled_names, fingerprint, locate
-from mner.models.serving import load_tagger
 from mner.offset_units import MisplacedEntityError, entities_to_unit, spans_from_unit
 from mner.pipeline import build_pipeline
 from mner.records import ErrorCode, ModelInfo, Options, Record, Result

@@ -27,6 +27,17 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture
+def isa(request):
+    """Selects the instruction set that the test is parametrised with."""
+    from mner import _native  # only now, so that it comes from MNER_TEST_NATIVE
+
+    before = _native.selected_isa()
+    _native.select_isa(request.param)
+    yield request.param
+    _native.select_isa(before)
+
+
 @pytest.fixture(scope="session")
 def extractor():
     return mner.Extractor.load()

@@ -30,7 +30,6 @@ DType dtype_of(const DLTensor& tensor) {
   if (is(kDLBFloat, 16)) return DType::kBFloat16;
   if (is(kDLFloat, 64)) return DType::kFloat64;
   if (is(kDLInt, 64)) return DType::kInt64;
-  if (is(kDLInt, 8)) return DType::kInt8;
   return DType::kOther;
 }
 
@@ -46,8 +45,7 @@ bool is_contiguous(const DLTensor& tensor) {
 }
 
 std::string describe(DType dtype) {
-  constexpr const char* kNames[] = {"float32", "bfloat16", "float64",
-                                    "int64",   "int8",     "another type"};
+  constexpr const char* kNames[] = {"float32", "bfloat16", "float64", "int64", "another type"};
   return kNames[static_cast<int>(dtype)];
 }
 

@@ -6,7 +6,7 @@
 
 namespace mner {
 
-enum class DType { kFloat32, kBFloat16, kFloat64, kInt64, kInt8, kOther };
+enum class DType { kFloat32, kBFloat16, kFloat64, kInt64, kOther };
 
 // The upper half of a float.
 struct BFloat16 {

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from mner.layers.tables import legal_transitions
 from mner.ops.crf import crf_loss, span_probabilities, viterbi
 from mner.ops.native import upload
 from mner.spans import Span
@@ -27,10 +28,7 @@ class SpanCRF(nn.Module):
         self.tags = 1 + 2 * len(labels)
         self.is_learned = is_learned
         self.scores = nn.Parameter(torch.zeros(self.tags + 2, self.tags), is_learned)
-        legal = torch.ones_like(self.scores, dtype=torch.bool)
-        for inside in range(2, self.tags, 2):
-            legal[:-1, inside] = False  # the last row is the end, which may follow any tag
-            legal[inside - 1 : inside + 1, inside] = True
+        legal = torch.from_numpy(legal_transitions(len(labels)))
         self.legal: Tensor
         self.register_buffer("legal", legal, persistent=False)
 

@@ -54,7 +54,7 @@ class Encoder(nn.Module):
         )
         embedded = self.norm(embedded).to(dtype)
         # Added once here, as a sequence of its own, so that no float product has to copy its input.
-        filler = 0 if self.layers[0].is_int8 else filler_rows(embedded)
+        filler = filler_rows(embedded)
         offsets = torch.cat([offsets, offsets[-1:] + filler]) if filler else offsets
         padded = nn.functional.pad(embedded, (0, 0, 0, filler))
         hidden: Tensor = self.widen(self.dropout(padded))
@@ -79,25 +79,10 @@ class _Layer(nn.Module):
         self.output_norm = LayerNorm(width, settings.norm_epsilon)
         self.dropout = nn.Dropout(settings.dropout)
 
-    @property
-    def is_int8(self) -> bool:
-        return self.expand.int8 is not None
-
     def forward(self, hidden: Tensor, offsets: Tensor) -> Tensor:
         projected = self.query_key_value(hidden).unflatten(1, (3, self.heads, -1))
         attended = self_attention(projected, offsets).flatten(1)
-        hidden = self._add_and_norm(hidden, attended, self.attention_output, self.attention_norm)
-        return self._add_and_norm(hidden, self._expand(hidden), self.contract, self.output_norm)
-
-    def _add_and_norm(
-        self, hidden: Tensor, rows: Tensor, project: Linear, norm: LayerNorm
-    ) -> Tensor:
-        if project.int8:
-            return project.int8.add_and_norm(rows, hidden, norm)
-        normed: Tensor = norm(hidden + self.dropout(project(rows)))
-        return normed
-
-    def _expand(self, hidden: Tensor) -> Tensor:
-        if self.expand.int8 and self.activation in (nn.functional.gelu, _tanh_gelu):
-            return self.expand.int8(hidden, gelu=True)
-        return self.activation(self.expand(hidden))
+        hidden = self.attention_norm(hidden + self.dropout(self.attention_output(attended)))
+        contracted = self.contract(self.activation(self.expand(hidden)))
+        output: Tensor = self.output_norm(hidden + self.dropout(contracted))
+        return output

@@ -4,9 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from mner.layers.linear import Linear
+from mner.layers.tables import SINUSOIDS, distance_codes
 from mner.ops.inter_attention import Words, inter_attention
-
-_SINUSOIDS = 32
 
 
 class InterAttention(nn.Module):
@@ -24,10 +23,11 @@ class InterAttention(nn.Module):
         self.values = Linear(word_width, width)
         self.biases = nn.Parameter(torch.zeros(2, heads, width // heads))  # u, v
         self.relation = nn.Sequential(
-            Linear(4 * _SINUSOIDS, width), nn.ReLU(), Linear(width, width, bias=False)
+            Linear(4 * SINUSOIDS, width), nn.ReLU(), Linear(width, width, bias=False)
         )
         self.distances: Tensor
-        self.register_buffer("distances", _distance_codes(longest_word, band), persistent=False)
+        codes = torch.from_numpy(distance_codes(longest_word, band))
+        self.register_buffer("distances", codes, persistent=False)
 
     def forward(self, queries: Tensor, vectors: Tensor, offsets: Tensor, words: Words) -> Tensor:
         vectors = torch.cat([self.null_word, vectors]).to(queries.dtype)
@@ -38,7 +38,7 @@ class InterAttention(nn.Module):
         table = self._table() if self._frozen_table is None else self._frozen_table
         return inter_attention(queries, keys, values, table, self.biases, offsets, words).flatten(1)
 
-    def freeze(self, int8: bool = False) -> None:
+    def freeze(self, kernel: str) -> None:
         """Computes the table once for serving, always in full precision."""
         self._frozen_table = self._table().contiguous()
 
@@ -46,12 +46,3 @@ class InterAttention(nn.Module):
         """Returns R for each word length and distance: `[heads, lengths, width, distances]`."""
         relations: Tensor = self.relation(self.distances.flatten(0, 1))
         return relations.view(*self.distances.shape[:2], self.heads, -1).permute(2, 0, 3, 1)
-
-
-def _distance_codes(longest_word: int, band: int) -> Tensor:
-    """Returns `[p(i - head); p(i - tail)]` for each word length and `i - head` in the band."""
-    from_head = torch.arange(-band, band + 1).expand(longest_word, -1)
-    from_tail = from_head - torch.arange(longest_word)[:, None]
-    frequencies = 10_000 ** -(torch.arange(_SINUSOIDS) / _SINUSOIDS)
-    angles = torch.stack([from_head, from_tail], dim=-1)[..., None] * frequencies
-    return torch.cat([angles.sin(), angles.cos()], dim=-1).flatten(2)

@@ -6,21 +6,24 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mner.ops.backend import onednn_beats_torch
-from mner.ops.int8_linear import MOST_INPUTS, Int8Linear
+from mner import _native
+from mner.hardware import FLOAT_KERNEL, cpu_backends
 
-_USES_ONEDNN = onednn_beats_torch()
+# In float32, oneDNN is faster than torch's MKL on AMD, whose AVX-512 MKL ignores.
+_USES_ONEDNN = (
+    "avx512" in cpu_backends() and torch.backends.mkldnn.is_available() and not _native.is_intel()
+)
 
 
 class Linear(nn.Linear):
     """Keeps float32 weights, and multiplies in the type of its input `[rows, in_features]`."""
 
     _packed: Tensor | None = None
-    int8: Int8Linear | None = None
+    int8: _native.Linear | None = None
 
     def forward(self, input: Tensor) -> Tensor:
         if self.int8:
-            return self.int8(input)
+            return torch.from_numpy(self.int8(input.numpy(), torch.get_num_threads()))
         if missing := filler_rows(input):
             return self._multiply(nn.functional.pad(input, (0, 0, 0, missing)))[:-missing]
         return self._multiply(input)
@@ -33,9 +36,11 @@ class Linear(nn.Linear):
         bias = None if self.bias is None else self.bias.to(input.dtype)
         return nn.functional.linear(input, self.weight.to(input.dtype), bias)
 
-    def freeze(self, int8: bool = False) -> None:
-        if int8 and self.in_features <= MOST_INPUTS:
-            self.int8 = Int8Linear.of(self.weight, self.bias)
+    def freeze(self, kernel: str = FLOAT_KERNEL) -> None:
+        """Lays the weights out for serving. Float products stay with torch."""
+        if kernel != FLOAT_KERNEL:
+            bias = None if self.bias is None else self.bias.numpy(force=True)
+            self.int8 = _native.Linear(self.weight.numpy(force=True), bias, kernel)
         elif _suits_onednn(self.weight):
             self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight, 256)
 

@@ -18,8 +18,7 @@ from mner.text.lexicon import Lexicon
 class AbsHdl(EncoderBackbone):
     def __init__(self, settings: AbsHdlSettings, lexicon: Lexicon, encoder: Encoder) -> None:
         super().__init__(settings, lexicon, encoder)
-        longest_word = int(lexicon.lengths.max(initial=1))
-        self.biasru = Biasru(encoder.settings.width, longest_word, settings)
+        self.biasru = Biasru(encoder.settings.width, lexicon.longest_word, settings)
         self.output_width = self.biasru.recurrence.output_width
         self.soft_attention = None
         if settings.soft_attention:

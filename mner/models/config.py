@@ -126,13 +126,6 @@ def dump_model_files(config: ModelConfig, featurizer: Featurizer) -> ModelFiles:
     return {name: text.encode() for name, text in files.items()}
 
 
-def migrate_weight_name(name: str) -> str:
-    """Returns the current name of a weight. Version 1 had one head, and names without a prefix."""
-    if name.startswith(("backbone.", "heads.")):
-        return name
-    return f"heads.{MENTIONS}.{name}" if name.startswith(("emit.", "crf.")) else f"backbone.{name}"
-
-
 @contextlib.contextmanager
 def reporting_damage(origin: Path) -> Iterator[None]:
     """Turns any failure to read a model into a message of one line."""

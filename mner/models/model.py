@@ -8,13 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from mner.batching import TOKEN_BUDGET
+from mner.cancellation import checkpoint
+from mner.hardware import FLOAT_KERNEL, choose_linear_kernel
 from mner.layers.crf import SpanCRF
 from mner.layers.linear import Linear
 from mner.layers.packing import offsets_of
 from mner.models.backbone import Backbone
 from mner.models.calibration import Calibration
 from mner.models.config import ModelConfig
-from mner.ops.devices import serves_in_int8
 from mner.spans import Span
 from mner.text.features import Features, Featurizer
 from mner.text.tokens import Tokens
@@ -91,6 +92,7 @@ class Model(nn.Module):
         }
         start = 0
         for features in self._batches(texts):
+            checkpoint()
             end = start + len(features.core_rows)
             for name, part in self(features).items():
                 emissions[name][start:end] = part
@@ -153,10 +155,10 @@ class Model(nn.Module):
     def prepare_for_serving(self) -> None:
         """Computes once what depends only on the weights. The model cannot train afterwards."""
         self.eval().requires_grad_(False)
-        int8 = serves_in_int8(self.device)
+        kernel = choose_linear_kernel() if self.device.type == "cpu" else FLOAT_KERNEL
         for module in self.modules():
             if freeze := getattr(module, "freeze", None):
-                freeze(int8)
+                freeze(kernel)
 
     def _batches(self, texts: Sequence[Tokens]) -> Iterator[Features]:
         is_serving_on_cpu = self.device.type == "cpu" and not self.training

@@ -1,4 +1,4 @@
-"""Serves a saved model through the `Tagger` protocol, so that its callers never see torch."""
+"""The `Tagger` that torch computes: on a GPU, or for a model that the engine cannot run."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,7 +32,7 @@ class TorchTagger:
         return self._model.tag(texts)
 
 
-def load_tagger(folder: Path, device: str) -> Tagger:
+def load_torch_tagger(folder: Path, device: str) -> Tagger:
     """Loads the model in `folder`, ready to serve on the device that `device` names."""
     model = load_model(folder).to(choose_device(device))
     model.prepare_for_serving()

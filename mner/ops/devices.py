@@ -3,21 +3,18 @@
 import contextlib
 import functools
 import logging
-import os
 from collections.abc import Iterator
-from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from mner import _native
 from mner.errors import MnerError
-from mner.ops import int8_linear
+from mner.hardware import wants_gpu
 from mner.ops.probes import probes
 
 _log = logging.getLogger(__name__)
 
-_DEVICE_FILES = Path("/dev")
 _OLDEST_CAPABILITY = (8, 0)
 # Of a result's largest value.
 _TOLERANCES = {torch.float32: 1e-3, torch.bfloat16: 3e-2}
@@ -39,9 +36,7 @@ def choose_device(name: str) -> torch.device:
 
     `auto` takes the CPU if the GPU cannot be used, and logs the reason once in a process.
     """
-    if name not in ("auto", "cpu", "cuda"):
-        raise MnerError(f"the device must be auto, cpu or cuda, not {name!r}")
-    if name == "cpu" or (name == "auto" and not has_gpu()):
+    if not wants_gpu(name):
         return torch.device("cpu")
     try:
         return _checked_gpu()
@@ -50,13 +45,6 @@ def choose_device(name: str) -> torch.device:
             raise MnerError(f"cannot use the device cuda: {error}") from error
         _log.warning("using the CPU, because the GPU cannot be used: %s", error)
         return torch.device("cpu")
-
-
-def has_gpu() -> bool:
-    """Whether the machine shows this process a GPU, even one that torch was not built for."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return False
-    return any(_DEVICE_FILES.glob("nvidia[0-9]*")) or torch.cuda.is_available()
 
 
 def _checked_gpu() -> torch.device:
@@ -87,14 +75,6 @@ def flushing_denormals() -> Iterator[None]:
         yield
     finally:
         torch.set_flush_denormal(False)
-
-
-def serves_in_int8(device: torch.device) -> bool:
-    """Whether to serve in int8, which needs a CPU with an exact instruction for it."""
-    wanted = os.environ.get("MNER_PRECISION", "").lower() or "auto"
-    if wanted not in ("auto", "fp32"):
-        raise MnerError(f"MNER_PRECISION must be auto or fp32, not {wanted!r}")
-    return wanted == "auto" and device.type == "cpu" and int8_linear.is_available()
 
 
 def check_against_cpu(device: torch.device) -> None:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils.dlpack import to_dlpack  # type: ignore[attr-defined]
 
-import mner.ops.backend  # noqa: F401 - applies MNER_ISA before any kernel runs
+import mner.hardware  # noqa: F401 - applies MNER_ISA before any kernel runs
 from mner import _native
 
 Arguments = ParamSpec("Arguments")

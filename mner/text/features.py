@@ -102,6 +102,10 @@ class Featurizer:
         windows = itertools.chain.from_iterable(map(self._windows, texts))
         return map(self._features, in_batches(windows, lambda each: len(each.tokens), budget))
 
+    def whole_batch(self, texts: Iterable[Tokens]) -> Features:
+        """Returns the features of all windows at once. There must be a token among the texts."""
+        return self._features([each for tokens in texts for each in self._windows(tokens)])
+
     def _windows(self, tokens: Tokens) -> Iterator[_WindowText]:
         pieces = self.piece_tokenizer.encode(tokens.forms) if self.piece_tokenizer else []
         sizes = list(map(len, pieces)) or [1] * len(tokens)

@@ -1,16 +1,12 @@
 """Finds every lexicon word in a run of tokens."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from mner.text.tokens import Indices, Tokens, forms_of
-
-# A control character, so no token holds it. Around each token, it keeps `ct` out of `doctor`.
-_EDGE = "\x1f"
+from mner import _native
+from mner.text.tokens import Indices, Tokens, forms_of, tokenize
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +30,12 @@ class Lexicon:
         self.words = tuple(words)
         self._lowercase = lowercase
         self._split_digits = split_digits
-        word_forms = self.word_forms()
-        self.lengths = np.array([len(forms) for forms in word_forms], dtype=np.int64)
-        numbered = reversed(list(enumerate(word_forms)))
-        ids = {_join(forms): word_id for word_id, forms in numbered if forms}
-        self._ids = np.fromiter(ids.values(), np.int64)
-        self._automaton = BytesAhoCorasick(ids, implementation=Implementation.ContiguousNFA)
+        # As one text, which is many times faster than word by word.
+        tokens, places = tokenize("\n".join(self.words), lowercase, split_digits)
+        word_starts = np.cumsum([0, *(len(word) + 1 for word in self.words)])
+        self.lengths = np.diff(places.starts.searchsorted(word_starts))
+        self.longest_word = int(self.lengths.max(initial=1))
+        self._matcher = _native.WordMatcher(tokens.forms, self.lengths.tolist())
 
     def word_forms(self) -> list[list[str]]:
         """Returns the folded tokens of each word."""
@@ -47,14 +43,8 @@ class Lexicon:
 
     def match(self, tokens: Tokens) -> Matches:
         """Finds every occurrence of every word, including those that overlap."""
-        text = _join(tokens.forms)
-        found = self._automaton.find_matches_as_indexes(text, overlapping=True)
-        numbers = np.fromiter(itertools.chain.from_iterable(found), np.int64, 3 * len(found))
-        patterns, starts = numbers[::3], numbers[1::3]
-        order = starts.argsort(kind="stable")
-        ids = self._ids[patterns[order]]
-        edges = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(_EDGE))
-        return Matches(ids=ids, starts=edges.searchsorted(starts[order]), lengths=self.lengths[ids])
+        ids, starts, lengths = self._matcher.match(tokens.forms)
+        return Matches(ids=ids, starts=starts, lengths=lengths)
 
     def covering(self, tokens: Tokens, most: int) -> Indices:
         """Returns `[tokens, most]`: the ids of the longest words over each token, and then -1."""
@@ -71,7 +61,3 @@ class Lexicon:
 def _ranks(ascending: Indices) -> Indices:
     """Returns how many equal values come before each one."""
     return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
-
-
-def _join(forms: Sequence[str]) -> bytes:
-    return f"{_EDGE}{_EDGE.join(forms)}{_EDGE}".encode()

@@ -1,6 +1,7 @@
 """Cuts text into tokens, the units that get a tag, and remembers where each one stood.
 
-A token is a run of letters, a run of digits or any other single character. White space is no
+A token is a run of letters, a run of digits or any other single character, with any marks that
+follow it. A run is cut after 32 characters, so that no token outgrows a window. White space is no
 token. It is kept as the gap before the next one, so a hard-wrapped word reads as a whole word,
 while a model can still tell that a line ended there.
 
@@ -9,7 +10,7 @@ then cut `FT34.5` into the test FT3 and the value 4.5.
 """
 
 import enum
-import itertools
+import functools
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from mner import _native
 from mner.spans import Span
 from mner.text.folding import cached_fold
 
@@ -56,15 +58,11 @@ class TokenOffsets:
         return Span(start=start, end=end, label=span.label, score=span.score)
 
 
-# The pattern runs over one letter per character of the text; `_kind` lists the letters.
-# Runs are capped so that no token outgrows a window.
-_TOKEN = re.compile(r"([sm]m{0,31}|a[am]{0,31}|d{1,32})")
-_DIGITS_AFTER_LETTER = re.compile("ad+")
 _FIRST_UNSPACED_SCRIPT = "\u2e80"
 _FULL_WIDTH_LATIN = re.compile("[Ａ-Ｚａ-ｚ]")
 
 
-def _kind(character: str) -> str:
+def classify(character: str) -> str:
     """Returns the letter for a character's class.
 
     `a` letter, `d` digit, `m` mark, `s` single, `n` line break, `w` space, `i` invisible.
@@ -83,50 +81,19 @@ def _kind(character: str) -> str:
     return "a" if is_letter and is_spaced else "s"
 
 
-class _KindTable(dict[int, str]):
-    def __missing__(self, code_point: int) -> str:
-        return self.setdefault(code_point, _kind(chr(code_point)))
-
-
-_KINDS = _KindTable()
-
-
 def tokenize(
     text: str, lowercase: bool = True, split_digits: bool = False
 ) -> tuple[Tokens, TokenOffsets]:
     """Returns the tokens of `text`, and where each one is in it."""
-    kinds = _kinds(text, split_digits)
-    bounds = _bounds(kinds)
-    starts, ends = np.fromiter(bounds, np.int64, len(bounds)).reshape(-1, 2).T
-    return Tokens(_forms(text, bounds, lowercase), _gaps(kinds, starts)), TokenOffsets(starts, ends)
+    forms, starts, ends, gaps = _tokenizer(lowercase).tokenize(text, split_digits)
+    return Tokens(forms, gaps), TokenOffsets(starts, ends)
 
 
 def forms_of(text: str, lowercase: bool = True, split_digits: bool = False) -> list[str]:
-    """Returns only the forms that `tokenize` gives, several times faster for a short text."""
-    return _forms(text, _bounds(_kinds(text, split_digits)), lowercase)
+    """Returns only the forms that `tokenize` gives."""
+    return tokenize(text, lowercase, split_digits)[0].forms
 
 
-def _kinds(text: str, split_digits: bool) -> str:
-    kinds = text.translate(_KINDS)
-    if split_digits:
-        return _DIGITS_AFTER_LETTER.sub(lambda run: run[0].replace("d", "s"), kinds)
-    return kinds
-
-
-def _bounds(kinds: str) -> list[int]:
-    """Returns each token's start and end, in turn."""
-    return list(itertools.accumulate(map(len, _TOKEN.split(kinds))))[:-1]
-
-
-def _forms(text: str, bounds: list[int], lowercase: bool) -> list[str]:
-    tokens = [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
-    return list(map(cached_fold(lowercase), tokens))
-
-
-def _gaps(kinds: str, starts: Indices) -> Indices:
-    codes = np.frombuffer(kinds.encode(), dtype=np.uint8)
-    gaps = np.zeros(len(starts) + 1, dtype=np.int64)
-    for kind, gap in (("w", Gap.SPACE), ("n", Gap.LINE_BREAK)):
-        gaps[np.searchsorted(starts, np.flatnonzero(codes == ord(kind)))] = gap
-    gaps[0] = Gap.NONE  # leading white space separates nothing
-    return gaps[:-1]
+@functools.cache
+def _tokenizer(lowercase: bool) -> _native.Tokenizer:
+    return _native.Tokenizer(classify, cached_fold(lowercase))

@@ -14,8 +14,9 @@ import torch
 from torch import Tensor
 
 from mner.errors import MnerError
-from mner.models.config import ModelFiles, migrate_weight_name
+from mner.models.config import ModelFiles
 from mner.models.storage import write_atomically
+from mner.models.weights import migrate_weight_name
 
 # Raise it when an older release would misread a new file. Every older version must still load.
 CHECKPOINT_VERSION = 2

@@ -4,11 +4,11 @@ import msgspec
 import pytest
 import torch
 
+from mner.loading import load_tagger
 from mner.models.architectures import build_model
 from mner.models.calibration import Calibration
 from mner.models.config import HeadConfig
 from mner.models.model import Target
-from mner.models.serving import load_tagger
 from mner.models.storage import load_model, save_model
 from mner.spans import Span
 from mner.text.tokens import tokenize

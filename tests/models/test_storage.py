@@ -7,9 +7,9 @@ import pytest
 import torch
 
 import mner
+from mner.loading import load_tagger
 from mner.models.catalogue import fingerprint, locate
 from mner.models.config import FORMAT_VERSION
-from mner.models.serving import load_tagger
 from mner.models.settings import ARCHITECTURES
 from mner.models.storage import load_model, save_model
 from mner.text.tokens import tokenize

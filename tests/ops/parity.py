@@ -1,6 +1,11 @@
 """Compares an op with its reference, which runs in float64."""
 
+import pytest
 import torch
+
+from mner import _native
+
+every_isa = pytest.mark.parametrize("isa", _native.supported_isas(), indirect=True)
 
 # Of the largest expected value. bfloat16 has eight bits, and results are rounded more than once.
 TOLERANCES = {torch.float32: 2e-5, torch.bfloat16: 3e-2}

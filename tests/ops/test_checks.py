@@ -115,7 +115,7 @@ def test_the_module_checks_outputs_too(path, threads, error):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize(("wanted", "shown"), [("baseline", "baseline"), ("sse9", "not 'sse9'")])
 def test_the_environment_chooses_the_instruction_set(wanted, shown):
-    program = "from mner.ops.backend import cpu_backend; print(cpu_backend())"
+    program = "from mner.hardware import cpu_backend; print(cpu_backend())"
     done = subprocess.run(
         [sys.executable, "-c", program],
         env=os.environ | {"MNER_ISA": wanted},

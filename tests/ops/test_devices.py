@@ -65,7 +65,7 @@ def gpu(monkeypatch, tmp_path):
     """A machine with a GPU that is in order until its kernels are checked."""
     (tmp_path / "nvidia0").touch()
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr(devices, "_DEVICE_FILES", tmp_path)
+    monkeypatch.setattr("mner.hardware._DEVICE_FILES", tmp_path)
     monkeypatch.setattr(devices._native, "has_cuda", True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (9, 0))

@@ -1,9 +1,11 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mner.text.folding import fold
-from mner.text.tokens import Gap, tokenize
+from mner.text.tokens import Gap, classify, tokenize
 
 
 @pytest.mark.parametrize(
@@ -63,3 +65,22 @@ def test_tokens_account_for_every_visible_character_once(text):
     }
     assert visible <= set(covered)
     assert not any(text[index].isspace() for index in covered)
+
+
+@given(
+    st.text()
+    | st.lists(st.sampled_from([*"肺 \naB1⁹\u0301\u200b𝐚𠀀", "a" * 31, "7" * 31])).map("".join),
+    st.booleans(),
+)
+def test_the_native_scanner_agrees_with_a_regular_expression(text, split_digits):
+    classes = "".join(map(classify, text))
+    if split_digits:
+        classes = re.sub("ad+", lambda run: run[0].replace("d", "s"), classes)
+    expected, gaps = [], []
+    for token in re.finditer("[sm]m{0,31}|a[am]{0,31}|d{1,32}", classes):
+        between = classes[expected[-1][1] : token.start()] if expected else ""
+        gaps.append(Gap.LINE_BREAK if "n" in between else Gap("w" in between))
+        expected.append(token.span())
+    tokens, places = tokenize(text, split_digits=split_digits)
+    assert list(zip(places.starts, places.ends, strict=True)) == expected
+    assert tokens.gaps.tolist() == gaps

@@ -158,6 +158,7 @@ class BackwardPass : Partition {
 
   // Spreads each marginal over the tags before it, into `earlier_` and `pair_counts_`.
   MNER_INLINE void step_back(const float* later_arrivals) {
+    const bool counts_pairs = problem_.transitions_grad;
     Mask any_faint{};
     for (int64_t to = 0; to < pitch_; to += kLanes) {
       const Vector arrival = scores(later_arrivals, to) - best_transition_;
@@ -170,7 +171,7 @@ class BackwardPass : Partition {
       const Vector weight = load(weights_ + from);
       const auto pair = [&](int64_t to) {
         const Vector probability = shares_[to] * load(factors_ + to * pitch_ + from) * weight;
-        accumulate(pair_counts_ + to * pitch_ + from, probability);
+        if (counts_pairs) accumulate(pair_counts_ + to * pitch_ + from, probability);
         return probability;
       };
       store(earlier_ + from, fold_tags(Vector{}, pair, [](Vector a, Vector b) { return a + b; }));
