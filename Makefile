@@ -4,13 +4,13 @@ export PATH := $(BIN):$(PATH)
 # The tests start many processes, and each would compile torch's sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-NATIVE_SOURCES := $(shell find csrc tests/ops/emulator -name "*.h" -o -name "*.cpp" -o -name "*.cu*")
+NATIVE_SOURCES := $(shell find csrc tests/ops/emulator tests/engine -name "*.h" -o -name "*.cpp" -o -name "*.cu*")
 PACKAGE := pyproject.toml constraints.txt setup.py CMakeLists.txt $(NATIVE_SOURCES)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 CONFIGURE := $(BIN)/cmake -G Ninja -DMNER_WERROR=ON -DPython_EXECUTABLE=$(BIN)/python \
 	-Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
 
-.PHONY: demo test pytest lint format sanitize sanitized-build api stubs benchmark gpu gpu-wheels
+.PHONY: demo test pytest lint format sanitize sanitized-build arm api stubs benchmark gpu gpu-wheels
 .PHONY: zh-clinical en-clinical
 
 demo: .venv/installed
@@ -44,12 +44,22 @@ sanitize: .venv/installed-dev sanitized-build
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2 \
 		MNER_TEST_NATIVE=build/sanitize MNER_TEST_CUDA=emulated \
-		$(BIN)/pytest --quiet --capture=sys -m "not unsanitized" tests/ops
+		$(BIN)/pytest --quiet --capture=sys -m "not unsanitized" tests/ops tests/engine
 
 # It needs only the build tools, so it takes whatever time pip leaves while installing the rest.
 sanitized-build: .venv/installed-build
 	MAKEFLAGS= $(CONFIGURE) -B build/sanitize -DMNER_SANITIZE=ON -DMNER_CUDA=EMULATED
 	MAKEFLAGS= nice $(BIN)/cmake --build build/sanitize
+
+# Cross-compiles the engine for Arm, and runs it on emulated CPUs with and without dot products.
+# Needs Debian's g++-aarch64-linux-gnu and qemu-user.
+arm: .venv/installed-build
+	$(BIN)/cmake -G Ninja -B build/arm -DMNER_STANDALONE=ON -DMNER_WERROR=ON \
+		-DCMAKE_BUILD_TYPE=Release -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+		-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
+	$(BIN)/cmake --build build/arm
+	qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu neoverse-n1 build/arm/check_engine neon_dot
+	qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72 build/arm/check_engine
 
 benchmark: .venv/installed-dev
 	$(BIN)/python benchmarks/kernels.py

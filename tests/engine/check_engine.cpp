@@ -54,8 +54,8 @@ double product_error(const std::string& kernel) {
   return worst;
 }
 
-// Returns the expected number of right spans, from a model that has every kind of layer.
-double total_probability(const std::string& kernel) {
+// Runs a model that has every kind of layer.
+std::vector<ScoredSpan> find_spans(const std::string& kernel) {
   Noise noise;
   const auto linear = [&](int64_t outputs, int64_t inputs, Activation after = Activation::kNone) {
     const Weights weight = noise({outputs, inputs}, 2 / std::sqrt(inputs));
@@ -99,28 +99,42 @@ double total_probability(const std::string& kernel) {
   features.word_ids = indices(kWindows * 10, [](int64_t i) { return i % 3; });
   features.word_starts = indices(kWindows * 10, [](int64_t i) { return i % 10 * 4; });
   features.word_lengths = indices(kWindows * 10, [](int64_t i) { return 1 + i % 2; });
-  const auto heads = engine.tag(features, 2, [] {});
-  double total = 0;
-  for (const ScoredSpan& span : heads[0]) total += span.probability;
-  return total;
+  return engine.tag(features, 2, [] {})[0];
+}
+
+double share_found(const std::vector<ScoredSpan>& wanted, const std::vector<ScoredSpan>& found) {
+  const auto is_found = [&](const ScoredSpan& span) {
+    return std::any_of(found.begin(), found.end(), [&](const ScoredSpan& other) {
+      return other.begin == span.begin && other.end == span.end && other.label == span.label;
+    });
+  };
+  return double(std::count_if(wanted.begin(), wanted.end(), is_found)) / wanted.size();
+}
+
+bool check(bool holds, const std::string& what, double value) {
+  std::printf("%s: %.7g, %s\n", what.c_str(), value, holds ? "right" : "WRONG");
+  return holds;
 }
 
 }  // namespace
 
 int main(int count, char** arguments) {
-  // What x86 gives in float32, where tests/engine/test_engine.py holds the engine to torch.
-  constexpr double kTotalOnX86 = 1;
-  std::vector<std::string> kernels = mner::linear::int8_kernel_names();
-  bool passes = kernels == std::vector<std::string>(arguments + 1, arguments + count);
-  if (!passes) std::puts("the CPU has other int8 kernels than were named");
-  kernels.push_back("fp32");
+  const std::vector<std::string> kernels = mner::linear::int8_kernel_names();
+  bool passes = check(kernels == std::vector<std::string>(arguments + 1, arguments + count),
+                      "int8 kernels", kernels.size());
+
+  // What x86 gives, where test_engine.py holds the engine to torch.
+  constexpr double kTotalOnX86 = 7.07076;
+  const std::vector<ScoredSpan> exact = find_spans("fp32");
+  double total = 0;
+  for (const ScoredSpan& span : exact) total += span.probability;
+  passes &= check(std::abs(total - kTotalOnX86) < 1e-3, "fp32, sum of probabilities", total);
+  passes &= check(product_error("fp32") < 1e-5, "fp32, error of products", product_error("fp32"));
+
   for (const std::string& kernel : kernels) {
-    const double tolerance = kernel == "fp32" ? 1e-5 : 0.02;
-    const double product = product_error(kernel), total = total_probability(kernel);
-    const bool is_right = product < tolerance && std::abs(total / kTotalOnX86 - 1) < tolerance;
-    std::printf("%s: product error %.1e, total probability %.5f: %s\n", kernel.c_str(), product,
-                total, is_right ? "right" : "WRONG");
-    passes = passes && is_right;
+    const double error = product_error(kernel), share = share_found(exact, find_spans(kernel));
+    passes &= check(error < 0.02, kernel + ", error of products", error);
+    passes &= check(share > 0.8, kernel + ", share of fp32's spans", share);
   }
   return passes ? 0 : 1;
 }

@@ -74,6 +74,8 @@ def names(data: Path) -> dict[str, list[str]]:
         label: set(filter(_PLAIN_NAME.fullmatch, map(str.lower, each)))
         for label, each in found.items()
     }
+    # Dictation drops the hyphens of an eponym.
+    plain["disease"] |= {name.replace("-", " ") for name in plain["disease"]}
     abbreviations = list(_abbreviations(data))
     return {
         label: sorted(each | {short for short, sense in abbreviations if sense in each})
