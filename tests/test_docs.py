@@ -21,6 +21,7 @@ from mner.export import formats
 from mner.inputs import paths
 from mner.pipeline import for_each_doc
 from mner.spans import Span
+from mner.tabulation.variables import read_study
 from mner.training.recipes import load_recipe
 from tests.cli.command import ROOT, in_process
 from tests.server.running import Loaded, Server
@@ -86,11 +87,13 @@ def test_commands_use_only_real_options(line):
 
 
 @pytest.mark.parametrize("text", blocks("toml"))
-def test_toml_is_a_recipe_or_cues(text):
+def test_toml_is_a_recipe_variables_or_cues(text):
     Path("example").write_text(text, "utf-8")
     table = tomllib.loads(text)
     if "architecture" in table:
         assert load_recipe("example").architecture == table["architecture"]
+    elif re.search(r"^(names|codes) = ", text, re.M):
+        assert read_study(Path("example")).variables
     else:
         assert Vocabulary(Path("example")).cues.find(table["absent"]["before"][0])
 

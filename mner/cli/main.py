@@ -18,12 +18,13 @@ from mner.cli.evaluate import evaluate
 from mner.cli.extract import extract
 from mner.cli.info import info
 from mner.cli.serve import serve
+from mner.cli.tabulate import tabulate
 from mner.cli.train import train
 from mner.errors import MnerError
 
 # Pretty tracebacks print local variables, and those hold record text.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (extract, code, serve, batch, train, distill, evaluate, info):
+for command in (extract, code, tabulate, serve, batch, train, distill, evaluate, info):
     app.command()(command)
 app.add_typer(corpus.app, name="corpus")
 
