@@ -4,12 +4,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
+from typing import NamedTuple
 
 from mner.records import Assertion, Attribute, Code, Entity, Kind, Options
 from mner.spans import Span
 
 # The layers that the built-in stages add, beside the tagger's heads.
 HEADINGS = "headings"
+SECTIONS = "sections"
 LIST_MARKS = "list_marks"
 CUES = "cues"
 SENTENCES = "sentences"
@@ -46,6 +48,14 @@ class OffsetMap:
         return min(moved, self.text_starts[following])
 
 
+class Link(NamedTuple):
+    """Where an attribute stands in the normalised text, and its kind."""
+
+    start: int
+    end: int
+    kind: str
+
+
 @dataclass(slots=True, eq=False)
 class Facts:
     """What is reported of a mention. A field is `None` until its stage has run."""
@@ -58,6 +68,9 @@ class Facts:
     attributes: tuple[Attribute, ...] | None = None
     codes: tuple[Code, ...] | None = None
     candidates: tuple[Code, ...] | None = None
+    # For later stages: its attributes' places, and the words which show that a drug is not given.
+    links: Sequence[Link] = ()
+    ruled_out_by: Span | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -87,6 +100,8 @@ class Doc:
     # The model that finds the mentions, or empty if the caller gave them.
     model: str = ""
     mentions: list[Mention] = field(default_factory=list)
+    # The kind of each label that a mention may have.
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
     layers: dict[str, list[Span]] = field(default_factory=dict)
     # The same text with other mentions, which must not be context for this doc's own.
     side_docs: list["Doc"] = field(default_factory=list)
@@ -100,7 +115,7 @@ class Doc:
 
     def set_mentions(self, spans: Sequence[Span], kinds: Mapping[str, Kind]) -> None:
         """Makes a mention of each span of the source. `kinds` has the kind of each label."""
-        to_text = self.offsets.to_text
+        to_text, self.kinds = self.offsets.to_text, kinds
         self.mentions = [
             Mention(
                 start=to_text(span.start),
@@ -134,9 +149,14 @@ class Doc:
 
     def span_at(self, layer: str, offset: int) -> Span | None:
         """Returns the span of a layer that holds `offset` or ends there."""
+        span = self.last_before(layer, offset)
+        return span if span and offset <= span.end else None
+
+    def last_before(self, layer: str, offset: int) -> Span | None:
+        """Returns the last span of a layer that starts at `offset` or before it."""
         spans = self.layers[layer]
-        index = bisect_right(spans, offset, key=_START) - 1
-        return spans[index] if index >= 0 and offset <= spans[index].end else None
+        index = bisect_right(spans, offset, key=_START)
+        return spans[index - 1] if index else None
 
     def entities(self) -> list[Entity]:
         """Returns the mentions that reach the minimum score, at their offsets in the source."""
@@ -151,7 +171,7 @@ class Doc:
                 assertion=mention.facts.assertion,
                 attributes=mention.facts.attributes,
                 codes=mention.facts.codes,
-                kind=mention.kind,
+                kind=self.kinds[span.label],
                 heading=mention.facts.heading,
                 candidates=mention.facts.candidates,
             )

@@ -6,10 +6,11 @@ from functools import partial
 from mner.cancellation import checkpoint
 from mner.clinical.assertion import assign_assertions
 from mner.clinical.attributes import link_attributes
-from mner.clinical.codes import Terms, link_codes
+from mner.clinical.codes import Terms, link_codes, split_field
 from mner.clinical.cues import find_cues
 from mner.clinical.headings import find_headings
 from mner.clinical.overlaps import separate_mentions
+from mner.clinical.roles import correct_kinds
 from mner.clinical.sections import assign_sections
 from mner.clinical.sentences import split_sentences
 from mner.clinical.tagging import tag_mentions
@@ -29,6 +30,7 @@ def build_pipeline(
     """Returns the stages. Each may read what those before it have added."""
     return [
         partial(tag_mentions, taggers=taggers, vocabulary=vocabulary),
+        for_each_doc(partial(split_field, terms=terms, vocabulary=vocabulary)),
         for_each_doc(partial(add_listed_names, words=words)),
         for_each_doc(partial(separate_mentions, vocabulary=vocabulary)),
         for_each_doc(partial(find_headings, vocabulary=vocabulary)),
@@ -37,8 +39,9 @@ def build_pipeline(
         for_each_doc(partial(assign_sections, vocabulary=vocabulary)),
         for_each_doc(partial(find_cues, vocabulary=vocabulary)),
         for_each_doc(partial(split_sentences, vocabulary=vocabulary)),
-        for_each_doc(partial(assign_assertions, vocabulary=vocabulary)),
+        for_each_doc(correct_kinds),
         for_each_doc(link_attributes),
+        for_each_doc(partial(assign_assertions, vocabulary=vocabulary)),
         for_each_doc(partial(link_codes, terms=terms)),
     ]
 

@@ -1,18 +1,18 @@
 """The stage that says of each mention whether it holds, of whom and when."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mner.clinical import scopes
 from mner.clinical.context import MAX_GAP, Context
-from mner.clinical.rules import Meaning, Rule, Verdict
-from mner.clinical.sections import pair_with_headings
+from mner.clinical.courses import find_end, is_ongoing
+from mner.clinical.rules import FINDINGS, TESTS, Meaning, Rule, Verdict
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
-from mner.clinical.word_patterns import zh
-from mner.doc import CLAUSES, CUES, HEADINGS, LIST_MARKS, SENTENCES, Doc, Facts, Mention
+from mner.clinical.word_patterns import en, zh
+from mner.doc import CLAUSES, CUES, LIST_MARKS, SECTIONS, SENTENCES, Doc, Facts, Mention
 from mner.records import Assertion, Certainty, Cue, Experiencer, Kind, Temporality
 from mner.spans import Span
 
@@ -23,11 +23,17 @@ _DEFAULTS: dict[type, Any] = {
     Experiencer: _PLAIN.experiencer,
     Temporality: _PLAIN.temporality,
 }
-_HEADING_VERDICTS: dict[str, Verdict] = {
-    "family_history": Experiencer.OTHER,
-    "past_history": Temporality.PAST,
-    DIFFERENTIAL: Certainty.POSSIBLE,
+# What a section says, and of which kinds of mention. A reaction to an allergen is in the past.
+_HEADING_VERDICTS: dict[str, tuple[Verdict, Container[Kind]]] = {
+    "family_history": (Experiencer.OTHER, frozenset(Kind)),
+    "past_history": (Temporality.PAST, frozenset(Kind)),
+    "allergies": (Temporality.PAST, FINDINGS),
+    "plan": (Certainty.HYPOTHETICAL, TESTS),
+    DIFFERENTIAL: (Certainty.POSSIBLE, (Kind.DISEASE, Kind.UNKNOWN)),
 }
+_RESULT = re.compile(
+    rf"[:(]|.{{0,2}}{zh('result_words')}|(?: [a-z]+){{0,2}} {en('result_words')}\b"
+)
 # Where scopes overlap, as in "if no fever" or "no sign suggesting pneumonia", the higher wins.
 _RANKS: dict[Verdict, int] = {Certainty.POSSIBLE: 1, Certainty.ABSENT: 2, Certainty.HYPOTHETICAL: 3}
 # So near a cue, and before any of these marks, a second cue belongs to it: "denies having".
@@ -38,10 +44,11 @@ _AFTERCARE = re.compile(rf"{zh('aftercare')}\Z")
 
 
 class _Claim(NamedTuple):
-    """A verdict on one aspect of a mention, and the cues that gave it."""
+    """A verdict on one aspect of a mention, the cues that gave it, and their table."""
 
     verdict: Verdict
     cues: tuple[Span, ...]
+    table: str = ""
 
 
 _Claims = defaultdict[Facts, dict[type, _Claim]]
@@ -53,20 +60,62 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
         return
     claims = _CueReader(doc, vocabulary).apply_cues()
     built: dict[tuple[_Claim, ...], Assertion] = {(): _PLAIN}  # the items of a list share one
-    for mention, heading in pair_with_headings(doc):
+    for mention, heading in _pair_with_headings(doc):
         own = claims[mention.facts]
         if doc.text[mention.start : mention.end] in vocabulary.denied_names:
             own[Certainty] = _Claim(Certainty.ABSENT, (mention,))
-        if heading and (verdict := _verdict_of_heading(heading, mention.kind)):
+        if heading and (verdict := _verdict_of_heading(doc.text, heading, mention)):
             own.setdefault(type(verdict), _Claim(verdict, (heading,)))
+        if mention.kind is Kind.DRUG or mention.kind is Kind.HABIT:
+            _correct_use(doc.text, mention, heading, own)
+        elif own:
+            _drop_outdated(doc.text, mention, own)
         key = tuple(own.values())
         mention.facts.assertion = built.get(key) or built.setdefault(key, _assertion(doc, key))
 
 
-def _verdict_of_heading(heading: Span, kind: Kind) -> Verdict | None:
-    if heading.label == DIFFERENTIAL and kind not in (Kind.DISEASE, Kind.UNKNOWN):
+def _pair_with_headings(doc: Doc) -> Iterator[tuple[Mention, Span | None]]:
+    """Yields each mention, nested ones too, with the heading of its section."""
+    headings = [None, *doc.layers[SECTIONS]]
+    starts = [heading.start for heading in doc.layers[SECTIONS]]
+    for mention in doc.all_mentions():
+        yield mention, headings[bisect_right(starts, mention.start)]
+
+
+def _verdict_of_heading(text: str, heading: Span, mention: Mention) -> Verdict | None:
+    verdict, kinds = _HEADING_VERDICTS.get(heading.label, (None, ()))
+    if mention.kind not in kinds:
         return None
-    return _HEADING_VERDICTS.get(heading.label)
+    is_done = verdict is Certainty.HYPOTHETICAL and _has_result(text, mention)
+    return None if is_done else verdict
+
+
+def _has_result(text: str, test: Mention) -> bool:
+    has_value = any(link.kind == "value" for link in test.facts.links)
+    return has_value or _RESULT.match(text, test.end) is not None
+
+
+def _correct_use(
+    text: str, mention: Mention, heading: Span | None, claims: dict[type, _Claim]
+) -> None:
+    """Makes a drug or a habit past if it has ended, and current if it goes on."""
+    if cue := mention.facts.ruled_out_by:
+        claims[Certainty] = _Claim(Certainty.ABSENT, (cue,))
+    past = claims.get(Temporality)
+    is_ordered = heading is not None and heading.label in ("plan", "medications")
+    if end := find_end(text, mention, is_ordered):
+        claims[Temporality] = _Claim(Temporality.PAST, (end,))
+    elif past and past.table != "stopped" and is_ongoing(text, mention):
+        del claims[Temporality]
+
+
+def _drop_outdated(text: str, mention: Mention, claims: dict[type, _Claim]) -> None:
+    """Drops "past" from an allergy, which lasts, and "planned" from a test that has a result."""
+    if mention.kind is Kind.ALLERGEN:
+        claims.pop(Temporality, None)
+    elif mention.kind in TESTS and (claim := claims.get(Certainty)):
+        if claim.table == "planned" and _has_result(text, mention):
+            del claims[Certainty]
 
 
 def _assertion(doc: Doc, claims: Sequence[_Claim]) -> Assertion:
@@ -111,9 +160,8 @@ class _CueReader:
         aspect = type(rule.verdict)
         if rule.verdict is not _DEFAULTS[aspect]:
             return True
-        headings = self._doc.layers[HEADINGS]
-        index = bisect_left(headings, cue.start, key=lambda heading: heading.start)
-        verdict = _HEADING_VERDICTS.get(headings[index - 1].label) if index else None
+        heading = self._doc.last_before(SECTIONS, cue.start)
+        verdict, _ = _HEADING_VERDICTS.get(heading.label if heading else "", (None, ()))
         return aspect is not Certainty and type(verdict) is aspect
 
     def _look_ahead(self, rule: Rule, number: int) -> None:
@@ -126,7 +174,7 @@ class _CueReader:
         limit = self._limit(rule, number, context.starts[first])
         if limit <= context.starts[first]:
             return
-        aspect, claim = type(rule.verdict), _Claim(rule.verdict, (cue,))
+        aspect, claim = type(rule.verdict), _Claim(rule.verdict, (cue,), rule.table)
         for index in scopes.reach_ahead(context, rule, cue, limit):
             end = context.ends[index]
             if rule.verdict is Certainty.POSSIBLE and _AFTERCARE.search(context.text, end - 2, end):
@@ -182,9 +230,9 @@ class _CueReader:
                 claims = self._claims[mention.facts]
                 old = claims.get(aspect, _Claim(rule.verdict, ()))
                 if old.verdict is rule.verdict:
-                    claims[aspect] = _Claim(rule.verdict, (*old.cues[:1], cue))
+                    claims[aspect] = _Claim(rule.verdict, (*old.cues[:1], cue), rule.table)
                 elif _overrules(rule.verdict, old, context.text, context.starts[index]):
-                    claims[aspect] = _Claim(rule.verdict, (cue,))
+                    claims[aspect] = _Claim(rule.verdict, (cue,), rule.table)
 
 
 def _affected(mention: Mention, rule: Rule) -> list[Mention]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from mner.clinical.context import Context
 from mner.clinical.rules import FINDINGS
 from mner.clinical.vocabulary import Vocabulary
+from mner.clinical.word_patterns import either, words_of, zh
 from mner.doc import CUES, HEADINGS, LIST_MARKS, Doc
 from mner.records import Kind
 from mner.spans import Span
@@ -16,6 +17,13 @@ _LONGEST_ITEM = 1000
 _SIGN = re.compile(r"(?<![\w)+])\+|(?<![\w)-])-")
 # The cue that a dash stands for where it is a minus sign.
 _MINUS = "⊖"
+_BABIES = frozenset(words_of("babies"))
+_MOTHER_AS_PATIENT = re.compile(either("mothers_as_patients"))
+_BABY_AS_PATIENT = re.compile(either("babies_as_patients"))
+_EXCLUSIONS = ("排除", "除外")
+_LONGEST_ORDER = 30
+_ORDERS_TEST = re.compile(rf"{zh('ordering_verbs')}(?:(?!{zh('result_words')})[^,。;\n])*,?$")
+_WAS_EXCLUDED = re.compile(r"了|[^,。;\n]{1,12}后(?!再)")
 
 
 def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
@@ -29,8 +37,25 @@ def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
     minus_signs = _find_minus_signs(context)
     hidden = _mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
     cues = vocabulary.cues.find(doc.text, hidden)
+    if "除" in doc.text:
+        cues = [_read_exclusion(doc.text, cue) if cue.label in _EXCLUSIONS else cue for cue in cues]
+    if any(cue.label in _BABIES for cue in cues) and not _is_mothers_note(doc.text):
+        cues = [cue for cue in cues if cue.label not in _BABIES]
     doc.layers[CUES] = sorted([*cues, *minus_signs]) if minus_signs else cues
     doc.layers[LIST_MARKS] = list_marks
+
+
+def _is_mothers_note(text: str) -> bool:
+    """Whether a baby in this note is someone else, and not the patient."""
+    return _MOTHER_AS_PATIENT.search(text) is not None and not _BABY_AS_PATIENT.search(text)
+
+
+def _read_exclusion(text: str, cue: Span) -> Span:
+    """Reads 排除 as 以排除 where it is the aim of a test, as in 行活检排除X, and not its result."""
+    is_aim = _ORDERS_TEST.search(text, max(cue.start - _LONGEST_ORDER, 0), cue.start)
+    if is_aim and not _WAS_EXCLUDED.match(text, cue.end):
+        return Span(cue.start, cue.end, "以排除")
+    return cue
 
 
 def _mask_of(spans: Sequence[Span], text: str) -> bytearray:

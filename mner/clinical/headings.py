@@ -10,7 +10,7 @@ from mner.doc import HEADINGS, Doc
 from mner.spans import Span
 
 # The sections that say something of every mention in them, and so must end early if in doubt.
-HISTORIES = ("chief_complaint", "past_history", "family_history")
+HISTORIES = ("chief_complaint", "past_history", "family_history", "allergies", "medications")
 
 _COLON_OR_BRACKET = re.compile(
     rf"(?: {en('heading_prepositions')} [a-z]{{3,12}})?[ *_]{{0,3}}(?:\([^()\n]{{1,24}}\) ?)?[:︰∶]"
@@ -25,6 +25,7 @@ _LINE_START = re.compile(
 )
 _SENTENCE_START = re.compile(r"(?:^|[\n。]|\. ) ?\Z")
 _ITEM_START = re.compile(r"(?:\d[.)]|[#*-]) ?\Z")
+_SHORTHAND = re.compile(en("shorthand_headings"))
 _LATIN_WORD = re.compile(r"[a-z] \Z")
 _CHINESE_CLAUSE = re.compile(rf"{HAN}{{5}}\Z")
 
@@ -69,6 +70,8 @@ def _is_set_off(doc: Doc, context: Context, candidate: Span, current_topic: str)
     opens_sentence = opens_line or _follows(_SENTENCE_START, text, start)
     if opens_sentence and current_topic in HISTORIES and topic in ("examination", "results"):
         return not context.is_finding_at(start)  # 查体见 and "On exam there is", but not PE
+    if opens_line and _SHORTHAND.fullmatch(text, start, end) and text[end : end + 1] == " ":
+        return not context.kind_at(start)
     if not text[start].isascii():
         is_spaced = text[start - 1 : start] == " " and end - start > 2 and topic != current_topic
         return text[end : end + 1] == " " and (opens_sentence or is_spaced)

@@ -14,9 +14,11 @@ _CONTINUATION = re.compile(
     rf"[,、。:)]|{zh('never_start_line')}|{en('never_start_line')}\b"
     rf"|(?!{zh('short_answers')}){HAN}[,、。]"
 )
-_LABELLED = re.compile(rf"[a-z /&]{{1,30}}:|{HAN}{{2,6}}:")
+_LABELLED = re.compile(rf"[a-z][a-z\d_ /&]{{0,29}}:(?!\d\d)|{HAN}\w{{1,11}}:|【")
 _SHORT_LINE = re.compile(r"[\w ]{1,26}[\r\n]")
 _FULL_STOP = re.compile(r"。|\.(?:\s|$)")
+# A longer line is a whole paragraph.
+_WIDEST_PAGE = 140
 _LATIN_WORD = re.compile(r"[!-~]{1,20}")
 
 
@@ -70,8 +72,10 @@ class _Lines:
         if _NEW_ITEM.match(text, end):
             return False
         if _UNFINISHED.search(text, max(start - 8, 0), start) or _CONTINUATION.match(text, end):
-            return True
-        if not self._may_wrap or self._starts_afresh(end):
+            return (
+                text[start - 1] not in ",、" or self._has_margin or not _LABELLED.match(text, end)
+            )
+        if not self._may_wrap or start - line_start > _WIDEST_PAGE or self._starts_afresh(end):
             return False
         if word := _LATIN_WORD.match(text, end):
             may_be_heading = self._width > 40 and _SHORT_LINE.match(text, end)

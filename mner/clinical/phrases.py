@@ -84,7 +84,10 @@ class PhraseMatcher:
         text += "\0"  # it also stands before the first character, at index -1
         for number, start, end in self._automaton.find_matches_as_indexes(text, overlapping=True):
             not_before, not_after, phrase, final = self._entries[number]
-            if text[start - 1] in not_before or text[end : end + 1] in not_after:
+            if text[start - 1] in not_before:
+                continue
+            # After a Chinese word, a full stop is no decimal point.
+            if text[end : end + 1] in not_after and (phrase != "." or text[start - 1] < "\u4e00"):
                 continue
             if final and not _NEXT_WORD.match(text, end):
                 yield start, end, final

@@ -25,8 +25,8 @@ class Grammar(Protocol):
     def reach_behind(self, context: Context, cue: Span, nearest: int) -> Iterator[int]:
         """Yields the mentions before a cue that it governs, from `nearest` backwards."""
 
-    def stays_with_relative(self, gap: str) -> bool:
-        """Whether the words between a relative and the first mention are still about them."""
+    def stays_with_relative(self, gap: str, is_first: bool) -> bool:
+        """Whether the words before a mention are still about the relative named earlier."""
 
 
 _GRAMMARS: dict[str, Grammar] = {"en": english, "zh": chinese}
@@ -74,8 +74,8 @@ def _touching_behind(context: Context, rule: Rule, cue: Span, index: int) -> Ite
 
 
 def _about_relative(grammar: Grammar, gaps: Gaps) -> Iterator[int]:
-    """Yields the rest of the sentence, if the relative's own clause leads to a mention."""
+    """Yields the mentions of the sentence, for as long as it stays with the relative."""
     for count, (index, gap) in enumerate(gaps):
-        if not count and not grammar.stays_with_relative(gap):
+        if not grammar.stays_with_relative(gap, is_first=not count):
             return
         yield index

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 from mner.clinical.vocabulary import Vocabulary
 from mner.doc import HEADINGS, Doc, Mention
+from mner.records import Kind
 from mner.spans import Span
 
 _PUNCTUATION = re.compile(r"[ \n:,;.、。-]*")
 # No cue reaches further than this past a mention that it begins with.
 _LONGEST_CUE = 48
+_DENIABLE = (Kind.DISEASE, Kind.SYMPTOM, Kind.HABIT, Kind.ALLERGEN)
 
 
 def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> None:
@@ -29,7 +31,7 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> N
         if doc.text[start:end] not in vocabulary.names:
             start, end = _cut_headings(doc, heading_ends, start, end)
             if doc.text[start:end] not in listed:
-                start, end = _cut_cues(doc.text, start, end, vocabulary)
+                start, end = _cut_cues(doc.text, start, end, mention.kind, vocabulary)
         if (start, end) == (mention.start, mention.end):
             names.append(mention)
         elif start < end:
@@ -58,17 +60,26 @@ def _cut_headings(doc: Doc, heading_ends: list[int], start: int, end: int) -> tu
     return start, end
 
 
-def _cut_cues(text: str, start: int, end: int, vocabulary: Vocabulary) -> tuple[int, int]:
+def _cut_cues(
+    text: str, start: int, end: int, kind: Kind, vocabulary: Vocabulary
+) -> tuple[int, int]:
     """Cuts a mention at each cue that is no part of any name. What is only a cue becomes empty."""
     name_start, name = start, text[start:end]
     for cue in vocabulary.cutting_cues.find(name):
-        if vocabulary.cuts[cue.label] == "never_start":
-            if cue.start or name[cue.end : cue.end + 1] != " ":
+        if vocabulary.cuts[cue.label] != "never_hold":
+            if vocabulary.cuts[cue.label] == "may_start" or not _opens_name(name, kind, cue):
                 continue
         elif cue.start and cue.end == len(name) and _looks_behind(text, start, end, vocabulary):
             return name_start, start + len(name[: cue.start].rstrip(" :-("))  # "fever: denied"
         name_start = _skip_punctuation(text, start + cue.end)
     return (end if _is_cue(text, name_start, end, vocabulary) else name_start), end
+
+
+def _opens_name(name: str, kind: Kind, cue: Span) -> bool:
+    """Whether a cue is a word of its own before a name, as in "no fever" and 无发热 but not 无力."""
+    if cue.start or cue.label.isascii():
+        return not cue.start and name[cue.end : cue.end + 1] == " "
+    return kind in _DENIABLE and len(name) - cue.end > 1
 
 
 def _is_cue(text: str, start: int, end: int, vocabulary: Vocabulary) -> bool:

@@ -2,17 +2,16 @@
 
 import functools
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mner.clinical.characters import normalize_characters
 from mner.clinical.phrases import PhraseMatcher, expand
 from mner.clinical.rules import POSITIONS, SCOPE_LISTS, TABLES, Meaning, meaning_of
 from mner.clinical.word_patterns import LANGUAGES
 from mner.errors import MnerError
-from mner.files import open_text
+from mner.files import read_toml
 from mner.records import Kind
 
 SECTIONS = (
@@ -26,6 +25,10 @@ SECTIONS = (
     "diagnosis",
     "course",
     "plan",
+    "allergies",
+    "medications",
+    "review_of_systems",
+    "procedure",
 )
 # A heading within the diagnosis, under which diseases are only possible.
 DIFFERENTIAL = "differential"
@@ -35,7 +38,7 @@ _LAYOUT = dict.fromkeys(TABLES, POSITIONS) | {
     "scope": SCOPE_LISTS,
     "headings": (*SECTIONS, DIFFERENTIAL, "other"),
     "labels": tuple(kind.value for kind in Kind if kind is not Kind.UNKNOWN),
-    "mentions": ("never_hold", "never_start", "may_be", "denied"),
+    "mentions": ("never_hold", "never_start", "may_start", "may_be", "denied"),
 }
 
 
@@ -73,7 +76,9 @@ class Vocabulary:
         listed = _table([*ours, *own], "mentions")
         self.names = {phrase for phrase, key in listed.items() if key == "may_be"}
         self.denied_names = {phrase for phrase, key in listed.items() if key == "denied"}
-        self.cuts = {phrase: key for phrase, key in listed.items() if key.startswith("never")}
+        self.cuts = {
+            phrase: key for phrase, key in listed.items() if key not in ("may_be", "denied")
+        }
         self.cutting_cues = PhraseMatcher(self.cuts)
 
         labels = _table([*ours, *own], "labels")
@@ -132,7 +137,7 @@ def _merge_meanings(ours: dict[str, Meaning], own: dict[str, Meaning]) -> dict[s
 
 
 def _read_entries(path: Path, encoding: str) -> Iterator[_Entry]:
-    for table, lists in _read_toml(path, encoding).items():
+    for table, lists in read_toml(path, encoding).items():
         if table not in _LAYOUT or not isinstance(lists, dict):
             raise MnerError(f"{path}: [{table}] is not one of the tables {', '.join(_LAYOUT)}")
         for key, patterns in lists.items():
@@ -145,11 +150,3 @@ def _read_entries(path: Path, encoding: str) -> Iterator[_Entry]:
                     yield from (_Entry(table, key, phrase) for phrase in expand(pattern))
                 except ValueError as error:
                     raise MnerError(f"{path}: {pattern!r} in {table}.{key} {error}") from None
-
-
-def _read_toml(path: Path, encoding: str) -> dict[str, Any]:
-    with open_text(path, encoding) as file:
-        try:
-            return tomllib.loads(file.read())
-        except tomllib.TOMLDecodeError as error:
-            raise MnerError(f"{path} is not valid TOML: {error}") from None

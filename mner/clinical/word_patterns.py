@@ -15,19 +15,32 @@ LANGUAGES = ("en", "zh")
 _Trie = dict[str, "_Trie"]
 
 
+@functools.cache
 def en(name: str) -> str:
     """Returns a pattern for any word of an English list."""
     return any_of(_words("en", name))
 
 
+@functools.cache
 def zh(name: str) -> str:
     """Returns a pattern for any word of a Chinese list."""
     return any_of(_words("zh", name))
 
 
-def either(name: str) -> str:
-    """Returns a pattern for any word of the lists that both languages have under this name."""
-    return any_of(word for language in LANGUAGES for word in _words(language, name))
+@functools.cache
+def either(name: str, key: str | None = None) -> str:
+    """Returns a pattern for any word that either language has under this name.
+
+    If that is a table, `key` picks one of its lists, and by default all are taken.
+    """
+    if isinstance(_lists("en")[name], dict):
+        return any_of(word for word, its in meanings(name).items() if key in (None, its))
+    return any_of(words_of(name))
+
+
+def words_of(name: str) -> list[str]:
+    """Returns the words of the lists that both languages have under this name."""
+    return [word for language in LANGUAGES for word in _words(language, name)]
 
 
 def meanings(name: str) -> dict[str, str]:
@@ -35,7 +48,7 @@ def meanings(name: str) -> dict[str, str]:
     return {
         word: meaning
         for language in LANGUAGES
-        for meaning, patterns in _lists(language)[name].items()
+        for meaning, patterns in _lists(language).get(name, {}).items()
         for pattern in patterns
         for word in expand(pattern)
     }

@@ -69,6 +69,8 @@ def test_a_stage_that_is_off_leaves_out_its_key_and_changes_no_other(annotator, 
     expected = rows(Options())
     for row in expected:
         del row[key]
+        if key == "section":
+            del row["heading"]
     assert rows(Options(**{f"skip_{switch}": True})) == expected
 
 

@@ -2,20 +2,28 @@
 
 import functools
 import re
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mner.clinical.attributes.numbers import (
+    ABOUT,
     COMPARATOR,
     COMPARATORS,
     COUNT,
+    FRACTION,
     NUMBER,
     TO,
     parse_count,
-    parse_number,
 )
-from mner.clinical.attributes.patterns import TIME
-from mner.clinical.attributes.units import TIMES, to_ucum
-from mner.clinical.word_patterns import any_of, meanings, zh
+from mner.clinical.attributes.patterns import (
+    DIMENSIONS,
+    FRACTION_OF_PERIOD,
+    LENGTH_UNIT,
+    PART_OF_DAY,
+    TIME,
+)
+from mner.clinical.attributes.units import AMOUNTS, TIMES, to_ucum
+from mner.clinical.word_patterns import any_of, either, en, meanings, zh
 
 
 class Quantity(NamedTuple):
@@ -28,75 +36,213 @@ class Quantity(NamedTuple):
     unit: str | None = None
 
 
-_AMOUNT = re.compile(
-    rf"(?P<bound>{COMPARATOR})? ?(?P<first>[1-3]/[2-4]|-?{NUMBER}|½|an?\b)"
-    rf"(?:%?{TO}(?P<second>{NUMBER}))?(?P<rest>.*)"
+class _Numbers(NamedTuple):
+    """The one or two numbers that a text begins with, and the words after them."""
+
+    values: list[float]
+    comparator: str | None
+    rest: str
+
+
+_TEXT_ONLY = Quantity()
+_NUMBERS = re.compile(
+    rf"{ABOUT}(?P<bound>{COMPARATOR})? ?{ABOUT}"
+    rf"(?P<count>{FRACTION}|[-+]?{NUMBER}(?:%?{TO}{NUMBER})?|an?\b)(?P<rest>.*)",
+    re.DOTALL,
 )
-_PAIR = re.compile(r"[\d.~-]+ ?[/:] ?\d")
-_FRACTION = re.compile(r"[1-3]/[2-4](?![\d./])")
+_BOUNDS_AFTER = meanings("comparators_after")
+_BOUND_AFTER = re.compile(rf" ?({any_of(_BOUNDS_AFTER)})$")
+_PAIR = re.compile(r"[\d.~-]+ ?(?:[/:]|over) ?\d")
+_ANOTHER_NUMBER = re.compile(rf"[\d+半-]|{either('multipliers')}")
 _VAGUE = re.compile("数|几|few|couple")
-_TIME_UNIT = re.compile(rf"(?<![a-z]){TIME}(?![a-z])")
+_TIME_UNIT = re.compile(rf"(?<![a-z]){TIME}(?![a-z期])")
+_PERIODS = {"7": "d", "52": "wk", "12": "mo"}
+# 每日, 每次 and 最多 may stand before a dose, and "a day" after it.
+_DOSE_PREFIX = re.compile(
+    rf"(?:{either('ceilings')}|{zh('dose_prefixes')}|[ :]|of|(?P<day>{zh('days')}))*"
+)
+_PER_DAY = re.compile(rf" ?{en('days')}$")
+_AMOUNT_PERIOD = re.compile(
+    rf"^[每一]?({TIME}|晚)|(?:/ ?| (?:an?|per|each|every) )({TIME}|night)$| (dai|week)ly$"
+)
+_PERIOD_NAMES = TIMES | {"晚": "d", "night": "d", "dai": "d"}
+_AMOUNT_PREFIX = re.compile(rf"(?:{zh('drinks')}|[约吸抽饮喝])*")
 _TIMES_EACH = re.compile(rf"({COUNT})[ -]?(?:次|times?|x)|(once|twice|thrice)")
 _INTERVAL = re.compile(rf"({COUNT}|other)?[ -]?个?(?<![a-z])({TIME})(?![a-z])")
 _SCHEDULES = meanings("schedules")
 _SCHEDULE = re.compile(rf"(?<![a-z]){any_of(_SCHEDULES)}(?![a-z])")
-_PART_OF_DAY = re.compile(zh("parts_of_day"))
+_WEEKDAYS = re.compile(rf"{en('weekdays')}\b|(?<=[周期、及和一二三四五])[一二三四五六日](?!.*次)")
+_PART_OF_DAY = re.compile(PART_OF_DAY)
+# Days of a cycle, and a day's dose that is divided, do not say how often the dose is given.
+_NOT_A_RATE = re.compile(r"\bd(?:ays?)? ?\d|第|分.{1,3}次|divided|\bat \d|[服用]\d天|点|、\d")
+_TEMPERATURE = re.compile(rf"^t$|{either('temperatures')}")
+_HOTTEST_CELSIUS = 50
+_ANGLE = re.compile(zh("angles"))
+# Their G/L is giga, not grams.
+_CELL_COUNT = re.compile(either("cell_counts"))
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=8192)
 def parse_quantity(kind: str, text: str) -> Quantity:
-    """Parses a match of the kind's pattern. A route, 阳性 or 120/80 gives an empty quantity."""
-    if kind == "frequency":
-        return _parse_frequency(text)
-    amount = _AMOUNT.match(text)
-    is_pair = _PAIR.match(text) and not (kind == "dose" and _FRACTION.match(text))
-    if kind == "route" or not amount or is_pair:
-        return Quantity()
-    first = parse_number(amount["first"])
-    second = parse_number(amount["second"]) if amount["second"] else None
-    comparator, rest = COMPARATORS.get(amount["bound"]), amount["rest"].lstrip(" -")
+    """Parses an attribute's text. A route, 阳性 or 120/80 gives an empty quantity."""
+    try:
+        return _PARSERS[kind](text) if kind in _PARSERS else _TEXT_ONLY
+    except ValueError:  # numerals that make no number
+        return _TEXT_ONLY
+
+
+def settle_unit(quantity: Quantity, written: str, test: str) -> str | None:
+    """Returns a result's unit, where that depends on its test or on its letter case."""
+    unit = quantity.unit
+    if unit == "deg" and _TEMPERATURE.search(test):
+        return "Cel" if (quantity.value or quantity.low or 0) < _HOTTEST_CELSIUS else "[degF]"
+    if unit == "deg" and written.endswith("度"):  # also a grade, and a hundredth of a dioptre
+        return unit if _ANGLE.search(test) else None
+    if unit == "g/L" and _CELL_COUNT.search(test):
+        return "10*9/L"
+    if unit in ("mm", "um", "nm") and written[-1] == "M" and written[-2].islower():
+        return f"{unit}ol/L"
+    return unit
+
+
+def _read_numbers(text: str) -> _Numbers | None:
+    if not (found := _NUMBERS.match(text)):
+        return None
+    comparator, rest = COMPARATORS.get(found["bound"]), found["rest"]
+    if bound := _BOUND_AFTER.search(rest):
+        comparator, rest = _BOUNDS_AFTER[bound[1]], rest[: bound.start()]
+    return _Numbers(parse_count(found["count"]), comparator, rest.strip())
+
+
+def _quantity(values: Sequence[float], comparator: str | None, unit: str | None) -> Quantity:
+    if len(values) == 1:
+        return Quantity(value=values[0], comparator=comparator, unit=unit)
+    return Quantity(low=min(values), high=max(values), unit=unit)
+
+
+def _parse_measurement(text: str) -> Quantity:
+    """Parses a result or a reference range. A unit that we do not know is left out."""
+    if text.startswith("between "):
+        text = text.removeprefix("between ").replace(" and ", " to ")
+    if _PAIR.match(text) or not (numbers := _read_numbers(text)) or text[:2] in ("a", "a "):
+        return _TEXT_ONLY
+    rest = "%" if numbers.rest == "%+" else numbers.rest
+    unit = to_ucum(rest) or TIMES.get(rest)
+    if not unit and _ANOTHER_NUMBER.search(rest):  # 2+, 5 feet 9 inches
+        return _TEXT_ONLY
+    return _quantity(numbers.values, numbers.comparator, unit)
+
+
+def _parse_dose(text: str) -> Quantity:
+    prefix = _DOSE_PREFIX.match(text)
+    assert prefix
+    text, days = _PER_DAY.subn("", text[prefix.end() :])
+    if not (numbers := _read_numbers(text)):
+        return _TEXT_ONLY
+    values, rest = numbers.values, numbers.rest.removeprefix("-").removeprefix("of a ")
     rest = rest.partition(") ")[2] if rest[:1] == "(" else rest  # one (1) tablet
-    if kind == "dose" and second and second > 20 * first > 0:
-        return Quantity()  # 5-325 mg is the strengths of two drugs
-    if kind != "duration":
-        return Quantity() if rest == "+" else _quantity(first, second, comparator, to_ucum(rest))
-    if _VAGUE.search(rest) or not (time := _TIME_UNIT.search(rest)):
-        return Quantity()
-    comparator = ">" if any(mark in rest for mark in "余多+") else comparator
-    return _quantity(first + 0.5 * ("半" in rest), second, comparator, TIMES[time[0]])
+    if rest.endswith("半"):
+        values, rest = [values[0] + 0.5], rest[:-1]
+    unit = to_ucum(rest, is_dose=True)
+    # 875/125 mg and 5-325 mg are the strengths of two drugs.
+    if (not unit and _ANOTHER_NUMBER.search(rest)) or values[-1] > 20 * values[0] > 0:
+        return _TEXT_ONLY
+    if unit and (days or prefix["day"]) and not unit.endswith("/d"):
+        unit += "/d"
+    return _quantity(values, numbers.comparator, unit)
 
 
-def _quantity(
-    first: float, second: float | None, comparator: str | None, unit: str | None
-) -> Quantity:
-    if second is None:
-        return Quantity(value=first, comparator=comparator, unit=unit)
-    return Quantity(low=min(first, second), high=max(first, second), unit=unit)
+def _parse_strength(text: str) -> Quantity:
+    """Parses a strength, without the number in the pack: 20mg*100片."""
+    return _parse_dose(re.sub(r" ?[*×x] ?\d.*", "", text))
+
+
+def _parse_duration(text: str) -> Quantity:
+    if re.fullmatch(FRACTION_OF_PERIOD, text):
+        count, _, period = text.partition("/")
+        return _quantity(parse_count(count), None, _PERIODS[period])
+    numbers = _read_numbers(text.removeprefix("近").replace("a fortnight", "2 weeks"))
+    if not numbers or _VAGUE.search(rest := numbers.rest) or any(map(str.isdigit, rest)):
+        return _TEXT_ONLY
+    if not (time := _TIME_UNIT.search(rest)):
+        return _TEXT_ONLY
+    comparator = ">" if any(mark in rest for mark in "余多+") else numbers.comparator
+    half = 0.5 * ("半" in rest or "and a half" in rest)
+    return _quantity([each + half for each in numbers.values], comparator, TIMES[time[0]])
+
+
+def _parse_size(text: str) -> Quantity:
+    """Parses a length. Of two or three dimensions in one unit, the value is the largest."""
+    if not (dimensions := re.search(DIMENSIONS, text)):
+        return _parse_measurement(re.sub(r"^\D*?(?=[<>≤≥\d])|(?<=\d)-(?=[a-z])", "", text))
+    units = {to_ucum(unit) for unit in re.findall(rf"[cm]m|{LENGTH_UNIT}", dimensions[0])}
+    largest = max(map(float, re.findall(r"[\d.]+", dimensions[0])))
+    return Quantity(value=largest, unit=units.pop()) if len(units) == 1 else _TEXT_ONLY
+
+
+def _parse_amount(text: str) -> Quantity:
+    """Parses how much is smoked or drunk: 每日20支 is 20 `{cigarette}/d`."""
+    prefix = _AMOUNT_PREFIX.match(text)
+    assert prefix
+    text, period = text[prefix.end() :], ""
+    if found := _AMOUNT_PERIOD.search(text):
+        period = "/" + _PERIOD_NAMES[found[found.lastindex or 0]]
+        text = _AMOUNT_PREFIX.sub("", text[: found.start()] + text[found.end() :])
+    # The last 两 of 三两 is the unit.
+    if not (numbers := _read_numbers(re.sub("(?<=.)两", " 两", text))):
+        return _TEXT_ONLY
+    rest = numbers.rest.strip("-余多+ 半")
+    if rest not in AMOUNTS and (rest or not period):
+        return _TEXT_ONLY
+    comparator = ">" if any(mark in numbers.rest for mark in "余多+") else numbers.comparator
+    values = [each + 0.5 * ("半" in numbers.rest) for each in numbers.values]
+    return _quantity(values, comparator, AMOUNTS.get(rest, "") + period)
 
 
 def _parse_frequency(text: str) -> Quantity:
     """Returns times in a period: bid is 2 `/d`, q8h is 3 `/d`, and q3w is 1 `/(3.wk)`."""
+    if _NOT_A_RATE.search(text):
+        return _TEXT_ONLY
+    if weekdays := _WEEKDAYS.findall(text):
+        return Quantity(value=float(len(weekdays)), unit="/wk")
     text = _spell_out(text)
     counts = [1.0]
     if times := _TIMES_EACH.search(text):
         counts = parse_count(times[1] or times[2])
         text = f"{text[: times.start()]} {text[times.end() :]}"
     if not (interval := _INTERVAL.search(text)):
-        return Quantity()
+        return _TEXT_ONLY
     lengths, unit = parse_count(interval[1] or "1"), TIMES[interval[2]]
     if unit == "h" and all(length and 24 % length == 0 for length in lengths):
         counts, lengths, unit = [n * 24 / each for n in counts for each in lengths], [1], "d"
     if len(lengths) > 1 or lengths[0] % 1 or not lengths[0]:
-        return Quantity()
+        return _TEXT_ONLY
     period = f"/{unit}" if lengths[0] == 1 else f"/({lengths[0]:.0f}.{unit})"
-    return _quantity(min(counts), max(counts) if len(counts) > 1 else None, None, period)
+    return _quantity(counts, None, period)
 
 
 def _spell_out(frequency: str) -> str:
     """Rewrites shorthand as a count and an interval: "b.i.d" becomes "2 times a day"."""
+    if " and " in frequency and len(parts := _PART_OF_DAY.findall(frequency)) > 1:
+        return f"{len(parts)} times a day"
     text = re.sub(r"(?<=[a-z])\.", "", frequency)
     text = re.sub(r"^(\d)/", r"\1次/", text)
-    text = re.sub(r"(?<=\d)[ -]hourly", " hours", text)
+    text = re.sub(r"(?<=\w)[ -]?(?:hourly|hrly)", " hours", text)
+    text = re.sub(rf"^({NUMBER})[ -](week|month)ly", r"\1 \2", text)
+    text = (
+        re.sub("各?[一1]次$|[一1]剂", "", text) if text.startswith(("早", "日", "每日")) else text
+    )
     text = _SCHEDULE.sub(lambda name: f" {_SCHEDULES[name[0]]} ", text)
     text = re.sub(r"^q(?! ?[a-z])", "", text)
-    return _PART_OF_DAY.sub("日", text)
+    return re.sub(rf"(?<=每){zh('parts_of_day')}", "日", text)
+
+
+_PARSERS: dict[str, Callable[[str], Quantity]] = {
+    **dict.fromkeys(("value", "range", "systolic", "diastolic"), _parse_measurement),
+    **dict.fromkeys(("dose", "max_dose"), _parse_dose),
+    "strength": _parse_strength,
+    "frequency": _parse_frequency,
+    "duration": _parse_duration,
+    "size": _parse_size,
+    "amount": _parse_amount,
+}

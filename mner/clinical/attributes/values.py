@@ -1,28 +1,56 @@
-"""Links a test to its value."""
+"""Links a test to its value and its reference range."""
 
 import re
 
-from mner.clinical.attributes.links import LONGEST_LIST, REACH, Links
-from mner.clinical.attributes.patterns import MEASUREMENT, QUALITY
+from mner.clinical.attributes.links import LONGEST_LIST, REACH, Hint, Links
+from mner.clinical.attributes.numbers import DIGITS, TO
+from mner.clinical.attributes.patterns import (
+    BLOOD_PRESSURE,
+    FULL_STOP,
+    MEASUREMENT,
+    NUMBER_OR_RANGE,
+    QUALITY,
+)
 from mner.clinical.word_patterns import either, en, zh
+from mner.doc import Link
 from mner.records import Kind
 from mner.spans import Span
 
 _REACH_BEFORE = 32
+_VALUE_KIND = ("value",)
 
-_EARLIER_VALUE = r"from [\d.,]{1,9} ?[a-zμ/%]{0,8} to|[由从][\d.]{1,9}[^,。;\d]{1,12}?[至到]"
+_EARLIER_VALUE = r"from [\d.,]{1,9} ?[a-zμ/%]{0,8}(?: [a-z]+){0,3}? to|[由从自][^,。;\d]{0,5}[\d.][^,。;]{1,18}?[至到为]"
 # As in "in the 90s" and "on day two was".
 _PLACE_OR_TIME = r"in the(?= \d+0s)|(?:by|on|in) (?:[a-z]+ ){1,2}(?=was|were)"
+_RANGE_NOUN = rf"(?:{either('range_nouns')}[ :.为]*)"
+_BRACKETED_RANGE = rf" ?[(\[]{_RANGE_NOUN}[^()\[\]]{{1,32}}[)\]]"
 # Each repeat is atomic and bounded, so that a long list costs no more than its length.
 _BEFORE_VALUE = (
-    r"(?: ?\([^()\d]{1,24}\d?\)|\))?(?>[ :=(\"【\[]|-(?= )|(?<! )-"
+    rf"(?:(?P<range>{_BRACKETED_RANGE})| ?\([^()\d]{{1,24}}\d?\)|\))?(?>[ :=(\"【\[]|-(?= )|(?<! )-"
     rf"|{_EARLIER_VALUE}|{zh('before_value')}|(?:{en('before_value')}|{_PLACE_OR_TIME})\b){{0,16}}?"
 )
-_MEASUREMENT = re.compile(rf"{_BEFORE_VALUE}(?P<value>{MEASUREMENT})")
 _VALUE = re.compile(rf"{_BEFORE_VALUE}(?:(?P<value>{MEASUREMENT})|(?P<quality>{QUALITY}))")
-_AFTER_COMMA = re.compile(rf"(?: \([^()]{{1,12}}\))?, (?P<value>{MEASUREMENT})")
-_NEXT_VALUE = re.compile(rf"(?:,? and |, ?|[、和及])(?P<value>{MEASUREMENT})")
+MEASUREMENT_ALONE = re.compile(MEASUREMENT)
+_AFTER_COMMA = re.compile(r"(?: \([^()]{1,12}\))?, ")
+_SEPARATOR = re.compile(r",? and |, ?|[、和及]")
+_SLASHED = re.compile(rf"[ :=]*({DIGITS}(?: ?/ ?{DIGITS}){{1,7}})(?![\d/])")
+_RESPECTIVELY = re.compile("分别|respectively")
 _QUALITY_BEFORE = re.compile(rf"\b({QUALITY})(?: {en('after_quality')})?(?: {en('specimens')})? $")
+# What may stand between a test and a value that the model found, on either side.
+_TO_HINT = re.compile(rf"(?:(?!{FULL_STOP})[ -~]){{0,48}}|(?:(?!{FULL_STOP}).){{0,16}}")
+_FROM_HINT = re.compile(r" (?:[a-z]+ )?")
+_CHANGE = re.compile(rf"(?:{zh('changes_by')}|\bby |\b{en('changes_by')} )约?$")
+_GOAL = re.compile(rf"[ :(,]*(?:{either('goals')}(?:[ :为在于值]|of|is)*)")
+_KEPT = re.compile(rf"{either('goals')}|维持|控制")
+_GOAL_BEFORE = re.compile(rf"{either('goals')}(?: an?)? ?$")
+_BOUND_AFTER = re.compile(rf" ?{either('comparators_after')}")
+_RANGE = re.compile(
+    rf"(?:[ ↑↓*,]|[hl]\b|\([hl↑↓]\))*(?P<bracket>[(\[] ?)?(?P<noun>{_RANGE_NOUN}|{either('goals')} ?)?"
+)
+_RANGE_BODY = re.compile(rf"(?:[<>≤≥]=? ?{DIGITS}|-?{DIGITS}%?{TO}{DIGITS})(?![-./]?\d)")
+_NUMBERS = re.compile(NUMBER_OR_RANGE)
+_BLOOD_PRESSURE = re.compile(BLOOD_PRESSURE)
+_PRESSURE_TEST = re.compile(either("blood_pressures"))
 # These endings are units only for some tests: "HR 110s" is a plural, and "Na 129 L" is low.
 _DOUBTFUL_UNITS = {
     "0s": re.compile(either("tests_in_seconds")),
@@ -38,17 +66,59 @@ _COUNTED_NOUN = re.compile(
 
 def link_value(links: Links, index: int) -> None:
     """Links a test to the number or the quality after it, or else to a quality before it."""
-    text, kind, limit = links.text, links.kinds[index], links.next_start(index)
-    found = _find_value(text, links.ends[index], limit)
-    if found and found.lastgroup == "quality":
-        for each in links.list_ending_at(index):
-            links.by_mention[each] = [Span(*found.span("quality"), "value")]
-    elif found and kind is not Kind.IMAGING and _is_measurement(found, limit):
-        _link_measurements(links, index, _fit_to_test(found, links.mentions[index]), limit)
-    elif kind is not Kind.UNKNOWN and text.endswith(" ", 0, links.starts[index]):
-        _link_quality_before(links, index)
+    text, end, limit = links.text, links.ends[index], links.next_start(index)
+    if limit - end > 0 and not (_link_goal(links, index, limit) or _pair_by_slashes(links, index)):
+        _link_value_after(links, index, limit)
     if index in links.by_mention:
-        links.claimed = max(links.claimed, links.by_mention[index][-1].end)
+        value = links.by_mention[index][-1]
+        if value.kind == "value" and value.start >= end:
+            _link_range(links, index, value.end, limit)
+            _split_blood_pressure(links, index, value)
+        links.claimed = max(links.claimed, links.end_of(index))
+    elif links.kinds[index] is not Kind.UNKNOWN and text.endswith(" ", 0, links.starts[index]):
+        _link_quality_before(links, index)
+
+
+def _link_value_after(links: Links, index: int, limit: int) -> None:
+    text, end = links.text, links.ends[index]
+    found = _find_value(text, end, limit)
+    value = None
+    if found and found.lastgroup == "quality":
+        value = Link(*found.span("quality"), "value")
+    elif found and links.kinds[index] is not Kind.IMAGING and _is_measurement(found, limit):
+        value = _fit_to_test(found, links.mentions[index])
+    if found and found["range"] and (numbers := _NUMBERS.search(text, *found.span("range"))):
+        links.add(index, _with_unit(text, numbers.start(), found.end("range") - 1, "range"))
+    if links.hints:
+        value = _reconcile(links, index, value, limit)
+    if not value or _is_of_next(links, value, end):
+        return
+    if value.kind == "range":
+        links.add(index, value)
+        return
+    if _CHANGE.search(text, end, value.start):  # 体重下降3kg is no weight
+        value = value._replace(start=end + (text[end] == " "))
+    if not links.is_listed(index):
+        links.add(index, value)
+    elif any(map(str.isdigit, text[value.start : value.end])) or "分别" in text[end : value.start]:
+        _pair_with_list(links, index, value, limit)
+    else:
+        for each in links.unlinked_list_ending_at(index):
+            links.add(each, value)
+
+
+def _is_of_next(links: Links, value: Link, start: int) -> bool:
+    """Whether a value is the next mention's: "resistant to X", "shows 4+ protein", "a 2 cm mass"."""
+    text = links.text
+    if not text.startswith(" ", value.end):
+        return False
+    if text.startswith((" to ", " for "), value.end) and not text[value.end - 1].isdigit():
+        return links.kind_at(text.index(" ", value.end + 1) + 1) is Kind.TEST
+    is_plus = (
+        text[value.start - 1 : value.end] == " +" and text[value.end + 1 : value.end + 2].isalpha()
+    )
+    is_shown = _SHOWS.search(text, start, value.start) and links.kind_at(value.end + 1)
+    return bool(is_shown or (is_plus and text[value.end + 1].isascii()))
 
 
 def _find_value(text: str, start: int, next_mention: int) -> re.Match[str] | None:
@@ -59,10 +129,13 @@ def _find_value(text: str, start: int, next_mention: int) -> re.Match[str] | Non
     touches_next = next_mention < len(text) and text[next_mention - 1].isalpha()
     if found and (found.end() > next_mention or touches_next):
         found = _VALUE.match(text, start, limit)
-    if not found and (listed := _AFTER_COMMA.match(text, start, next_mention)):
-        return None if listed["value"][-1].isdigit() else listed  # only a unit makes it sure
+    if not found and (comma := _AFTER_COMMA.match(text, start)):
+        listed = _VALUE.match(text, comma.end(), limit)
+        is_next = listed and listed.start("value") == comma.end()
+        return listed if listed and is_next and not listed[0][-1].isdigit() else None  # has a unit
     if found and found.lastgroup == "quality":
-        return _MEASUREMENT.match(text, found.end(), limit) or found
+        number = _VALUE.match(text, found.end(), limit)
+        return number if number and number["value"] else found
     return found
 
 
@@ -76,7 +149,7 @@ def _is_measurement(found: re.Match[str], next_mention: int) -> bool:
     return ("." in value and text.startswith(" ", end)) or not _COUNTED_NOUN.match(text, end)
 
 
-def _fit_to_test(found: re.Match[str], test: Span) -> Span:
+def _fit_to_test(found: re.Match[str], test: Span) -> Link:
     """Returns a measurement's span, with a sign or a unit only if this test can have it."""
     text, value = found.string, found["value"]
     start, end = found.span("value")
@@ -85,26 +158,149 @@ def _fit_to_test(found: re.Match[str], test: Span) -> Span:
     tests = _DOUBTFUL_UNITS.get(value[-2:])
     if tests and not tests.search(text, test.start, test.end):
         end -= len(value) - len(value[:-1].rstrip())
-    return Span(start, end, "value")
+    return Link(start, end, "value")
 
 
-def _link_measurements(links: Links, index: int, first: Span, limit: int) -> None:
-    """Pairs several values with as many tests, as in "AST and ALT were 40 and 52 U/L"."""
-    values = [first]
-    while len(values) < LONGEST_LIST and (
-        more := _NEXT_VALUE.match(links.text, values[-1].end, limit)
+def _reconcile(links: Links, index: int, value: Link | None, limit: int) -> Link | None:
+    """Chooses between the grammar's value and the model's, which knows more forms."""
+    text, end = links.text, links.ends[index]
+    if not value:
+        hints = links.hints_between(end, limit, _VALUE_KIND)
+        is_near = hints and _TO_HINT.fullmatch(text, end, hints[0].start)
+        return hints[0].to_link() if is_near and not _leads_to_test(links, hints[0]) else None
+    hint = links.hint_over(value.start, value.end)
+    if not hint or hint.start < end or hint.score < 0.6:
+        return value
+    if hint.kind in ("time", "duration") and text[value.end - 1].isdigit():
+        return None
+    if hint.kind == "size" and links.is_finding_at(limit):
+        return None if limit - value.end < 12 and text[value.end] == " " else value
+    if (
+        hint.kind == "range"
+        and _RANGE_BODY.match(text, value.start)
+        and "(" in text[end : value.start]
     ):
-        values.append(Span(*more.span("value"), "value"))
-    tests = links.list_ending_at(index)[: len(values)]
-    if len(tests) < len(values):
-        tests = [index]
-    for test, value in zip(reversed(tests), values, strict=False):
-        links.by_mention[test] = [value]
+        links.add(index, value._replace(kind="range"))
+        hints = links.hints_between(value.end, limit, _VALUE_KIND)
+        return hints[0].to_link() if hints and hints[0].start - value.end < 4 else None
+    if hint.kind == "range" and _KEPT.search(text, max(links.starts[index] - 12, 0), value.start):
+        return value._replace(kind="range")
+    is_bare = text[value.end - 1].isdigit() or not any(
+        map(str.isdigit, text[value.start : value.end])
+    )
+    is_longer = hint.start <= value.start and hint.end > value.end
+    is_one = not _SEPARATOR.search(text, value.end, hint.end)
+    is_signed = hint.start == value.start - 1 and text[hint.start] == "-"
+    if hint.kind == "value" and (is_signed or (is_bare and is_longer and is_one)):
+        return hint.to_link()
+    return value
+
+
+def _leads_to_test(links: Links, hint: Hint) -> bool:
+    """Whether a value belongs to the test after it: "CBC and a positive ANA"."""
+    return links.text[hint.end : hint.end + 1] == " " and (
+        links.kind_at(hint.end + 1) is Kind.TEST
+        and links.text[hint.start].isalpha()
+        and links.text[hint.start].isascii()
+        and not links.is_end_of_mention(hint.start - 1)
+    )
+
+
+def _pair_with_list(links: Links, index: int, first: Link, limit: int) -> None:
+    """Pairs several values with as many tests, as in "AST and ALT were 40 and 52 U/L".
+
+    If they are said to be paired and their numbers differ, none is linked.
+    """
+    text, values = links.text, [first]
+    while len(values) < LONGEST_LIST and (separator := _SEPARATOR.match(text, values[-1].end)):
+        more = _VALUE.match(text, separator.end(), limit)
+        if not more or more.start(more.lastgroup or 0) != separator.end():
+            break
+        values.append(Link(*more.span(), "value"))
+    is_said = _RESPECTIVELY.search(text, links.ends[index], values[-1].end + 16) is not None
+    tests = links.unlinked_list_ending_at(index, over_commas=is_said)[: len(values)]
+    if len(tests) == len(values) and (len(tests) > 1 or not is_said):
+        for test, value in zip(reversed(tests), values, strict=True):
+            links.add(test, value)
+    elif not is_said:
+        links.add(index, first)
+
+
+def _pair_by_slashes(links: Links, index: int) -> bool:
+    """Pairs a panel in shorthand with its values: "Na/K/Cl 135/4.1/101"."""
+    text, start = links.text, links.starts[index]
+    if text[start - 1 : start] != "/" or not (found := _SLASHED.match(text, links.ends[index])):
+        return False
+    values = [each.span() for each in re.compile(DIGITS).finditer(text, *found.span(1))]
+    tests = links.unlinked_list_ending_at(index)[: len(values)]
+    if len(tests) == len(values) and all(links.gap_before(each) == "/" for each in tests[:-1]):
+        for test, (first, last) in zip(reversed(tests), values, strict=True):
+            links.add(test, Link(first, last, "value"))
+    return len(tests) > 1
+
+
+def _link_goal(links: Links, index: int, limit: int) -> bool:
+    """Links a target as the range, since it was not measured: "INR goal 2-3"."""
+    text, start, end = links.text, links.starts[index], links.ends[index]
+    goal = _GOAL.match(text, end, limit)
+    position = goal.end() if goal else end
+    if not goal and not _GOAL_BEFORE.search(text, max(start - 16, 0), start):
+        return False
+    found = _VALUE.match(text, position, min(limit, position + REACH))
+    if not found or not found["value"]:
+        return goal is not None
+    bound = _BOUND_AFTER.match(text, found.end())
+    links.add(index, Link(found.start("value"), bound.end() if bound else found.end(), "range"))
+    return True
+
+
+def _link_range(links: Links, index: int, position: int, limit: int) -> None:
+    """Links the reference range after a value: in brackets, named, or in a table's next column."""
+    text = links.text
+    opening = _RANGE.match(text, position, limit)
+    assert opening
+    start = opening.end()
+    if start == position:
+        return
+    body = _RANGE_BODY.match(text, start, limit)
+    hint = links.hint_over(start, start + 1)
+    if body and (opening["noun"] or not hint or hint.kind in ("range", "value")):
+        link = _with_unit(text, start, limit, "range")
+        after = text[link.end : link.end + 1]
+        is_closed = after in ")]" if opening["bracket"] else after in "\n" and "," not in opening[0]
+        if opening["noun"] or is_closed or (hint and hint.kind == "range"):
+            links.add(index, link)
+    elif hints := links.hints_between(position, min(limit, start + 20), ("range",)):
+        if _TO_HINT.fullmatch(text, position, hints[0].start):
+            links.add(index, hints[0].to_link())
+
+
+def _with_unit(text: str, start: int, limit: int, kind: str) -> Link:
+    """Returns the numbers at `start`, with their unit if they have one."""
+    found = MEASUREMENT_ALONE.match(text, start, limit) or _RANGE_BODY.match(text, start, limit)
+    return Link(start, found.end() if found else limit, kind)
+
+
+def _split_blood_pressure(links: Links, index: int, value: Link) -> None:
+    """Adds the two numbers of a blood pressure. Its value stays too."""
+    text = links.text
+    found = _BLOOD_PRESSURE.match(text, value.start, value.end)
+    if found and _PRESSURE_TEST.search(text, links.starts[index], links.ends[index]):
+        links.add(index, Link(*found.span(1), "systolic"))
+        links.add(index, Link(*found.span(2), "diastolic"))
 
 
 def _link_quality_before(links: Links, index: int) -> None:
+    text, start = links.text, links.starts[index]
     floor = links.free_start(index, _REACH_BEFORE)
-    if found := _QUALITY_BEFORE.search(links.text, floor, links.starts[index]):
-        links.by_mention[index] = [Span(*found.span(1), "value")]
+    hints = links.hints_between(floor, start, _VALUE_KIND)
+    if found := _QUALITY_BEFORE.search(text, floor, start):
+        links.by_mention[index] = [Link(*found.span(1), "value")]
+    elif (
+        hints
+        and _FROM_HINT.fullmatch(text, hints[-1].end, start)
+        and _leads_to_test(links, hints[-1])
+    ):
+        links.by_mention[index] = [hints[-1].to_link()]
     else:
         links.inherit(index)

@@ -132,8 +132,10 @@ def reach_behind(context: Context, cue: Span, nearest: int) -> Iterator[int]:
         yield index
 
 
-def stays_with_relative(gap: str) -> bool:
+def stays_with_relative(gap: str, is_first: bool) -> bool:
     """Whether the words after a relative are about their health, and not about a visit."""
+    if not is_first:
+        return True
     return not _VISITOR.search(gap) and ("," not in gap or bool(_MORE_ON_RELATIVE.search(gap)))
 
 

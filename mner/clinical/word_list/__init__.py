@@ -66,7 +66,7 @@ def add_listed_names(doc: Doc, words: WordList) -> None:
         if all(_gives_way(doc.mentions[index], name) for index in overlapping):
             replaced.update(overlapping)
             spans.append(Span(*doc.offsets.to_source(name.start, name.end), name.label))
-    kinds = {**words.kinds, **{mention.label: mention.kind for mention in doc.mentions}}
+    kinds = {**words.kinds, **doc.kinds}
     for index, mention in enumerate(doc.mentions):
         if index not in replaced and mention.facts.source_span:
             spans.append(mention.facts.source_span)

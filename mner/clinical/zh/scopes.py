@@ -25,6 +25,9 @@ _EXPLANATION = re.compile(rf"{zh('copulas')}|与[^,。;]{{1,24}}{zh('related')}"
 _MORE_ON_RELATIVE = re.compile(
     rf"(?![^,]*{zh('healthy')})[^,]*, ?(?:\d+岁,?)?(?!均?患[者儿]){zh('relative_continuations')}"
 )
+_SEQUEL = re.compile(rf"[^, ]*,(?:\d+岁时?)?(?:(?!患[者儿]){zh('relative_sequels')}[^,]*)?")
+# In 家人抠喉后呕吐, the relative only did something.
+_EVENT = re.compile(r"(?<![岁轻年孕娠产])[时后]|[把给]")
 _TO_CUE = re.compile(r"[^,。;.\n、]{0,6}")
 _LISTED = re.compile(rf"[\" ]*(?:等?(?:[、/+]|{_AND})|以及|、[^,。;、 ]{{2,4}}[、及和或])?[\" ]*")
 
@@ -61,9 +64,13 @@ def reach_behind(context: Context, cue: Span, nearest: int) -> Iterator[int]:
         yield index
 
 
-def stays_with_relative(gap: str) -> bool:
+def stays_with_relative(gap: str, is_first: bool) -> bool:
     """Whether the words after a relative are about their health, even past a comma."""
-    return "," not in gap or _MORE_ON_RELATIVE.match(gap) is not None
+    if not is_first:
+        return not _COMMA.search(gap) or _SEQUEL.fullmatch(gap) is not None
+    if _EVENT.search(gap):
+        return False
+    return not _COMMA.search(gap.lstrip()) or _MORE_ON_RELATIVE.match(gap) is not None
 
 
 def _is_explained(context: Context, index: int) -> bool:

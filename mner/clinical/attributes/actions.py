@@ -1,0 +1,209 @@
+"""Links a drug or a habit to the words that start, stop or change it."""
+
+import re
+
+from mner.clinical.actions import ACTIONS, Action
+from mner.clinical.attributes.links import LONGEST_LIST, Links
+from mner.clinical.characters import HAN
+from mner.clinical.word_patterns import any_of, either, en, zh
+from mner.doc import Link
+from mner.records import Kind
+
+_REACH_BEFORE = 48
+_REACH_AFTER = 70
+# The kind of a link from a drug to the switch that ends it. It is not reported.
+REPLACED = "replaced"
+_HINTS = ("start", "stop", "change")
+# What may be named between a drug and its stop: 曾服X，因牙龈出血停用.
+_REASONS = (Kind.DISEASE, Kind.SYMPTOM, Kind.ANATOMY)
+
+_ACTION = re.compile(rf"(?:(?<![a-z])|(?![a-z])){any_of(ACTIONS)}(?:(?<![a-z])|(?![a-z]))")
+# These words have many other senses, so they count only beside their drug or if the model agrees.
+_WEAK = re.compile(either("weak_actions"))
+_TO_DRUG = re.compile(rf"(?:[ :\"(]|{zh('after_action')}|{en('after_action')}\b)*")
+_FROM_DRUG = re.compile(rf"(?:[ :\"()-]|{zh('before_action')}|{en('before_action')}\b)*")
+# Further from its drug, an action must have no object of its own: "…, but she stopped it."
+_NO_OBJECT = re.compile(
+    rf"(?:{zh('after_lone_action')}| {en('after_lone_action')}\b| ?[\d,。;.)\n]|$)|(?<=[药服戒了烟酒])"
+)
+_FEW_WORDS = re.compile(rf"{HAN}{{1,5}}|(?: (?!and|but|with|after|when|because)[a-z-]+){{1,2}} ")
+_DRUG_STOP = re.compile(either("drug_stops"))
+# 服4周停2周 is a schedule.
+_CYCLE = re.compile(r"[天日周]停药?[\d一二两]")
+_SWITCH = re.compile(either("switches"))
+_KEPT = re.compile(either("keeping"))
+_TO_SWITCH = re.compile(
+    rf"{HAN}{{0,6}}|[^。;\n]{{0,12}}(?:后|无效|不佳|欠佳),?(?:遂|予)?|,(?:后|遂)|,?(?: {en('before_action')})* "
+)
+_OTHER_SUBJECT = re.compile(either("other_subjects"))
+_NEGATED = re.compile(
+    rf"(?:{zh('action_negators')}[^ ,。;、]{{0,3}}|(?:\b{en('action_negators')}|n't)(?: [a-z]+){{0,3}} )$"
+)
+# An order to stop later, or only if something happens, leaves the drug taken.
+_DEFERRED = re.compile(
+    rf"(?:{zh('deferrals')}[^,。;]{{0,10}}|\b{en('deferrals')},? (?:[^.;,]{{0,30}},? )?)$"
+)
+_BARE_VERBS = ("stop", "discontinue", "hold", "withhold", "quit", "cease")
+_LISTED = re.compile(
+    rf"[\" ).]*(?:[、+/&]|plus|{zh('drug_conjunctions')}|与|,? and(?: (?:the|his|her))?|(?P<comma>,(?= )))[\" ]*"
+)
+# In "stop X and Y was started", the second drug is not in the list.
+_OWN_PREDICATE = re.compile(rf"{zh('drug_predicates')}| {en('drug_predicates')}\b")
+
+
+def link_actions(links: Links, index: int) -> None:
+    """Links the action before a drug or its list, and those after it."""
+    if before := _action_before(links, index) or _action_of_list(links, index):
+        _link_action_before(links, index, before)
+    for action in _actions_after(links, index):
+        gap = links.text[links.ends[index] : action.start]
+        is_shared = _FROM_DRUG.fullmatch(gap) or not (gap.isascii() or index in links.by_mention)
+        is_singular = " was " in gap or " is " in gap
+        drugs = links.list_ending_at(index) if is_shared and not is_singular else [index]
+        for each in drugs:
+            if each != index and _actions_of(links, each):
+                break
+            links.add(each, action)
+
+
+def _link_action_before(links: Links, index: int, action: Link) -> None:
+    """Links an action to the drug after it. A switch also ends the drug that it replaces."""
+    text, words = links.text, links.text[action.start : action.end]
+    if _SWITCH.match(words):
+        later = links.end_of(index) + len(" to ")
+        if text.startswith(" to ", links.end_of(index)) and links.kind_at(later) is Kind.DRUG:
+            links.add(index, action._replace(kind=REPLACED))  # switch X to Y
+            return
+        old = links.previous_index(action.start)
+        if old is not None and links.kinds[old] is Kind.PROCEDURE and old:  # X抗感染后改为Y
+            old -= 1 if links.end_of(old - 1) >= links.starts[old] else 0
+        if old is not None and links.kinds[old] is Kind.DRUG:
+            position = min(max(links.end_of(old), links.ends[index - 1]), action.start)
+            is_kept = _KEPT.search(text, max(links.starts[old] - 10, 0), links.starts[old])
+            if _TO_SWITCH.fullmatch(text, position, action.start) and not is_kept:
+                links.add(old, action._replace(kind=REPLACED))
+    links.add(index, action)
+
+
+def _actions_of(links: Links, index: int) -> list[Link]:
+    return [link for link in links.by_mention.get(index, ()) if link.kind == "action"]
+
+
+def _start_of(links: Links, index: int) -> int:
+    """Returns where a drug and the parts of its order before it start, as in 口服X."""
+    floor = links.ends[index - 1] if index else 0
+    starts = [each.start for each in links.by_mention.get(index, ()) if each.start >= floor]
+    return min([links.starts[index], *starts])
+
+
+def _action_before(links: Links, index: int) -> Link | None:
+    text, start = links.text, _start_of(links, index)
+    floor = max(start - _REACH_BEFORE, links.ends[index - 1] if index else 0)
+    found = [*_ACTION.finditer(text, floor, start)] if start - floor else []
+    if not found:
+        return None
+    action, gap = found[-1], text[found[-1].end() : start]
+    is_hinted = _is_hinted(links, action)
+    if not _TO_DRUG.fullmatch(gap) and not (is_hinted and _FEW_WORDS.fullmatch(gap)):
+        return None
+    if _WEAK.fullmatch(action[0]) and not is_hinted:
+        return None
+    # With no punctuation, as in "aspirin stopped heparin started", it closes the item before.
+    follows_drug = index and links.kinds[index - 1] is Kind.DRUG and gap == " "
+    if follows_drug and action.start() - links.end_of(index - 1) <= action[0].endswith(
+        ("ed", "eld")
+    ):
+        return None
+    return Link(*action.span(), "action") if _is_done(text, action, floor) else None
+
+
+def _is_hinted(links: Links, action: re.Match[str]) -> bool:
+    hint = links.hint_over(*action.span())
+    return hint is not None and hint.kind in _HINTS
+
+
+def _action_of_list(links: Links, index: int) -> Link | None:
+    """Returns the action before the first of a list of drugs: 停用X、Y."""
+    if not index or links.kinds[index - 1] is not links.kinds[index]:
+        return None
+    actions = [
+        each for each in _actions_of(links, index - 1) if each.end <= links.starts[index - 1]
+    ]
+    if not actions:
+        return None
+    listed = _LISTED.fullmatch(links.text, links.end_of(index - 1), _start_of(links, index))
+    if not listed or (listed["comma"] and not _is_closed_list(links, index)):
+        return None
+    has_own = _OWN_PREDICATE.match(links.text, links.end_of(index))
+    return None if has_own else actions[0]
+
+
+def _is_closed_list(links: Links, index: int) -> bool:
+    """Whether "and" closes the list that a drug is in, after any more commas."""
+    for later in range(index + 1, min(index + LONGEST_LIST, len(links.kinds))):
+        gap = links.text[links.ends[later - 1] : links.starts[later]]
+        if gap != ", " or links.kinds[later] is not Kind.DRUG:
+            return gap in (" and ", ", and ")
+    return False
+
+
+def _actions_after(links: Links, index: int) -> list[Link]:
+    """Returns the actions in the rest of a drug's sentence, before any mention but a finding."""
+    text, end = links.text, links.ends[index]
+    later = index + 1
+    while later < min(len(links.kinds), index + LONGEST_LIST) and links.kinds[later] in _REASONS:
+        later += 1
+    last = links.end_of(index)
+    limit = min(links.starts[later] if later < len(links.kinds) else len(text), last + _REACH_AFTER)
+    if limit - end < 1 or not (first := _ACTION.search(text, end, limit)):
+        return []
+    actions = []
+    for action in _ACTION.finditer(text, first.start(), links.sentence_end(last, limit)):
+        following = links.first_from(action.start())
+        if links.is_in_mention(*action.span()):
+            continue
+        if following < len(links.kinds) and _belongs_to(links, following, action):
+            continue
+        # Before a dose, 改为 is a change, but its words would be read as a start.
+        is_switch = _SWITCH.match(action[0]) and ACTIONS[action[0]] is Action.START
+        if is_switch or (_WEAK.fullmatch(action[0]) and not _is_hinted(links, action)):
+            continue
+        if _is_about_drug(links, index, action) and _is_done(text, action, end):
+            actions.append(Link(*action.span(), "action"))
+    return actions
+
+
+def _belongs_to(links: Links, index: int, action: re.Match[str]) -> bool:
+    """Whether an action has the mention after it as its object: 停用X, "stop the drain"."""
+    if links.kinds[index] in (Kind.DRUG, Kind.HABIT):
+        own = _action_before(links, index)
+        return own is not None and own.start == action.start()
+    return _TO_DRUG.fullmatch(links.text, action.end(), links.starts[index]) is not None
+
+
+def _is_about_drug(links: Links, index: int, action: re.Match[str]) -> bool:
+    """Whether an action after a drug stands beside it, or has no other subject or object."""
+    text, start = links.text, action.start()
+    ends = [each.end for each in links.by_mention.get(index, ()) if each.start < start]
+    position = max([links.ends[index], *ends])
+    if position > start or _CYCLE.match(text, start - 1):
+        return False
+    if _FROM_DRUG.fullmatch(text, position, start):
+        return True
+    if not _NO_OBJECT.match(text, action.end()):
+        return False
+    if links.previous_index(start) == index and not _OTHER_SUBJECT.search(text, position, start):
+        return True
+    return _DRUG_STOP.search(text, max(start - 5, position), action.end() + 5) is not None
+
+
+def _is_done(text: str, action: re.Match[str], floor: int) -> bool:
+    """Whether an action is neither denied nor put off, as it is in "do not stop" and 拟停用."""
+    start = action.start()
+    if _NEGATED.search(text, max(floor, start - 32), start):
+        return False
+    if ACTIONS[action[0]] is not Action.STOP or (
+        action[0].isascii() and action[0] not in _BARE_VERBS
+    ):
+        return True
+    return not _DEFERRED.search(text, max(start - 48, 0), start)

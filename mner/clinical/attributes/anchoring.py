@@ -1,0 +1,74 @@
+"""Decides for which times of a record its own date is the right anchor."""
+
+import functools
+import re
+from bisect import bisect_left
+
+from mner.clinical.attributes.dates import TIME_PATTERN, is_relative, read_anchor, resolve_date
+from mner.clinical.word_patterns import either
+from mner.doc import SECTIONS, Doc, Link
+
+_DISCHARGE = re.compile(either("discharge_words"))
+# An entry of a running record begins with its date, and then an hour or the end of the line.
+_STAMP = re.compile(
+    r"^[\[【]?(\d{4}[-/.年]\d\d?[-/.月]\d\d?日?)(?=[\]】]? ?(?:\d\d?:|\n))", re.MULTILINE
+)
+# In characters, how far back a story may have set its year.
+_LONGEST_STORY = 300
+
+
+class Calendar:
+    """Gives the times of one record their dates.
+
+    The record's date is no anchor in the history that a discharge summary repeats from the
+    admission, nor in an entry that has another date, nor for 5月6日 in a story of another year.
+    """
+
+    def __init__(self, doc: Doc) -> None:
+        self._doc = doc
+        self._anchor = read_anchor(doc.date)
+        self._dates: dict[Link, str | None] = {}
+
+    def date_of(self, time: Link) -> str | None:
+        if time not in self._dates:
+            self._dates[time] = self._resolve(time)
+        return self._dates[time]
+
+    def _resolve(self, time: Link) -> str | None:
+        words = self._doc.text[time.start : time.end]
+        if (stated := resolve_date(words, None)) or not self._anchor:
+            return stated
+        if not (resolved := resolve_date(words, self._anchor)):
+            return None
+        if not is_relative(words):
+            return resolved if self._year_of_story(time) in (None, resolved[:4]) else None
+        is_coarse = len(resolved) == len("2024")
+        is_displaced = self._is_in_other_entry(time) or self._is_from_admission(time)
+        return None if is_displaced and not is_coarse else resolved
+
+    def _year_of_story(self, time: Link) -> str | None:
+        """Returns the year of the last date before a time on its line."""
+        text, floor = self._doc.text, max(time.start - _LONGEST_STORY, 0)
+        floor = max(floor, text.rfind("\n", floor, time.start))
+        for earlier in reversed(TIME_PATTERN.findall(text, floor, time.start)):
+            if resolved := resolve_date(earlier, self._anchor if is_relative(earlier) else None):
+                return resolved[:4]
+        return None
+
+    def _is_in_other_entry(self, time: Link) -> bool:
+        index = bisect_left(self._stamps, (time.start, ""))
+        return index > 0 and not self._doc.date.startswith(self._stamps[index - 1][1])
+
+    def _is_from_admission(self, time: Link) -> bool:
+        section = self._doc.last_before(SECTIONS, time.start)
+        is_history = section is not None and section.label in ("present_illness", "chief_complaint")
+        return is_history and self._is_discharge_summary
+
+    @functools.cached_property
+    def _stamps(self) -> list[tuple[int, str]]:
+        stamps = _STAMP.finditer(self._doc.text)
+        return [(each.start(), resolve_date(each[1], None) or "") for each in stamps]
+
+    @functools.cached_property
+    def _is_discharge_summary(self) -> bool:
+        return _DISCHARGE.search(self._doc.text) is not None

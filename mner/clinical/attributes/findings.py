@@ -1,0 +1,237 @@
+"""Links a finding to its site, side, size and stage."""
+
+import functools
+import re
+from collections.abc import Iterator
+
+from mner.clinical.attributes.links import LONGEST_LIST, Links
+from mner.clinical.attributes.patterns import FULL_STOP, SIZE, STAGE
+from mner.clinical.rules import FINDINGS
+from mner.clinical.word_patterns import either, en, zh
+from mner.doc import Link
+from mner.records import Kind
+
+# In characters, how far a size or a stage may stand after its finding.
+_REACH = 60
+_LONGEST_REPORT = 160
+
+# From a site to its finding (右肺上叶见结节), from there to the next, and from a finding to its site.
+_SITE_TO_FINDING = re.compile(
+    rf"(?:(?!{zh('site_enders')})[^ -~。\n]|[\d.×*x~():-]|[cm]m){{0,24}}"
+    rf"|:?(?: (?:{en('site_verbs')}|[\d.x]+|[cm]m)){{0,6}} "
+)
+_NEXT_FINDING = re.compile(
+    rf"(?:[、/伴]|{zh('conjunctions')}|{zh('site_continuers')}){{0,3}}|,? (?:or|nor|and) |, "
+)
+_FINDING_TO_SITE = re.compile(
+    rf",?{zh('site_openers')}|(?: {en('site_participles')}){{0,3}} {en('site_prepositions_after')}"
+    r"(?: (?:the|his|her|both))? "
+)
+_NEXT_SITE = re.compile(rf"[、]|{zh('conjunctions')}|,? and (?:the |his |her )?|, ")
+# A pain that spreads to a place, or a mass at a distance from it, is not there.
+_NOT_SITE = re.compile(rf"{zh('not_before_site')}$")
+_SIDE = re.compile(
+    rf"(?:[左右](?!{zh('not_after_side')})侧?|[双两](?:侧|(?={zh('paired_parts')})))"
+    rf"|\b{en('sides_of_body')}\b(?![ -]{en('not_after_side')})|^[lr](?= [a-z])"
+)
+_SIDE_BEFORE = re.compile(rf"(?:[左右双]侧|\b{en('sides_of_body')}(?:-sided)? )$")
+
+_SIZE = re.compile(rf"(?<![\d.a-z/])(?:{SIZE})")
+_SIZE_NOUN = re.compile(
+    rf"{either('size_nouns')}(?:[ :为约达]|of|is|was|about|up to|approximately)*$|^ ?\(?约?$"
+)
+_DISTANCE_BEFORE = re.compile(rf"{either('distances')}[^,。;\d]{{0,8}}$|\bat $")
+_DISTANCE_AFTER = re.compile(rf"处| of | {en('distances_after')}\b")
+_TO_FINDING = re.compile(
+    r"(?:大小)?[的之]?[^ -~。、\n]{0,5}|(?: (?!(?:and|with|in|on|of|at)\b)[a-z-]+){0,3} "
+)
+_STAGE = re.compile(rf"(?<![a-z\d])(?:{STAGE})")
+_TNM = re.compile(r"[ycpr]{0,2}t[\dxia]")
+_TUMOUR = re.compile(either("tumours"))
+_SPREAD = re.compile("转移|继发|癌栓|累及|metasta")
+_TO_STAGE = re.compile(rf"(?:[ ,:(-]|{either('stage_nouns')})*")
+_FULL_STOP = re.compile(FULL_STOP)
+
+
+def link_findings(links: Links) -> None:
+    """Links each site, size and stage to its finding, and then gives each finding its side."""
+    for index, kind in enumerate(links.kinds):
+        if kind is Kind.ANATOMY:
+            _link_site(links, index)
+    for size, is_hinted in _find(links, _SIZE, "size"):
+        _link_size(links, size, is_hinted)
+    for stage, is_hinted in _find(links, _STAGE, "stage"):
+        _link_stage(links, stage, is_hinted)
+    for index, kind in enumerate(links.kinds):
+        if kind in FINDINGS:
+            _link_side(links, index)
+
+
+def _link_site(links: Links, index: int) -> None:
+    """Links a body part to the findings after it in its clause, or else to the one before it."""
+    text, kinds = links.text, links.kinds
+    if (
+        index + 1 < len(kinds)
+        and kinds[index + 1] is Kind.ANATOMY
+        and not links.gap_before(index + 1)
+    ):
+        return
+    first = index
+    while first and kinds[first - 1] is Kind.ANATOMY and not links.gap_before(first):
+        first -= 1
+    site = Link(links.starts[first], links.ends[index], "site")
+    for finding in _findings_before(links, first):
+        links.add(finding, site)
+        return
+    if not _NOT_SITE.search(text, max(site.start - 3, 0), site.start):
+        for finding in _findings_after(links, index):
+            links.add(finding, site)
+
+
+def _findings_before(links: Links, index: int) -> Iterator[int]:
+    """Yields the finding in "a rash on the palms and soles", from either body part."""
+    for site in range(index, max(index - 4, 0), -1):
+        gap = links.gap_before(site)
+        if links.kinds[site - 1] in FINDINGS and _FINDING_TO_SITE.fullmatch(gap):
+            yield site - 1
+        if site == index and links.kinds[site - 1] in FINDINGS and _is_shorthand(links, site):
+            yield site - 1
+        is_subject = links.text.startswith((" is ", " was ", " are ", " were "), links.ends[site])
+        if links.kinds[site - 1] is not Kind.ANATOMY or is_subject or not _NEXT_SITE.fullmatch(gap):
+            return
+
+
+def _is_shorthand(links: Links, site: int) -> bool:
+    """Whether a body part closes a phrase with no preposition: "bony tenderness distal radius."."""
+    end = links.ends[site]
+    is_latin = links.text[end - 1].isascii()
+    return is_latin and links.gap_before(site) == " " and links.text[end : end + 1] in ",.;\n"
+
+
+def _findings_after(links: Links, index: int) -> Iterator[int]:
+    """Yields the findings in 皮肤、巩膜无黄染及出血点, from either body part."""
+    pattern = _SITE_TO_FINDING
+    for later in range(index + 1, min(index + LONGEST_LIST, len(links.kinds))):
+        gap, kind = links.gap_before(later), links.kinds[later]
+        if kind is Kind.ANATOMY and pattern is _SITE_TO_FINDING and _NEXT_SITE.fullmatch(gap):
+            continue
+        if kind not in FINDINGS or not pattern.fullmatch(gap):
+            return
+        if _NEXT_SITE.fullmatch(gap) and pattern is _SITE_TO_FINDING:
+            return  # the body part is an item of a list
+        if gap == " " and not links.text[links.starts[later]].isascii():
+            return
+        yield later
+        pattern = _NEXT_FINDING
+
+
+def _find(links: Links, pattern: re.Pattern[str], kind: str) -> list[tuple[Link, bool]]:
+    """Returns the pattern's matches and the model's other spans, each with whether it found it."""
+    hints = {hint for hint in links.hints if hint.kind == kind}
+    found = []
+    for match in pattern.finditer(links.text):
+        hint = links.hint_over(*match.span())
+        if hint in hints:
+            hints.remove(hint)
+        elif hint and hint.kind == "value":
+            continue
+        found.append((Link(*match.span(), kind), hint is not None and hint.kind == kind))
+    return sorted(found + [(hint.to_link(), True) for hint in hints])
+
+
+def _link_size(links: Links, size: Link, is_hinted: bool) -> None:
+    text = links.text
+    if links.is_in_mention(size.start, size.end) or _DISTANCE_AFTER.match(text, size.end):
+        return
+    if _DISTANCE_BEFORE.search(text, max(size.start - 16, 0), size.start):
+        return
+    later = links.next_index(links.first_from(size.end))
+    earlier = links.previous_index(size.start)
+    gap = text[links.ends[earlier] : size.start] if earlier is not None else ""
+    has_noun = earlier is not None and _SIZE_NOUN.search(gap)
+    if later is not None and links.kinds[later] in FINDINGS:
+        ahead = text[size.end : links.starts[later]]
+        is_spaced = ahead == " " and not text[links.starts[later]].isascii()
+        is_earlier = has_noun and links.kinds[earlier or 0] in FINDINGS and len(gap) < 8
+        if _TO_FINDING.fullmatch(ahead) and not (is_spaced or is_earlier):
+            links.add(later, size)
+            return
+    if earlier is None or links.kinds[earlier] not in FINDINGS or len(gap) > _REACH:
+        return
+    # Another body part after a comma has a size of its own: 肝囊肿，脾厚约4cm.
+    last = links.first_from(size.start) - 1
+    has_moved_on = last != earlier and "," in text[links.ends[earlier] : links.starts[last]]
+    if (is_hinted or has_noun) and not has_moved_on and not _FULL_STOP.search(gap):
+        links.add(earlier, size)
+
+
+def _link_stage(links: Links, stage: Link, is_hinted: bool) -> None:
+    """Links a stage to the finding that holds it, follows it at once, or stands before it."""
+    text = links.text
+    holder = links.first_from(stage.start + 1) - 1
+    if holder >= 0 and links.ends[holder] > stage.start:
+        if links.kinds[holder] is Kind.DISEASE:
+            links.add(holder, stage)
+        return
+    earlier = links.previous_index(stage.start)
+    gap = (
+        text[min(links.end_of(earlier), stage.start) : stage.start] if earlier is not None else "\n"
+    )
+    later = links.first_from(stage.end)
+    touches_earlier = _TO_STAGE.fullmatch(gap) and "," not in gap
+    if links.kinds[later : later + 1] and links.kinds[later] in FINDINGS and not touches_earlier:
+        ahead = text[stage.end : links.starts[later]]
+        if not ahead or (
+            ahead == " " and text[links.starts[later]].isascii() and "," not in gap[-2:]
+        ):
+            links.add(later, stage)
+            return
+    if _TNM.match(text, stage.start) and (tumour := _last_tumour(links, stage.start)) is not None:
+        links.add(tumour, stage)
+        return
+    if earlier is None or len(gap) > _REACH or _FULL_STOP.search(gap):
+        return
+    # The operation may stand between: 直肠癌根治术后（pT3N1M0）.
+    if links.kinds[earlier] is Kind.PROCEDURE and earlier and len(links.gap_before(earlier)) < 2:
+        earlier -= 1
+    if links.kinds[earlier] in FINDINGS and (is_hinted or _TO_STAGE.fullmatch(gap)):
+        links.add(earlier, stage)
+
+
+def _last_tumour(links: Links, offset: int) -> int | None:
+    """Returns the last primary tumour before a TNM stage on its line, past its report's details."""
+    floor = max(offset - _LONGEST_REPORT, 0)
+    floor = max(floor, links.text.rfind("\n", floor, offset))
+    for index in reversed(range(links.first_from(floor), links.first_from(offset))):
+        name = links.text[links.starts[index] : links.ends[index]]
+        is_denied = links.text.endswith(("无", "未见", "no "), 0, links.starts[index])
+        if links.kinds[index] is Kind.DISEASE and _TUMOUR.search(name) and not is_denied:
+            if not _SPREAD.search(name):
+                return index
+    return None
+
+
+def _link_side(links: Links, index: int) -> None:
+    """Links the one side that a finding's name has, or else its sites or the word before it."""
+    text, start = links.text, links.starts[index]
+    sides = [(start + a, start + b) for a, b in _sides_in(text[start : links.ends[index]])]
+    if not sides and index in links.by_mention:
+        sites = [link for link in links.by_mention[index] if link.kind == "site"]
+        sides = [
+            (site.start + a, site.start + b)
+            for site in sites
+            for a, b in _sides_in(text[site.start : site.end])
+        ]
+    if (
+        not sides
+        and text[start - 1 : start] in "侧 "
+        and (word := _SIDE_BEFORE.search(text, max(start - 18, 0), start))
+    ):
+        sides = [(word.start(), word.start() + len(word[0].rstrip()))]
+    if sides and len({text[first] for first, _ in sides}) == 1:
+        links.add(index, Link(*sides[0], "side"))
+
+
+@functools.lru_cache(maxsize=8192)
+def _sides_in(name: str) -> tuple[tuple[int, int], ...]:
+    return tuple(side.span() for side in _SIDE.finditer(name))

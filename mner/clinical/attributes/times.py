@@ -1,0 +1,158 @@
+"""Finds the times in a record, and links each to its facts."""
+
+import re
+from collections.abc import Iterator
+
+from mner.clinical.attributes.dates import TIME_PATTERN
+from mner.clinical.attributes.links import Links
+from mner.clinical.attributes.patterns import FULL_STOP
+from mner.clinical.rules import FINDINGS, TESTS
+from mner.clinical.word_patterns import en, zh
+from mner.doc import Link
+from mner.records import Kind
+
+# In characters, how far a time may stand from its first fact.
+_REACH = 60
+_NEAR = 24
+_LONGEST_RUN = 60
+
+_ONE_TIME = re.compile(r" ?| at | ?(?:[-~至到]|to) ?")
+_FULL_STOP = re.compile(FULL_STOP)
+# From a fact to the time after it: "appendectomy in 2015", 血常规(3月5日), 头孢已于昨日停用.
+_TO_TIME = re.compile(
+    rf" ?\(|,?{zh('before_time')}|:? ?-? ?|(?: (?!{en('time_enders')}\b)[a-z/'-]+){{1,6}} "
+)
+_NOT_WHEN = re.compile(rf"(?:\b{en('not_before_time')} |{zh('not_before_time')})[ :]*$")
+# From a time to the first fact after it, and from one fact to the next.
+_TO_FIRST = re.compile(r"[^,]{0,60}|[^,]{0,24},[^,]{0,40}")
+_DENIED_LATER = re.compile(rf",.*?(?:{zh('negators')}(?!明显[诱原]|诱因)|\bno\b)")
+_OPENS_CLAUSE = re.compile(r"(?:^|[\n.,;:] ?| and | but | until )(?:(?:on|in|at|by|about|the) )*$")
+_CLOSES = re.compile(r"[^\d()]{0,12}\)")
+_OTHER_TIME = re.compile(rf"{zh('time_turns')}|\b{en('time_turns')}\b")
+_DENIAL = re.compile(rf"{zh('negators')}|\b(?:no|not|without|{en('denial_verbs')})\b")
+_GOES_ON = re.compile(rf"[^,]*,{zh('time_continuers')}[^,]*|, (?:and )?")
+_TO_NEXT_TEST = re.compile(r"[^。\n]{0,24}")
+_LATIN_LIST = re.compile(
+    r"[,:]? (?:(?:and|or|with|for|of|showed|shows|revealed) )?(?:[a-z-]+ ){0,2}|/"
+)
+
+
+def link_times(links: Links) -> None:
+    """Links each time to the facts before it in its phrase, or else to those after it."""
+    times = _find_times(links)
+    limits = [*(time.start for time in times[1:]), len(links.text)]
+    for time, limit in zip(times, limits, strict=False):
+        if _NOT_WHEN.search(links.text, max(time.start - 20, 0), time.start):
+            continue
+        for index in _facts_of(links, time, limit):
+            links.add(index, time)
+
+
+def _find_times(links: Links) -> list[Link]:
+    """Returns the patterns' times and the model's others. A date and its hour are one time."""
+    text = links.text
+    hints = {hint for hint in links.hints if hint.kind == "time"}
+    found = []
+    for match in TIME_PATTERN.finditer(text):
+        near = links.hints_between(match.start() - _REACH, match.end(), ("time",))
+        hints.difference_update(hint for hint in near if hint.end > match.start())
+        if not links.is_in_mention(*match.span()):
+            found.append(Link(*match.span(), "time"))
+    times: list[Link] = []
+    for time in sorted(found + [hint.to_link() for hint in hints]):
+        if _is_taken(links, time):
+            continue
+        if times and _ONE_TIME.fullmatch(text, times[-1].end, time.start):
+            times[-1] = times[-1]._replace(end=time.end)
+        else:
+            times.append(time)
+    return times
+
+
+def _is_taken(links: Links, time: Link) -> bool:
+    """Whether the words are already a value, a dose or a duration of a mention beside them."""
+    later = links.first_from(time.end)
+    return any(
+        link.start < time.end and time.start < link.end
+        for index in (links.previous_index(time.start), later)
+        for link in links.by_mention.get(-1 if index is None else index, ())
+    )
+
+
+def _facts_of(links: Links, time: Link, limit: int) -> list[int]:
+    text = links.text
+    ahead = list(_facts_after(links, time, limit))
+    earlier = links.previous_index(time.start)
+    if earlier is None:
+        return ahead
+    own = [each for each in links.by_mention.get(earlier, ()) if each.kind != "time"]
+    if any(each.start >= time.end for each in own if each.kind != "site"):  # X于昨日停用
+        return [earlier]
+    ends = [each.end for each in own if each.end <= time.start]
+    gap = text[max([links.ends[earlier], *ends]) : time.start]
+    # In "Cr 5.6 (1.1 in March)" and "2.4 (yesterday 2.9)", it is the time of another result.
+    if gap.rfind("(") > gap.rfind(")") and not (
+        gap.endswith("(") and _CLOSES.match(text, time.end)
+    ):
+        return [each for each in ahead if ")" not in text[time.end : links.starts[each]]]
+    if not _TO_TIME.fullmatch(gap):
+        return ahead
+    members = links.list_ending_at(earlier)
+    if "," in text[links.starts[members[-1]] : links.starts[earlier]]:
+        members = [earlier]
+    behind = members if links.kinds[earlier] in FINDINGS | TESTS else [earlier]
+    if gap.endswith("("):
+        is_panel = links.kinds[earlier] in TESTS and not own
+        return [earlier, *(each for each in ahead if is_panel and links.kinds[each] in TESTS)]
+    if text[time.start - 2 : time.end].isascii() and text[links.ends[earlier] - 1].isascii():
+        is_panel = (
+            links.kinds[earlier] in TESTS and not own and text[time.end : time.end + 1] == ":"
+        )
+        if not ahead or text[links.starts[ahead[0]]].isascii():
+            return [*behind, *(ahead if is_panel else ())]
+    opens_clause = ahead and "," not in text[time.end : links.starts[ahead[0]]]
+    if opens_clause or (gap.strip() in ("", ":") and text[time.end : time.end + 1].isalpha()):
+        return ahead
+    return [earlier]
+
+
+def _facts_after(links: Links, time: Link, limit: int) -> Iterator[int]:
+    """Yields the mentions of a time's clause, and past a comma those of a list or a panel."""
+    text, position, previous = links.text, time.end, None
+    first = links.first_from(position)
+    for index in range(first, min(links.first_from(limit), first + _LONGEST_RUN)):
+        kind = links.kinds[index]
+        if kind is Kind.ANATOMY:
+            continue
+        gap = text[min(position, links.starts[index]) : links.starts[index]]
+        is_next_test = previous in TESTS and kind in TESTS and _TO_NEXT_TEST.fullmatch(gap)
+        if is_next_test and index in links.by_mention and ". " not in gap:
+            pass
+        elif _FULL_STOP.search(gap):
+            return
+        elif previous is None:
+            if not _TO_FIRST.fullmatch(gap) or ("," in gap[1:] and _DENIED_LATER.search(gap)):
+                return
+            if (
+                gap.isascii()
+                and len(gap) > _NEAR
+                and not _OPENS_CLAUSE.search(text, max(time.start - 12, 0), time.start)
+            ):
+                return
+        elif gap == "," and previous is kind is Kind.SYMPTOM:
+            pass
+        elif not _is_next_fact(gap, text[links.starts[index]].isascii() and gap.isascii()):
+            return
+        if _OTHER_TIME.search(gap):
+            return
+        yield index
+        position, previous = links.end_of(index), kind
+
+
+def _is_next_fact(gap: str, is_latin: bool) -> bool:
+    """Whether the words between two mentions leave the second at the time of the first."""
+    if _DENIAL.search(gap):
+        return False
+    if is_latin and " " in gap:
+        return _LATIN_LIST.fullmatch(gap) is not None
+    return ("," not in gap and " " not in gap) or _GOES_ON.fullmatch(gap) is not None

@@ -1,0 +1,72 @@
+"""Says whether a drug is still taken, or a habit goes on, which a history alone does not settle."""
+
+import re
+
+from mner.clinical.actions import ACTIONS, Action
+from mner.clinical.attributes.actions import REPLACED
+from mner.clinical.attributes.patterns import FULL_STOP
+from mner.clinical.word_patterns import either, en, zh
+from mner.doc import Mention
+from mner.records import Kind
+from mner.spans import Span
+
+# In characters, how far from its drug a word may stand.
+_REACH = 48
+
+_IN_CLAUSE = rf"(?:(?!{FULL_STOP})[^,])*"
+_IN_SENTENCE = rf"(?:(?!{FULL_STOP}).)*?"
+_STILL_BEFORE = re.compile(rf"(?:{zh('ongoing_before')}|\b{en('ongoing_before')}\b){_IN_CLAUSE}$")
+_STILL_AFTER = re.compile(rf"{_IN_SENTENCE}(?:{zh('ongoing_after')}|\b{en('ongoing_after')}\b)")
+_TAKES = re.compile(rf"{zh('regular_verbs')}{_IN_CLAUSE}$")
+_ONCE = re.compile(rf"(?:{zh('ended_before')}|\b{en('ended_before')}\b){_IN_CLAUSE}$")
+_FAILED = re.compile(rf"{_IN_CLAUSE}?(?:,?(?P<zh>{zh('failures')})|,? (?P<en>{en('failures')})\b)")
+_GIVEN_UP = re.compile(either("former_habits"))
+
+
+def find_end(text: str, mention: Mention, is_ordered: bool) -> Span | None:
+    """Returns the words which show that a drug was stopped or a habit given up, if any do.
+
+    In orders, a stop that comes after some days, as in 5天后停药, is still to come.
+    """
+    if actions := [link for link in mention.facts.links if link.kind in ("action", REPLACED)]:
+        start, end, kind = actions[-1]
+        is_to_come = is_ordered and start > mention.end and text[start - 1] == "后"
+        if (kind == REPLACED or ACTIONS[text[start:end]] is Action.STOP) and not is_to_come:
+            return Span(start, end)
+    if mention.kind is Kind.HABIT:
+        floor = max(mention.start - 8, 0)
+        found = _GIVEN_UP.search(text, floor, mention.end)
+        is_perfect = text.endswith(("has ", "have ", "never ", "ever "), 0, mention.start)
+        return (
+            Span(*found.span())
+            if found and found.end() >= mention.start - 1 and not is_perfect
+            else None
+        )
+    failed = _FAILED.match(text, mention.end, mention.end + _REACH)
+    if failed and not _is_said_to_go_on(text, mention):
+        return Span(*failed.span(failed.lastgroup or 0))
+    return None
+
+
+def is_ongoing(text: str, mention: Mention) -> bool:
+    """Whether a drug or a habit that is told as history goes on: 高血压10年，口服X 5mg qd."""
+    floor = max(mention.start - _REACH, 0)
+    if _STILL_AFTER.match(text, mention.end, mention.end + _REACH):
+        return True
+    if _ONCE.search(text, floor, mention.start):
+        return False
+    if mention.kind is Kind.HABIT or _STILL_BEFORE.search(text, floor, mention.start):
+        return True
+    kinds = {link.kind for link in mention.facts.links}
+    if "duration" in kinds:
+        return False
+    return (
+        "action" in kinds
+        or _TAKES.search(text, floor, mention.start) is not None
+        or ("frequency" in kinds and "time" not in kinds)
+    )
+
+
+def _is_said_to_go_on(text: str, mention: Mention) -> bool:
+    before = _STILL_BEFORE.search(text, max(mention.start - _REACH, 0), mention.start)
+    return bool(before or _STILL_AFTER.match(text, mention.end, mention.end + _REACH))
