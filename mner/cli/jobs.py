@@ -27,7 +27,8 @@ from mner.cli.options import Sources
 from mner.cli.progress import progress
 from mner.errors import MnerError
 from mner.export.layouts import Layout
-from mner.export.writers import journal_of, open_writer
+from mner.export.permissions import OWNER_ONLY, Permissions
+from mner.export.writers import is_unfinished, journal_of, open_writer
 from mner.files import STANDARD_INPUT, codec_for
 from mner.inputs.database import Database, is_database_url
 from mner.inputs.paths import find_files, read_records
@@ -96,7 +97,10 @@ class RecordJob(Generic[OptionsT, ResultT]):
         records = self._start_reading()
         key = self._make_resume_key(models, server)
         example = ""
-        with open_writer(self.layout, self.output, key) as writer, progress() as update:
+        with (
+            open_writer(self.layout, self.output, key, self._find_permissions()) as writer,
+            progress() as update,
+        ):
             unanswered = writer.begin(records)
             for record, result in answer(unanswered, writer.tally.records):
                 writer.write(record, result)
@@ -119,7 +123,7 @@ class RecordJob(Generic[OptionsT, ResultT]):
         """
         records = self.read()
         first = list(itertools.islice(records, 1))
-        if self.output and _is_unfinished(self.output):
+        if self.output and is_unfinished(self.layout, self.output):
             if not first:
                 raise MnerError(f"the input holds no records, so {self.output} is left unfinished")
             if isinstance(failed := first[0], UnreadableRecord):
@@ -129,6 +133,13 @@ class RecordJob(Generic[OptionsT, ResultT]):
             if self.sources.query and not re.search(r"(?i)order\s+by", self.sources.query):
                 _log.warning("without ORDER BY, a database may give its rows in another order now")
         return itertools.chain(first, records)
+
+    def _find_permissions(self) -> Permissions:
+        """Returns who may read the output: only those who can read every input."""
+        if any(isinstance(each, Database) and not each.file for each in self._inputs):
+            return OWNER_ONLY
+        paths = [Path(each) for each in self.sources.inputs if not is_database_url(each)]
+        return Permissions.of_inputs([*self.files, *filter(Path.is_dir, paths)])
 
     def _make_resume_key(self, models: Sequence[ModelInfo], server: str) -> str:
         """Describes everything that decides the results, other than the records.
@@ -146,7 +157,7 @@ def _find_inputs(
     has_database = any(map(is_database_url, sources.inputs))
     if sources.query and not has_database:
         raise MnerError("--query needs a database's URL as an input, such as sqlite:///notes.db")
-    unfinished = output.resolve() if output and _is_unfinished(output) else None
+    unfinished = output.resolve() if output and journal_of(output).exists() else None
     inputs: list[Path | Database] = []
     for argument in sources.inputs:
         if is_database_url(argument):
@@ -159,10 +170,6 @@ def _find_inputs(
     if has_database and not sources.query.strip():
         raise MnerError('a database needs a query, as in --query "SELECT id, text FROM notes"')
     return inputs
-
-
-def _is_unfinished(output: Path) -> bool:
-    return journal_of(output).exists()
 
 
 def answer_from_stream(

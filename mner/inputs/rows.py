@@ -128,7 +128,7 @@ def _add_cells(
         text = _to_text(cells[index])
         if text is None or len(text) > _MAX_PASSED_CHARACTERS or has_surrogate(text):
             origin.warnings.count(_BAD_CELL, place)
-        elif text := text.strip():
+        elif text := text.strip("\0").strip():  # fixed-width exports pad with NUL
             metadata[key] = text
     if problem := check_metadata(metadata):
         origin.warnings.count(f"metadata is left out, because {problem}", place)

@@ -64,6 +64,8 @@ def run(model):
         model.stop_after = stop_after
         done = CliRunner().invoke(app, ["extract", source, "--output", str(output), *arguments])
         assert done.exit_code == (3 if stop_after is None else 1), done.exception
+        if not output.exists():  # Excel and Parquet appear at the end
+            return None, done.stderr
         if output.is_dir():
             return {path.name: path.read_bytes() for path in output.iterdir()}, done.stderr
         without_times = re.sub(rb"\d{4}-\d\d-\d\d( [\d:]{8})?", b"", output.read_bytes())
