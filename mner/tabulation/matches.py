@@ -113,7 +113,7 @@ class Match(Struct, gc=False, omit_defaults=True):
 class _Candidate(NamedTuple):
     """A variable that a mention's name, label and codes fit. `doubt` says if they only may."""
 
-    index: int
+    variable: int
     code: StoredCode | None = None
     doubt: Use | None = None
 
@@ -154,13 +154,13 @@ class Matcher:
         for entity in result.entities:
             for candidate in self._find_candidates(entity.text, entity.label, entity.codes):
                 if candidate.doubt is Use.NO_CODES:
-                    uncoded.add(candidate.index)
+                    uncoded.add(candidate.variable)
                     continue
-                variable = self.variables[candidate.index]
+                variable = self.variables[candidate.variable]
                 if not (match := _judge(variable, candidate, entity, result, record)):
                     continue
                 if candidate.code and match.use is Use.COUNTED:
-                    self.systems[candidate.index].add(candidate.code.system)
+                    self.systems[candidate.variable].add(candidate.code.system)
                 if variable.take in VALUES and match.use is Use.COUNTED:
                     yield from _split_by_value(variable, entity, match)
                 else:
@@ -251,7 +251,7 @@ def _judge(
     assertion = entity.assertion
     return Match(
         record=record,
-        variable=candidate.index,
+        variable=candidate.variable,
         use=use,
         rank=_rank_by_date(variable.take, period),
         tie=1 if variable.take in VALUES and not period.date else 0,

@@ -1,6 +1,7 @@
 """Writes a study's table and its evidence, in the format that the path's suffix names."""
 
 import csv
+import functools
 from pathlib import Path
 
 from mner.errors import MnerError
@@ -43,11 +44,13 @@ class Output:
 
 
 def _write_csv(path: Path, table: Table, permissions: Permissions) -> None:
+    # Most cells repeat, and looking one up is several times faster than checking it.
+    escape = functools.lru_cache(maxsize=4096, typed=True)(escape_formula)
     # Without the byte order mark, Excel reads UTF-8 in the system's code page.
     with (
         replacing(path, permissions) as partial,
         partial.open("w", encoding="utf-8-sig", newline="") as file,
     ):
         writer = csv.writer(file)
-        writer.writerow(map(escape_formula, table.columns))
-        writer.writerows(map(escape_formula, row) for row in table.rows)
+        writer.writerow(map(escape, table.columns))
+        writer.writerows(map(escape, row) for row in table.rows)
