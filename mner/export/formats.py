@@ -21,6 +21,8 @@ class Format(enum.StrEnum):
     FHIR = "fhir"
     OMOP = "omop"
     HTML = "html"
+    XLSX = "xlsx"
+    PARQUET = "parquet"
 
 
 # The formats that take no options and cost nothing to load. `choose_layout` makes the others.
@@ -44,6 +46,10 @@ def choose_layout(
     match output_format:
         case Format.JSONL if with_text:
             return json_lines.LAYOUT_WITH_TEXT
+        case Format.XLSX:
+            return spreadsheet.ROWS.as_excel()
+        case Format.PARQUET:
+            return spreadsheet.ROWS.as_parquet()
         case Format.OMOP:
             return omop.make_layout(options)
         case Format.FHIR:

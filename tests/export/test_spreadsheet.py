@@ -1,8 +1,12 @@
 import codecs
 import csv
+import sys
 
+import duckdb
+import openpyxl
 import pytest
 
+from mner import MnerError
 from mner.records import Attribute
 from tests.export.answers import DATED, DETAILED, EMPTY, FULL, REFUSED, answer, export, whole
 
@@ -66,3 +70,26 @@ def test_every_detail_has_a_column(tmp_path):
     for row, wanted in zip(rows, expected, strict=True):
         assert row.items() >= wanted.items()
     assert not {"code", "comparator", "range_low"} & {name for row in rows for name in row}
+
+
+def test_excel_and_parquet_hold_the_cells_of_the_csv(tmp_path):
+    answers = [DATED, EMPTY, REFUSED, *DETAILED]
+    header, *from_excel = openpyxl.load_workbook(
+        export("xlsx", tmp_path / "a.xlsx", answers)
+    ).active.values
+    parquet = duckdb.read_parquet(str(export("parquet", tmp_path / "a.parquet", answers)))
+    assert (list(header), from_excel) == (parquet.columns, parquet.fetchall())
+    as_text = filled(export("csv", tmp_path / "a.csv", answers))
+    for cells, texts in zip(parquet.fetchall(), as_text, strict=True):
+        typed = {name: cell for name, cell in zip(header, cells, strict=True) if cell is not None}
+        assert typed == {name: type(typed[name])(text) for name, text in texts.items()}
+    assert from_excel[0][:5] == ("41", "p1", "model", 3, 6)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "a.parquet", "a.xlsx"]
+
+
+@pytest.mark.parametrize(("name", "library"), [("xlsx", "xlsxwriter"), ("parquet", "pyarrow")])
+def test_a_missing_library_is_named_before_any_work(tmp_path, monkeypatch, name, library):
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(MnerError, match=f"pip install {library}"):
+        export(name, tmp_path / "a", [FULL])
+    assert not list(tmp_path.iterdir())
