@@ -109,15 +109,15 @@ TUMOUR = mention(
     candidates=(Code("ICD-10", "C34.1", "上叶肺癌", 0.7), Code("ICD-10", "C34.9", "肺癌", 0.6)),
 )
 STOPPED = mention(
-    "Stopped ibuprofen 200 mg tablets, 400 mg tid, max 1.2 g/day, in March 2024",
+    "Stopped ibuprofen in March 2024: 200 mg tablets, 400 mg tid, max 1.2 g/day",
     "ibuprofen",
     "drug",
     ("action", "Stopped"),
+    ("time", "March 2024", {"date": "2024-03"}),
     ("strength", "200 mg", {"value": 200.0, "unit": "mg"}),
     ("dose", "400 mg", {"value": 400.0, "unit": "mg"}),
     ("frequency", "tid"),
     ("max_dose", "1.2 g/day", {"value": 1.2, "unit": "g/d"}),
-    ("time", "March 2024", {"date": "2024-03"}),
     assertion=PAST,
 )
 PRESSURE = mention(

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from dataclasses import replace
 from urllib.parse import parse_qs
 
@@ -184,9 +185,9 @@ def codes(*concepts):
     return [coding["code"] for concept in concepts for coding in concept.get("coding", ())]
 
 
-def measured(name, value, unit, *details):
+def measured(name, value, unit, *details, **facts):
     said = ("value", str(value), {"value": value, "unit": unit})
-    return mention(f"{name} {value} then", name, "test", said, *details)
+    return mention(f"{name} {value} then", name, "test", said, *details, **facts)
 
 
 def dosed(*doses):
@@ -279,6 +280,29 @@ def test_a_stopped_drug_has_its_end_and_its_strength_is_no_dose(resources):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "period"),
+    [
+        ("X was stopped in 2019", {"end": "2019"}),
+        ("2019予以停用X", {"end": "2019"}),
+        ("X started in 2019 and stopped in 2021", {"start": "2019", "end": "2021"}),
+        ("X stopped in 2019 and started in 2021", {"start": "2021"}),
+        ("X since 2019, stopped", None),
+        ("X since 2019 and stopped", None),
+        ("2019起服用X，现已停用", None),
+    ],
+)
+def test_only_a_date_beside_the_action_begins_or_ends_the_period(resources, text, period):
+    details = [
+        ("time", word, {"date": word}) if word.isdigit() else ("action", word)
+        for word in re.findall(r"\d+|started|stopped|停用", text)
+    ]
+    drug, habit = resources(*(mention(text, "X", label, *details) for label in ("drug", "habit")))
+    assert drug.get("effectivePeriod") == period
+    assert habit.get("effectivePeriod") == (period and {"start": max(period.values())})
+    assert "effectiveDateTime" not in habit
+
+
 def test_a_started_drug_has_its_start_and_its_course(resources):
     course = ("duration", "7天", {"value": 7, "unit": "d"})
     details = [("time", "今日", {"date": "2024-03-05"}), ("action", "加用"), course]
@@ -348,6 +372,11 @@ def test_a_vital_sign_is_known_by_its_name_and_its_unit(resources, name, unit, c
     expected = ["vital-signs", code] if code else []
     assert codes(*found.get("category", ()), found["code"]) == expected
     assert found["valueQuantity"]["value"] == 37
+
+
+def test_in_the_examination_an_abbreviation_needs_no_unit(resources):
+    found = resources(*(measured("P", 72, unit, section="examination") for unit in (None, "mg")))
+    assert [codes(each["code"]) for each in found] == [["8867-4"], []]
 
 
 def test_a_vital_sign_has_a_date_time_only_to_the_day(resources):

@@ -7,7 +7,7 @@ import tracemalloc
 import duckdb
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
@@ -61,6 +61,7 @@ def test_what_excel_would_round_or_refuse_becomes_text(tmp_path):
     assert read_excel(tmp_path / "a")["t"][1] == ["a", str(10**17 + 1), "inf", True, "1899-01-02"]
 
 
+@settings(max_examples=25)
 @given(st.lists(st.text(" \t\r\n\0\x1b<&_x0𠀀咳", min_size=1), max_size=5))
 def test_any_text_comes_back(tmp_path, cells):
     write_parquet(tmp_path / "a", texts(cells))

@@ -65,9 +65,7 @@ def _resource(record: Record, result: Result, entity: Entity, patient: Json) -> 
         {"url": "offset", "valueInteger": entity.start},
         {"url": "length", "valueInteger": entity.end - entity.start},
     ]
-    # FHIR allows a time only with its zone, which records seldom have, so this is the day alone.
-    day = record.date.partition("T")[0]
-    return resource_for(entity, patient=patient, day=day) | {
+    return resource_for(entity, record, patient) | {
         "meta": {"tag": codings},
         "extension": [{"url": f"{EXTENSIONS}/derivation-reference", "extension": span}],
     }

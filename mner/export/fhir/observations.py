@@ -3,6 +3,7 @@
 import functools
 import tomllib
 from pathlib import Path
+from typing import NamedTuple
 
 from mner.clinical.actions import Action
 from mner.clinical.characters import normalize_characters
@@ -25,12 +26,19 @@ from mner.export.fhir.elements import (
     quantity,
     quantity_or_range,
 )
+from mner.export.fhir.periods import find_action_dates
 from mner.records import Attribute, Entity, Kind
 
 _CATEGORIES = f"{HL7}/observation-category"
 _SNOMED = "http://snomed.info/sct"
 _BLOOD_PRESSURE = "85354-9"
 _PRESSURES = {"systolic": "8480-6", "diastolic": "8462-4"}
+
+
+class _VitalSign(NamedTuple):
+    code: str
+    units: list[str]
+    ambiguous: list[str]
 
 
 def describe_test(entity: Entity) -> Json:
@@ -57,7 +65,7 @@ def describe_test(entity: Entity) -> Json:
     return fields
 
 
-def describe_habit(entity: Entity, *, is_denied: bool) -> Json:
+def describe_habit(entity: Entity, text: str, *, is_denied: bool) -> Json:
     """Returns the fields of social history, whose value says whether the patient has the habit."""
     action = find_action(entity)
     if is_denied:
@@ -75,8 +83,9 @@ def describe_habit(entity: Entity, *, is_denied: bool) -> Json:
             for a in list_attributes(entity, "amount", "duration")
         ],
     }
-    if action:  # the date is when this state began
-        fields["effectivePeriod"] = {"start": fields.pop("effectiveDateTime")}
+    if action:  # this state began with the action, and need not hold at any other date
+        fields["effectiveDateTime"] = None
+        fields["effectivePeriod"] = {"start": find_action_dates(entity, text)[action]}
     return fields
 
 
@@ -124,22 +133,26 @@ def _find_vital_sign(entity: Entity) -> str | None:
     value = find_attribute(entity, *_PRESSURES) or find_attribute(entity, "value")
     if not value or (value.value is None and value.low is None):
         return None
-    code = _load_vital_signs().get((_fold(entity.text), value.unit))
+    sign = _load_vital_signs().get(name := _fold(entity.text))
+    if not sign:
+        return None
+    is_clear = name not in sign.ambiguous or entity.section == "examination"
+    fits = value.unit in sign.units if value.unit else is_clear
     # One number is not the two of a blood pressure.
-    return code if (code == _BLOOD_PRESSURE) == (value.kind in _PRESSURES) else None
+    return (
+        sign.code if fits and (sign.code == _BLOOD_PRESSURE) == (value.kind in _PRESSURES) else None
+    )
 
 
 @functools.cache
-def _load_vital_signs() -> dict[tuple[str, str | None], str]:
-    """Maps a name and a unit to a LOINC code."""
-    signs = tomllib.loads(Path(__file__).with_name("vital_signs.toml").read_text("utf-8"))
-    codes: dict[tuple[str, str | None], str] = {}
-    for code, sign in signs.items():
-        for name in sign["names"]:
-            codes |= {(_fold(name), unit): code for unit in [*sign["units"], None]}
-        for name in sign.get("ambiguous", ()):
-            codes |= {(_fold(name), unit): code for unit in sign["units"]}
-    return codes
+def _load_vital_signs() -> dict[str, _VitalSign]:
+    """Maps each name to its sign."""
+    tables = tomllib.loads(Path(__file__).with_name("vital_signs.toml").read_text("utf-8"))
+    signs = {}
+    for code, table in tables.items():
+        sign = _VitalSign(code=code, units=table["units"], ambiguous=table.get("ambiguous", []))
+        signs |= {_fold(name): sign for name in [*table["names"], *sign.ambiguous]}
+    return signs
 
 
 def _fold(name: str) -> str:

@@ -5,7 +5,8 @@ from mner.export.facts import find_action, find_date, is_past, list_attributes
 from mner.export.fhir import observations
 from mner.export.fhir.dosages import list_dosages
 from mner.export.fhir.elements import HL7, LOINC, Json, coded, concept, list_body_sites
-from mner.records import Certainty, Entity, Experiencer, Kind
+from mner.export.fhir.periods import find_action_dates
+from mner.records import Certainty, Entity, Experiencer, Kind, Record
 
 # By certainty, which is `None` if the stage was off.
 _CONDITION_STATUS = {
@@ -22,11 +23,13 @@ _ALLERGY_STATUS: dict[Certainty | None, str] = {
 _PAST_HISTORY = coded(LOINC, "11348-0", "past medical history")
 
 
-def resource_for(entity: Entity, *, patient: Json, day: str) -> Json:
-    """Returns the resource for an entity's kind and assertion. `day` is when it was recorded.
+def resource_for(entity: Entity, record: Record, patient: Json) -> Json:
+    """Returns the resource for an entity's kind and assertion.
 
     If no clinical resource would be true, it is a `Basic`, which claims nothing.
     """
+    # FHIR allows a time only with its zone, which records seldom have, so this is the day alone.
+    day = record.date.partition("T")[0]
     certainty = entity.assertion.certainty if entity.assertion else None
     is_someone_else = entity.assertion and entity.assertion.experiencer == Experiencer.OTHER
     is_present, is_denied = certainty == Certainty.PRESENT, certainty == Certainty.ABSENT
@@ -42,13 +45,15 @@ def resource_for(entity: Entity, *, patient: Json, day: str) -> Json:
         case Kind.ALLERGEN if certainty in _ALLERGY_STATUS:
             return _allergy(entity, certainty, patient, day)
         case Kind.DRUG if is_present or is_denied:
-            return _medication(entity, day, is_denied=is_denied) | about
+            return _medication(entity, record.text, day, is_denied=is_denied) | about
         case Kind.PROCEDURE if is_present or is_denied:
             return _procedure(entity, is_denied=is_denied) | about
         case Kind.TEST | Kind.IMAGING if is_present:
             return observation | observations.describe_test(entity)
         case Kind.HABIT if is_present or is_denied:
-            return observation | observations.describe_habit(entity, is_denied=is_denied)
+            return observation | observations.describe_habit(
+                entity, record.text, is_denied=is_denied
+            )
         case Kind.ORGANISM if is_present or is_denied:
             return observation | observations.describe_organism(entity, is_denied=is_denied)
         case Kind.ANATOMY if is_present:
@@ -117,13 +122,16 @@ def _allergy(entity: Entity, certainty: Certainty | None, patient: Json, day: st
     }
 
 
-def _medication(entity: Entity, day: str, *, is_denied: bool) -> Json:
-    action, date = find_action(entity), find_date(entity)
+def _medication(entity: Entity, text: str, day: str, *, is_denied: bool) -> Json:
+    is_stopped = find_action(entity) == Action.STOP
     # Short of a stop, a mention does not tell whether a drug is still taken.
-    status = "stopped" if action == Action.STOP else "unknown"
-    effective: Json = {"effectiveDateTime": date}
-    if action in (Action.START, Action.STOP) and len(list_attributes(entity, "action")) == 1:
-        effective = {"effectivePeriod": {"start" if action == Action.START else "end": date}}
+    status = "stopped" if is_stopped else "unknown"
+    dates = find_action_dates(entity, text)
+    start, end = dates.get(Action.START), dates.get(Action.STOP) if is_stopped else None
+    effective: Json = {"effectiveDateTime": find_date(entity)}
+    if start or end:
+        is_ordered = not (start and end) or start <= end
+        effective = {"effectivePeriod": {"start": start if is_ordered else None, "end": end}}
     return {
         "resourceType": "MedicationStatement",
         "status": "not-taken" if is_denied else status,
