@@ -239,7 +239,7 @@ def _judge(
     if not variable.period.overlaps(period):
         return None
     use = _judge_assertion(variable, entity)
-    if use is not Use.COUNTED and doubt is Use.SIMILAR_NAME:
+    if doubt is Use.SIMILAR_NAME and (use is not Use.COUNTED or _lacks_value(variable, entity)):
         return None
     if not variable.period.contains(period) or (
         use is Use.COUNTED and variable.take in DATES and not period.date
@@ -271,6 +271,12 @@ def _judge(
         latest=period.latest,
         context=_quote_context(entity, result.text),
     )
+
+
+def _lacks_value(variable: Variable, entity: StoredEntity) -> bool:
+    """Whether the variable takes a value that the fact has not, as 高血压 has no 血压."""
+    kinds = (each.kind for each in entity.attributes or ())
+    return variable.take in VALUES and variable.attribute not in kinds
 
 
 def _judge_assertion(variable: Variable, entity: StoredEntity) -> Use:

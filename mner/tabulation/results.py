@@ -8,7 +8,9 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from mner.errors import MnerError
-from mner.files import decode, explain_undecodable, open_bytes
+from mner.files import MAX_LINE_CHARACTERS, explain_undecodable
+from mner.inputs.options import ReadOptions
+from mner.inputs.source import RowWarnings, Source
 from mner.records import Certainty, Experiencer, Temporality
 from mner.requests import has_surrogate
 
@@ -90,11 +92,10 @@ class ResultFiles:
 
     def __iter__(self) -> Iterator[StoredResult]:
         for path in self.paths:
-            with (
-                open_bytes(path) as binary,
-                decode(binary, path, self._encoding, "surrogateescape") as lines,
-            ):
-                yield from self._read(lines, path)
+            with Source(
+                path, encoding=self._encoding, options=ReadOptions(), warnings=RowWarnings()
+            ) as source:
+                yield from self._read(source.lines(), path)
 
     def _read(self, lines: Iterable[str], path: Path) -> Iterator[StoredResult]:
         good = bad = first_bad = 0
@@ -118,8 +119,9 @@ class ResultFiles:
         if bad:
             advice = f" ({explain_undecodable('it', self._encoding)})" if undecodable else ""
             _log.warning(
-                "%s: damaged lines: %d, first line %d%s; the table lacks their records",
-                *(path, bad, first_bad, advice),
+                "%s: lines that are damaged or over %s characters: %d, first line %d%s; "
+                "the table lacks their records",
+                *(path, f"{MAX_LINE_CHARACTERS:,}", bad, first_bad, advice),
             )
         self.damaged_lines += bad
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mner.clinical.attributes.units import to_ucum
+from mner.clinical.attributes.units import TIMES, to_ucum
 from mner.clinical.characters import normalize_characters
 from mner.clinical.vocabulary import SECTIONS
 from mner.errors import MnerError
@@ -28,6 +28,7 @@ _ATTRIBUTES = (
     *("value", "systolic", "diastolic", "range", "dose", "strength", "max_dose", "frequency"),
     *("route", "action", "duration", "amount", "site", "side", "size", "stage"),
 )
+_DOSES = ("dose", "strength", "max_dose")
 _TOML_ADVICE = (
     'Put text in plain quotes, as in names = ["糖尿病", "消渴"], with plain commas. '
     'A variable\'s name needs them too if it has spaces or Chinese, as in ["糖尿病"]'
@@ -233,8 +234,16 @@ def _to_variable(name: str, keys: _Keys) -> Variable:
         dated_by_record=keys.choose_one("dated_by", ("fact", "record")) == "record",
         take=take,
         attribute=attribute,
-        unit=unit and (to_ucum(normalize_characters(unit)) or unit),
+        unit=unit and _to_unit(unit, attribute),
     )
+
+
+def _to_unit(written: str, attribute: str) -> str:
+    """Returns the UCUM code of a unit that is spelled as in a note, or is a code already."""
+    spelling = normalize_characters(written)
+    if attribute == "duration":
+        return TIMES.get(spelling, written)
+    return to_ucum(spelling, is_dose=attribute in _DOSES) or written
 
 
 def fold_label(label: str) -> str:

@@ -84,6 +84,7 @@ def test_a_similar_name_is_doubted_until_it_is_listed(caplog):
     assert "2型" not in caplog.text
     assert cells('names = "*糖尿病"', record) == "yes|"
     assert cells('names = "糖尿病"\nexcept = "2型*"', record) == "not mentioned|"
+    assert cells('names = "血压"\ntake = "last value"', line(fact("高血压"))) == "||||not mentioned"
 
 
 def test_codes_are_told_apart_by_their_system(caplog):

@@ -1,5 +1,6 @@
 """The results that go in, and the tables that come out."""
 
+import gzip
 import json
 import os
 import stat
@@ -89,7 +90,7 @@ def test_a_damaged_line_costs_only_itself(damage, caplog):
     with pytest.raises(typer.Exit) as stop:
         run(["\ufeff", WARD[0], "\r\n", damage, "\n", WARD[1]], FEVER)
     assert stop.value.exit_code == 3
-    assert "damaged lines: 1, first line 3" in caplog.text
+    assert "characters: 1, first line 3" in caplog.text
     assert pick(read(), "patient_id") == [("007",), ("8",)]
 
 
@@ -108,6 +109,13 @@ def test_a_refusal_leaves_no_file(lines, output, message):
     with pytest.raises(MnerError, match=message):
         run(lines, FEVER, output)
     assert sorted(os.listdir()) == ["results.jsonl", "variables.toml"]
+
+
+def test_a_patients_records_may_lie_in_several_files():
+    run(WARD[:1], HB)
+    Path("more.jsonl.gz").write_bytes(gzip.compress(WARD[2].encode()))
+    tabulate([Path("results.jsonl"), Path("more.jsonl.gz")], Path("variables.toml"), Path("2.csv"))
+    assert pick(read("2.csv"), "patient_id", "records", "hb") == [("007", "2", "95.0")]
 
 
 def test_the_output_never_replaces_the_results():

@@ -84,3 +84,19 @@ def test_names(name, mention, same, similar):
 )
 def test_codes(prefix, inside, outside):
     assert [c for c in inside + outside if Codes([prefix]).include(fold_code(c))] == inside
+
+
+@pytest.mark.parametrize(
+    ("attribute", "written", "unit"),
+    [
+        ("value", "×10⁹/L", "10*9/L"),
+        ("value", "10*9/L", "10*9/L"),
+        ("value", "℃", "Cel"),
+        ("value", "Cel", "Cel"),
+        ("dose", "units", "[arb'U]"),
+        ("duration", "年", "a"),
+    ],
+)
+def test_a_unit_is_spelled_as_in_a_note_or_in_ucum(attribute, written, unit):
+    keys = f'take = "last value"\nattribute = "{attribute}"\nunit = "{written}"'
+    assert study(NAMED + keys).variables[0].unit == unit
