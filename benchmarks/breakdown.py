@@ -1,4 +1,4 @@
-"""Shows where the extractor's time goes: `python -m benchmarks.breakdown CORPUS`."""
+"""Shows where the extractor's time goes on one thread: `python -m benchmarks.breakdown CORPUS`."""
 
 import contextlib
 import functools
@@ -18,19 +18,11 @@ from mner.corpus.reading import read_corpus
 # A step's time leaves out that of the steps inside it.
 STEPS = {
     "Tokens and folding": ["mner.text.features:tokenize"],
-    "Pieces": ["mner.text.pieces:PieceTokenizer.encode", "mner.text.features:Featurizer._pieces"],
+    "Pieces and windows": ["mner.text.features:Featurizer.whole_batch"],
     "Lexicon matching": ["mner.text.features:Featurizer._words"],
-    "Matrix products, with GELU and LayerNorm": [
-        "mner.layers.linear:Linear.forward",
-        "mner.ops.int8_linear:Int8Linear._run",
-    ],
-    "Self-attention": ["mner.layers.encoder:self_attention"],
-    "Inter-attention": ["mner.layers.inter_attention:inter_attention"],
-    "SRU recurrence": ["mner.layers.sru:bisru"],
-    "Embeddings and other tensor work": ["mner.models.model:Model.forward"],
-    "CRF": ["mner.layers.crf:SpanCRF.decode"],
-    "Sections, assertion, attributes and entities": ["mner.extractor:Extractor.answer_batch"],
-    "Windows and batching": ["mner.models.serving:TorchTagger.tag"],
+    "The engine": ["mner._native:Engine.tag"],
+    "Spans": ["mner.engine.tagger:EngineTagger.tag"],
+    "The stages, and entities": ["mner.extractor:Extractor.answer_batch"],
 }
 
 
@@ -57,6 +49,7 @@ def main(corpus: Path) -> None:
     keep_freed_memory()
     texts = [document.text for document in read_corpus(corpus)]
     extractor, stopwatch = mner.Extractor.load(device="cpu"), Stopwatch()
+    extractor.use_threads(1)
     list(extractor.annotate_stream(texts[:100]))
     with contextlib.ExitStack() as patches:
         for step, names in STEPS.items():

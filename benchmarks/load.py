@@ -31,9 +31,11 @@ Rows = Iterator[tuple[str, str]]
 class Server:
     """Runs `mner serve` in its own process."""
 
-    def __init__(self, *flags: str) -> None:
+    def __init__(self, *flags: str, python: str = sys.executable) -> None:
         began = time.perf_counter()
-        command = [sys.executable, "-m", "mner", "serve", "--port=0", *flags]
+        # -P keeps the current folder's mner from standing in for the one that `python` has.
+        self.mner = [python, "-P", "-m", "mner"]
+        command = [*self.mner, "serve", "--port=0", *flags]
         self._process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         line = next(self._process.stderr or iter(()), "")
         if not line.startswith("mner: serving"):
@@ -115,9 +117,9 @@ def latency(server: Server, scale: float) -> Rows:
                     waits.append(1000 * (time.perf_counter() - began))
                     time.sleep(0.05)
                 working.result()
-            return f"median {statistics.median(waits):.0f} ms, longest {max(waits):.0f} ms"
+            return f"median {statistics.median(waits):.1f} ms, longest {max(waits):.0f} ms"
 
-        bulk = itertools.islice(texts(200), round(2000 * scale))
+        bulk = itertools.islice(texts(200), round(4000 * scale))
         huge = _huge_text(scale)
         yield "A 50-character call, alone", waits_beside(lambda: time.sleep(3 * scale))
         yield "… beside a bulk stream", waits_beside(lambda: list(other.annotate_stream(bulk)))

@@ -1,6 +1,10 @@
 """Builds the native engine's layers from a saved model's config and weights."""
 
+import itertools
+from collections.abc import Iterable
+
 import numpy as np
+from msgspec.structs import replace
 
 from mner import _native
 from mner._native import Activation
@@ -54,12 +58,15 @@ def build_engine(
     gaps = backbone.take("gaps.weight", len(Gap), encoder.width)
     layers.append(_native.TokenPooling(gaps, takes_first))
 
-    recurrences = [backbone["recurrence"]]
+    recurrences: Iterable[Parameters] = [backbone["recurrence"]]
     if isinstance(settings, AbsHdlSettings):
         biasru = backbone["biasru"]
-        layers.append(build_word_mixing(biasru, settings, vectors, lexicon.longest_word))
-        later = (f"later_recurrences.{index}" for index in range(settings.recurrent_layers - 1))
-        recurrences = [biasru[name] for name in ("recurrence", *later)]
+        # No word and no distance is longer than a window, and the table grows with both.
+        longest_word = min(lexicon.longest_word, encoder.positions)
+        within_window = replace(settings, band=min(settings.band, encoder.positions))
+        layers.append(build_word_mixing(biasru, within_window, vectors, longest_word))
+        later = (biasru[f"later_recurrences.{n}"] for n in range(settings.recurrent_layers - 1))
+        recurrences = itertools.chain([biasru["recurrence"]], later)
     if settings.recurrence == "sru":
         layers += map(_build_sru, recurrences)
     if isinstance(settings, AbsHdlSettings) and settings.soft_attention:

@@ -135,7 +135,10 @@ def reporting_damage(origin: Path) -> Iterator[None]:
         raise MnerError(f"the {CONFIG_FILE} in {origin} is not valid: {error}") from None
     except MnerError:
         raise
-    except Exception as error:  # tokenizers and safetensors raise nothing narrower
+    except BaseException as error:
+        # tokenizers and safetensors raise nothing narrower, and Rust's panic is no `Exception`.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
         raise MnerError(f"the model in {origin} is damaged ({cause})") from error
 

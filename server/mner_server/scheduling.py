@@ -32,6 +32,8 @@ _log = logging.getLogger(__name__)
 
 # A record that costs more would delay the short ones behind it, so it goes in the long queue.
 LONG_CHARACTERS = 4 * TOKEN_BUDGET
+# What the express lane takes at once: a few milliseconds of work.
+_EXPRESS_CHARACTERS = 1024
 # A record runs once in its batch and twice alone, so a worker killed from outside fails no record.
 _MAX_ATTEMPTS = 3
 
@@ -71,6 +73,7 @@ class LaneRole(enum.Flag):
 
     SHORT = enum.auto()
     BACKLOG = enum.auto()  # short ones, but only when a full batch of them is waiting
+    EXPRESS = enum.auto()  # small unary calls, but only when they would wait for a batch to end
     LONG = enum.auto()
     ALL = SHORT | LONG
 
@@ -84,6 +87,7 @@ class QueuedRequest:
     number: int = field(default_factory=itertools.count().__next__)
     admitted_at: float = field(default_factory=time.monotonic)
     failed_attempts: int = 0
+    is_unary: bool = False
 
 
 # For one call, the time on each queue's clock at which its last request ends.
@@ -114,13 +118,17 @@ class FairQueue:
         self._requests[queued.number] = queued
         self.characters += queued.parsed.cost
 
+    def peek(self) -> QueuedRequest:
+        """Returns the request whose turn it is. The queue must not be empty."""
+        while (number := self._starts[0][1]) not in self._requests:
+            heapq.heappop(self._starts)
+        return self._requests[number]
+
     def pop(self) -> QueuedRequest:
-        while True:
-            start, number = heapq.heappop(self._starts)
-            if queued := self._requests.get(number):
-                self._clock = start
-                self.discard(queued)
-                return queued
+        queued = self.peek()
+        self._clock, _ = heapq.heappop(self._starts)
+        self.discard(queued)
+        return queued
 
     def discard(self, queued: QueuedRequest) -> None:
         if self._requests.pop(queued.number, None):
@@ -182,6 +190,7 @@ class Scheduler:
             remedy = f"try again later, or use {parsed.rpc.stream_method}"
             raise OverloadedError(f"the server's queue is full; {remedy}")
         queued = self.submit(parsed, FinishTimes())
+        queued.is_unary = True
         try:
             return await queued.response
         finally:
@@ -278,7 +287,8 @@ class Scheduler:
     @staticmethod
     def plan_thread_lanes(cores: int) -> list[LaneRole]:
         """Returns the lanes of a server without workers. A worker is one lane that takes all."""
-        return [LaneRole.SHORT, LaneRole.LONG, *([LaneRole.BACKLOG] if cores > 1 else [])]
+        with_cores_to_share = [LaneRole.BACKLOG, LaneRole.EXPRESS] if cores > 1 else []
+        return [LaneRole.SHORT, LaneRole.LONG, *with_cores_to_share]
 
     def share_cores(self, role: LaneRole, cores: int) -> int:
         """Returns how many cores a thread lane should use for the batch that it has just taken.
@@ -305,6 +315,8 @@ class Scheduler:
 
     def _next_batch(self, role: LaneRole) -> list[QueuedRequest]:
         """Takes a retry alone, or else a long record alone, or else a batch of short records."""
+        if role == LaneRole.EXPRESS:
+            return self._next_express_batch()
         # Long records leave one lane free, unless there is only one.
         takes_long = LaneRole.LONG in role and self._lanes_on_long < max(self._lanes - 1, 1)
         for queued in list(self._retries):
@@ -321,6 +333,15 @@ class Scheduler:
         while takes_short and self._short and cost < TOKEN_BUDGET:
             batch.append(self._short.pop())
             cost += batch[-1].parsed.cost
+        return batch
+
+    def _next_express_batch(self) -> list[QueuedRequest]:
+        """Takes the small unary calls whose turn it is, if other lanes are at work."""
+        batch: list[QueuedRequest] = []
+        room = _EXPRESS_CHARACTERS if self._running else 0
+        while self._short and (first := self._short.peek()).is_unary and first.parsed.cost <= room:
+            batch.append(self._short.pop())
+            room -= first.parsed.cost
         return batch
 
     async def _run(self, lane: Lane, batch: list[QueuedRequest]) -> None:

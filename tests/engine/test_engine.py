@@ -186,3 +186,19 @@ print(json.dumps(list(sys.modules)))
 """
     modules = json.loads(subprocess.check_output([sys.executable, "-c", program]))
     assert not {"torch", "transformers", "gensim", "scipy", "pyarrow", "duckdb"} & set(modules)
+
+
+@pytest.mark.unsanitized
+def test_a_panic_in_the_tokenizer_is_reported_as_damage(tmp_path):
+    save_model(random_model(), tmp_path)
+    file = tmp_path / "tokenizer.json"
+    tokenizer = json.loads(file.read_bytes())
+    tokenizer["post_processor"]["single"][0]["SpecialToken"]["id"] = "missing"
+    file.write_text(json.dumps(tokenizer))
+    with pytest.raises(MnerError, match="damaged"):
+        load_tagger(tmp_path, "cpu")
+
+
+def test_a_band_or_a_word_longer_than_any_window_changes_nothing():
+    model = random_model(band=60, words=["甲乙", "丙" * 50])
+    assert_same_spans(tagger_of(model).tag(TEXTS), model.tag(TEXTS))

@@ -1,5 +1,7 @@
 """How the threads of one process share its cores."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from mner import Client
@@ -48,3 +50,17 @@ def test_a_backlog_runs_beside_the_batch_in_hand_on_half_the_cores(extractor, le
         ids = [each.id for each in client.annotate_stream(records())]
     assert ids == list(map(str, range(9)))
     assert extractor.threads_used[:2] == [2, 1]
+
+
+def test_a_small_call_starts_while_a_stream_holds_both_bulk_lanes(extractor):
+    extractor.running.clear()
+    with running(extractor) as address, Client(address) as client, ThreadPoolExecutor() as pool:
+        bulk = pool.submit(list, client.annotate_stream(["。" * TOKEN_BUDGET] * 8))
+        wait_until(lambda: len(extractor.threads_used) == 2)
+        small = pool.submit(client.annotate, "咳嗽")
+        try:
+            wait_until(lambda: len(extractor.threads_used) == 3)
+        finally:
+            extractor.running.set()
+        assert [entity.text for entity in small.result().entities] == ["咳嗽"]
+        assert len(bulk.result()) == 8
