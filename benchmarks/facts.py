@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from mner import Entity, Extractor, ModelInfo
 from mner.models.catalogue import locate
-from mner.models.serving import load_tagger
+from mner.loading import load_tagger
 from mner.spans import Span
 from mner.tagger import MENTIONS
 from recipes.notes.marks import FACTS, Note, read_notes

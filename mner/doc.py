@@ -17,6 +17,8 @@ CUES = "cues"
 SENTENCES = "sentences"
 CLAUSES = "clauses"
 
+# More of a model's score would only show float32 rounding, which varies with the CPU and the batch.
+_SCORE_DIGITS = 4
 _START = attrgetter("start")
 
 
@@ -32,6 +34,8 @@ class OffsetMap:
 
     def to_source(self, start: int, end: int) -> tuple[int, int]:
         """Returns where a range of the normalised text came from."""
+        if len(self.text_starts) == 1:
+            return start, end
         first = bisect_right(self.text_starts, start) - 1
         last = bisect_left(self.text_starts, end, lo=1) - 1
         return (
@@ -108,24 +112,29 @@ class Doc:
     # Every mention that was set, wherever the stages have moved it since.
     _original_mentions: list[Mention] = field(default_factory=list)
 
-    def from_source(self, span: Span) -> Span:
-        """Returns a span of the source as a span of the text."""
-        start, end = self.offsets.to_text(span.start), self.offsets.to_text(span.end)
-        return Span(start, end, span.label, span.score)
+    def from_source(self, spans: Sequence[Span]) -> list[Span]:
+        """Returns spans of the source as spans of the text."""
+        # Most records keep their length, and so their offsets.
+        if len(self.text) == len(self.source):
+            return list(spans)
+        to_text = self.offsets.to_text
+        return [
+            Span(to_text(each.start), to_text(each.end), each.label, each.score) for each in spans
+        ]
 
     def set_mentions(self, spans: Sequence[Span], kinds: Mapping[str, Kind]) -> None:
         """Makes a mention of each span of the source. `kinds` has the kind of each label."""
-        to_text, self.kinds = self.offsets.to_text, kinds
+        self.kinds = kinds
         self.mentions = [
             Mention(
-                start=to_text(span.start),
-                end=to_text(span.end),
+                start=moved.start,
+                end=moved.end,
                 label=span.label,
                 score=span.score,
                 kind=kinds[span.label],
-                facts=Facts(source_span=span),
+                facts=Facts(span),
             )
-            for span in spans
+            for span, moved in zip(spans, self.from_source(spans), strict=True)
         ]
         self._original_mentions = list(self.mentions)
 
@@ -160,13 +169,14 @@ class Doc:
 
     def entities(self) -> list[Entity]:
         """Returns the mentions that reach the minimum score, at their offsets in the source."""
+        least = self.options.min_score
         return [
             Entity(
                 start=span.start,
                 end=span.end,
                 text=self.source[span.start : span.end],
                 label=span.label,
-                score=span.score,
+                score=score,
                 section=mention.facts.section,
                 assertion=mention.facts.assertion,
                 attributes=mention.facts.attributes,
@@ -176,5 +186,6 @@ class Doc:
                 candidates=mention.facts.candidates,
             )
             for mention in self._original_mentions
-            if (span := mention.facts.source_span) and span.score >= self.options.min_score
+            if (span := mention.facts.source_span)
+            and (score := round(span.score, _SCORE_DIGITS) if self.model else span.score) >= least
         ]

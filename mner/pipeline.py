@@ -13,6 +13,7 @@ from mner.clinical.overlaps import separate_mentions
 from mner.clinical.roles import correct_kinds
 from mner.clinical.sections import assign_sections
 from mner.clinical.sentences import split_sentences
+from mner.clinical.splitting import split_mentions
 from mner.clinical.tagging import tag_mentions
 from mner.clinical.trimming import trim_mentions
 from mner.clinical.vocabulary import Vocabulary
@@ -31,6 +32,7 @@ def build_pipeline(
     return [
         partial(tag_mentions, taggers=taggers, vocabulary=vocabulary),
         for_each_doc(partial(split_field, terms=terms, vocabulary=vocabulary)),
+        for_each_doc(split_mentions),
         for_each_doc(partial(add_listed_names, words=words)),
         for_each_doc(partial(separate_mentions, vocabulary=vocabulary)),
         for_each_doc(partial(find_headings, vocabulary=vocabulary)),

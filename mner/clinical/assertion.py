@@ -11,7 +11,7 @@ from mner.clinical.context import MAX_GAP, Context
 from mner.clinical.courses import find_end, is_ongoing
 from mner.clinical.rules import FINDINGS, TESTS, Meaning, Rule, Verdict
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
-from mner.clinical.word_patterns import en, zh
+from mner.clinical.word_patterns import en, words_of, zh
 from mner.doc import CLAUSES, CUES, LIST_MARKS, SECTIONS, SENTENCES, Doc, Facts, Mention
 from mner.records import Assertion, Certainty, Cue, Experiencer, Kind, Temporality
 from mner.spans import Span
@@ -31,8 +31,15 @@ _HEADING_VERDICTS: dict[str, tuple[Verdict, Container[Kind]]] = {
     "plan": (Certainty.HYPOTHETICAL, TESTS),
     DIFFERENTIAL: (Certainty.POSSIBLE, (Kind.DISEASE, Kind.UNKNOWN)),
 }
+_TELLING = {*_HEADING_VERDICTS, "medications", "present_illness"}
+_ORDERS = frozenset(words_of("stop_orders"))
+# In a plan, "his weight" and "the endoscopy" are not being ordered.
+_DEFINITE = re.compile(r"\b(?:his|her|the|their|your|last|recent) (?:[a-z]+ ){0,2}$")
+# 3年前 dates the start of the present illness, which goes on.
+_YEARS_AGO = re.compile(r"年.?前|years? (?:ago|earlier)")
+_USES = (Kind.DRUG, Kind.HABIT)
 _RESULT = re.compile(
-    rf"[:(]|.{{0,2}}{zh('result_words')}|(?: [a-z]+){{0,2}} {en('result_words')}\b"
+    rf"[:(]|.{{0,2}}{zh('result_words')}|(?: [a-z]+){{0,4}} {en('result_words')}\b"
 )
 # Where scopes overlap, as in "if no fever" or "no sign suggesting pneumonia", the higher wins.
 _RANKS: dict[Verdict, int] = {Certainty.POSSIBLE: 1, Certainty.ABSENT: 2, Certainty.HYPOTHETICAL: 3}
@@ -61,22 +68,24 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
     claims = _CueReader(doc, vocabulary).apply_cues()
     built: dict[tuple[_Claim, ...], Assertion] = {(): _PLAIN}  # the items of a list share one
     for mention, heading in _pair_with_headings(doc):
-        own = claims[mention.facts]
+        own = claims.get(mention.facts) or {}
         if doc.text[mention.start : mention.end] in vocabulary.denied_names:
             own[Certainty] = _Claim(Certainty.ABSENT, (mention,))
+        elif cue := mention.facts.ruled_out_by:
+            own[Certainty] = _Claim(Certainty.ABSENT, (cue,))
         if heading and (verdict := _verdict_of_heading(doc.text, heading, mention)):
             own.setdefault(type(verdict), _Claim(verdict, (heading,)))
-        if mention.kind is Kind.DRUG or mention.kind is Kind.HABIT:
+        if mention.kind in _USES:
             _correct_use(doc.text, mention, heading, own)
         elif own:
-            _drop_outdated(doc.text, mention, own)
+            _drop_outdated(doc.text, mention, heading, own)
         key = tuple(own.values())
         mention.facts.assertion = built.get(key) or built.setdefault(key, _assertion(doc, key))
 
 
 def _pair_with_headings(doc: Doc) -> Iterator[tuple[Mention, Span | None]]:
-    """Yields each mention, nested ones too, with the heading of its section."""
-    headings = [None, *doc.layers[SECTIONS]]
+    """Yields each mention, nested ones too, with the heading of its section if that says anything."""
+    headings = [None, *(each if each.label in _TELLING else None for each in doc.layers[SECTIONS])]
     starts = [heading.start for heading in doc.layers[SECTIONS]]
     for mention in doc.all_mentions():
         yield mention, headings[bisect_right(starts, mention.start)]
@@ -86,8 +95,10 @@ def _verdict_of_heading(text: str, heading: Span, mention: Mention) -> Verdict |
     verdict, kinds = _HEADING_VERDICTS.get(heading.label, (None, ()))
     if mention.kind not in kinds:
         return None
-    is_done = verdict is Certainty.HYPOTHETICAL and _has_result(text, mention)
-    return None if is_done else verdict
+    if verdict is Certainty.HYPOTHETICAL:
+        is_known = _DEFINITE.search(text, max(mention.start - 24, 0), mention.start)
+        return None if is_known or _has_result(text, mention) else verdict
+    return verdict
 
 
 def _has_result(text: str, test: Mention) -> bool:
@@ -99,22 +110,31 @@ def _correct_use(
     text: str, mention: Mention, heading: Span | None, claims: dict[type, _Claim]
 ) -> None:
     """Makes a drug or a habit past if it has ended, and current if it goes on."""
-    if cue := mention.facts.ruled_out_by:
-        claims[Certainty] = _Claim(Certainty.ABSENT, (cue,))
     past = claims.get(Temporality)
     is_ordered = heading is not None and heading.label in ("plan", "medications")
     if end := find_end(text, mention, is_ordered):
         claims[Temporality] = _Claim(Temporality.PAST, (end,))
-    elif past and past.table != "stopped" and is_ongoing(text, mention):
+    elif past and past.table == "stopped":
+        # An action that was not linked is denied, put off, or another drug's.
+        if text[past.cues[0].start : past.cues[0].end] in _ORDERS:
+            del claims[Temporality]
+    elif past and is_ongoing(text, mention):
         del claims[Temporality]
 
 
-def _drop_outdated(text: str, mention: Mention, claims: dict[type, _Claim]) -> None:
-    """Drops "past" from an allergy, which lasts, and "planned" from a test that has a result."""
+def _drop_outdated(
+    text: str, mention: Mention, heading: Span | None, claims: dict[type, _Claim]
+) -> None:
+    """Drops "past" from what lasts, such as an allergy, and "planned" from a test with a result."""
     if mention.kind is Kind.ALLERGEN:
         claims.pop(Temporality, None)
-    elif mention.kind in TESTS and (claim := claims.get(Certainty)):
-        if claim.table == "planned" and _has_result(text, mention):
+    elif mention.kind in FINDINGS and Temporality in claims and heading:
+        cue = claims[Temporality].cues[0]
+        if heading.label == "present_illness" and _YEARS_AGO.fullmatch(text, cue.start, cue.end):
+            del claims[Temporality]
+    elif mention.kind in TESTS and Certainty in claims:
+        is_planned = claims[Certainty].table == "planned"
+        if is_planned and _has_result(text, mention):
             del claims[Certainty]
 
 

@@ -26,11 +26,12 @@ _GIVEN_UP = re.compile(either("former_habits"))
 def find_end(text: str, mention: Mention, is_ordered: bool) -> Span | None:
     """Returns the words which show that a drug was stopped or a habit given up, if any do.
 
-    In orders, a stop that comes after some days, as in 5天后停药, is still to come.
+    In orders, 5天后停药 and 戒烟 are still to come.
     """
     if actions := [link for link in mention.facts.links if link.kind in ("action", REPLACED)]:
         start, end, kind = actions[-1]
         is_to_come = is_ordered and start > mention.end and text[start - 1] == "后"
+        is_to_come |= is_ordered and mention.kind is Kind.HABIT and text[start] == "戒"
         if (kind == REPLACED or ACTIONS[text[start:end]] is Action.STOP) and not is_to_come:
             return Span(start, end)
     if mention.kind is Kind.HABIT:
@@ -55,7 +56,9 @@ def is_ongoing(text: str, mention: Mention) -> bool:
         return True
     if _ONCE.search(text, floor, mention.start):
         return False
-    if mention.kind is Kind.HABIT or _STILL_BEFORE.search(text, floor, mention.start):
+    if mention.kind is Kind.HABIT:
+        return not text.endswith(("既往", "既往有"), 0, mention.start)
+    if _STILL_BEFORE.search(text, floor, mention.start):
         return True
     kinds = {link.kind for link in mention.facts.links}
     if "duration" in kinds:

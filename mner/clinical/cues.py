@@ -21,7 +21,9 @@ _BABIES = frozenset(words_of("babies"))
 _MOTHER_AS_PATIENT = re.compile(either("mothers_as_patients"))
 _BABY_AS_PATIENT = re.compile(either("babies_as_patients"))
 _EXCLUSIONS = ("排除", "除外")
-_LONGEST_ORDER = 30
+_AMBIGUOUS = frozenset({*_EXCLUSIONS, "予", "给予", "予以"})
+_LONGEST_OPENING = 30
+_CONDITION = re.compile(rf"(?:^|[,。;:\n .]){zh('conditions')}[^,。;\n]*,?[即可应需]?$")
 _ORDERS_TEST = re.compile(rf"{zh('ordering_verbs')}(?:(?!{zh('result_words')})[^,。;\n])*,?$")
 _WAS_EXCLUDED = re.compile(r"了|[^,。;\n]{1,12}后(?!再)")
 
@@ -37,8 +39,7 @@ def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
     minus_signs = _find_minus_signs(context)
     hidden = _mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
     cues = vocabulary.cues.find(doc.text, hidden)
-    if "除" in doc.text:
-        cues = [_read_exclusion(doc.text, cue) if cue.label in _EXCLUSIONS else cue for cue in cues]
+    cues = [_reread(doc.text, cue) if cue.label in _AMBIGUOUS else cue for cue in cues]
     if any(cue.label in _BABIES for cue in cues) and not _is_mothers_note(doc.text):
         cues = [cue for cue in cues if cue.label not in _BABIES]
     doc.layers[CUES] = sorted([*cues, *minus_signs]) if minus_signs else cues
@@ -50,12 +51,17 @@ def _is_mothers_note(text: str) -> bool:
     return _MOTHER_AS_PATIENT.search(text) is not None and not _BABY_AS_PATIENT.search(text)
 
 
-def _read_exclusion(text: str, cue: Span) -> Span:
-    """Reads 排除 as 以排除 where it is the aim of a test, as in 行活检排除X, and not its result."""
-    is_aim = _ORDERS_TEST.search(text, max(cue.start - _LONGEST_ORDER, 0), cue.start)
-    if is_aim and not _WAS_EXCLUDED.match(text, cue.end):
-        return Span(cue.start, cue.end, "以排除")
-    return cue
+def _reread(text: str, cue: Span) -> Span:
+    """Gives a cue the sense of a plainer one, where the words before it call for that.
+
+    In 行活检排除X, 排除 is the test's aim (以排除), and in 如发热予X, 予 is conditional (则予).
+    """
+    floor = max(cue.start - _LONGEST_OPENING, 0)
+    if cue.label not in _EXCLUSIONS:
+        is_conditional = _CONDITION.search(text, floor, cue.start)
+        return Span(cue.start, cue.end, "则予") if is_conditional else cue
+    is_aim = _ORDERS_TEST.search(text, floor, cue.start) and not _WAS_EXCLUDED.match(text, cue.end)
+    return Span(cue.start, cue.end, "以排除") if is_aim else cue
 
 
 def _mask_of(spans: Sequence[Span], text: str) -> bytearray:

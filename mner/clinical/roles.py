@@ -1,4 +1,4 @@
-"""The stage that finds the drugs that are not given: allergens, and drugs that are only tested."""
+"""The stage that corrects kinds by context: an allergen or a tested drug is not a drug given."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from mner.clinical.attributes.links import LONGEST_LIST, Links
 from mner.clinical.attributes.orders import ORDER_PART
+from mner.clinical.context import Context
 from mner.clinical.word_patterns import either, en, zh
 from mner.doc import SECTIONS, Doc
 from mner.records import Kind
@@ -13,6 +14,9 @@ from mner.spans import Span
 
 # In characters, how far before a sensitivity its culture may stand.
 _REACH = 240
+
+# The kind that a drug really has here, and the words that show it.
+_Role = tuple[Kind, Span]
 
 _AFTER_DRUG = re.compile(
     rf"(?:[\" ):-]|{zh('before_role')}){{0,6}}(?:(?P<test>{either('skin_tests')})"
@@ -25,53 +29,75 @@ _BEFORE_DRUG = re.compile(
 )
 # A quick test of whether a text has any of those words.
 _ANY_ROLE = re.compile("敏|皮试|耐药|中介|allerg|anaphyla|sensitiv|suscept|resistan|skin[ -]")
+_TOLERATES = re.compile(rf"(?<!不)(?<!not )({either('tolerating')}) ?$")
 _CULTURE = re.compile(either("cultures"))
 _LISTED = re.compile(
     rf"(?: ?\([^()]{{1,40}}\))?[\" ]*(?:[、,/]|{either('conjunctions')}|, and)[\" ]*"
 )
 _TAKING = re.compile(rf"{zh('taking_verbs')}|\b{en('taking_verbs')}\b|(?:。|\. )(?!$)")
-_LINE_START = re.compile(r"\n(?:[-*•·]|\d\d?[.)、])? ?$")
+_LIST_MARK = re.compile(r"^\n(?:[-*•·]|\d\d?[.)、])? ?")
+_ALLERGY = re.compile("敏|allerg|nk[dfm]?a|intoleran|reaction")
+_NORMAL = re.compile(rf"{zh('normal_words')}|(?: is| are|:)? {en('normal_words')}(?=[.,;\n])")
 
 
 def correct_kinds(doc: Doc) -> None:
-    """Relabels each drug that the words around it make an allergen or a test.
+    """Relabels each mention that the words around it show to be of another kind.
 
-    A caller's own span, or one from a model that has no such label, stays a drug and is absent.
+    A caller's own span, or one from a model that lacks the label, keeps its label. If it is a drug,
+    it is then absent.
     """
-    has_allergies = any(section.label == "allergies" for section in doc.layers[SECTIONS])
-    if not has_allergies and not _ANY_ROLE.search(doc.text):
-        return
-    links = Links(doc.text, doc.mentions)
-    for index, (kind, cue) in dict(_find_roles(doc, links)).items():
+    context = Context(doc.text, doc.mentions)
+    roles = dict(_find_normal_signs(context))
+    has_lists = any(each.label in ("allergies", "medications") for each in doc.layers[SECTIONS])
+    if has_lists or _ANY_ROLE.search(doc.text):
+        roles.update(_find_roles(doc, Links(doc.text, doc.mentions)))
+    for index, (kind, cue) in roles.items():
         mention = doc.mentions[index]
         label = next((label for label, its in doc.kinds.items() if its is kind), None)
         if doc.model and label and (span := mention.facts.source_span):
             mention.facts.source_span = replace(span, label=label)
             doc.mentions[index] = replace(mention, label=label, kind=kind)
-        else:
+        elif mention.kind is Kind.DRUG:
             mention.facts.ruled_out_by = cue
 
 
-def _find_roles(doc: Doc, links: Links) -> Iterator[tuple[int, tuple[Kind, Span]]]:
-    """Yields each drug that has another role, with that role's kind and the words that show it."""
+def _find_normal_signs(context: Context) -> Iterator[tuple[int, _Role]]:
+    """Yields each symptom that is said to be normal, and so was only examined: 肠鸣音正常."""
+    for normal in _NORMAL.finditer(context.text):
+        index = context.first_from(normal.start()) - 1
+        if context.is_end_of_mention(normal.start()) and context.kinds[index] is Kind.SYMPTOM:
+            yield index, (Kind.TEST, Span(*normal.span()))
+
+
+def _find_roles(doc: Doc, links: Links) -> Iterator[tuple[int, _Role]]:
+    """Yields each drug or allergen that has another role. One that is tolerated is ruled out."""
     text = doc.text
-    for index, kind in enumerate(links.kinds):
-        if kind is not Kind.DRUG and kind is not Kind.ALLERGEN:
-            continue
-        start, end = links.starts[index], links.ends[index]
-        if found := _AFTER_DRUG.match(text, end):
-            members = links.list_ending_at(index)
+    for index in links.indexes_of(Kind.DRUG, Kind.ALLERGEN):
+        start, is_drug = links.starts[index], links.kinds[index] is Kind.DRUG
+        heading = doc.last_before(SECTIONS, start) or Span(0, 0)
+        if not is_drug and (found := _TOLERATES.search(text, max(start - 12, 0), start)):
+            for each in _list_from(links, index):
+                links.mentions[each].facts.ruled_out_by = Span(*found.span(1))
+        elif found := _AFTER_DRUG.match(text, links.ends[index]):
+            yield from _read_cue(links, found, links.list_ending_at(index))
         elif found := _BEFORE_DRUG.search(text, max(start - 32, 0), start):
-            members = list(_list_from(links, index))
-        else:
-            if kind is Kind.DRUG and (heading := _allergy_heading(doc, links, index)):
-                yield index, (Kind.ALLERGEN, heading)
-            continue
-        if found.lastgroup == "sensitivity" and not _follows_culture(links, index):
-            continue
-        role = Kind.ALLERGEN if found.lastgroup == "allergen" else Kind.TEST
-        cue = Span(*found.span(found.lastgroup or 0))
-        yield from ((each, (role, cue)) for each in members if links.kinds[each] is Kind.DRUG)
+            yield from _read_cue(links, found, list(_list_from(links, index)))
+        elif is_drug and heading.label == "allergies" and _is_listed_under(links, heading, index):
+            yield index, (Kind.ALLERGEN, heading)
+        elif (
+            not is_drug
+            and heading.label == "medications"
+            and _is_plain_entry(links, heading, index)
+        ):
+            yield index, (Kind.DRUG, heading)
+
+
+def _read_cue(links: Links, cue: re.Match[str], members: list[int]) -> Iterator[tuple[int, _Role]]:
+    """Yields the drugs of a list with the role that a cue gives them."""
+    if cue.lastgroup != "sensitivity" or _follows_culture(links, members[0]):
+        kind = Kind.ALLERGEN if cue.lastgroup == "allergen" else Kind.TEST
+        role = kind, Span(*cue.span(cue.lastgroup or 0))
+        yield from ((each, role) for each in members if links.kinds[each] is Kind.DRUG)
 
 
 def _list_from(links: Links, first: int) -> Iterator[int]:
@@ -88,22 +114,24 @@ def _list_from(links: Links, first: int) -> Iterator[int]:
             end = links.ends[index]
 
 
-def _allergy_heading(doc: Doc, links: Links, index: int) -> Span | None:
-    """Returns the heading of allergies, if a drug is in its first sentence or starts a line."""
-    text, start = doc.text, links.starts[index]
-    heading = doc.last_before(SECTIONS, start)
-    if not heading or heading.label != "allergies" or _has_order(links, index):
-        return None
+def _is_listed_under(links: Links, heading: Span, index: int) -> bool:
+    """Whether a drug is in a heading's first sentence, or in the list of lines under it."""
+    text, start = links.text, links.starts[index]
     floor = max(heading.end, start - _REACH)
     line = text[max(floor, text.rfind("\n", floor, start)) : start]
-    if line.startswith("\n"):
-        is_list = text[heading.end : heading.end + 4].lstrip(" :*】")[:1] == "\n"
-        return (
-            heading
-            if is_list and not _TAKING.search(_LINE_START.sub("", line[:5]) + line[5:])
-            else None
-        )
-    return None if _TAKING.search(line) else heading
+    is_list = text[heading.end : heading.end + 4].lstrip(" :*】")[:1] == "\n"
+    if _has_order(links, index) or (line.startswith("\n") and not is_list):
+        return False
+    return not _TAKING.search(_LIST_MARK.sub("", line))
+
+
+def _is_plain_entry(links: Links, heading: Span, index: int) -> bool:
+    """Whether a name is on a heading's own line, with no word of an allergy or a reaction."""
+    text, start, end = links.text, links.starts[index], links.ends[index]
+    if start - heading.end > _REACH or "\n" in text[heading.end : start]:
+        return False
+    line = text[heading.end : end + _REACH].partition("\n")[0]
+    return text[end : end + 2].strip()[:1] in ",、.。" and not _ALLERGY.search(line)
 
 
 def _has_order(links: Links, index: int) -> bool:

@@ -34,7 +34,8 @@ _SENTENCE_LABEL = re.compile(
 _VITALS = re.compile(rf"(?:[\n。]|\. ) ?({either('first_vital_signs')})[ :]{{0,2}}\d")
 _CLAUSE = re.compile(rf"{HAN}{{17}}|.{{4}}{zh('quoting_verbs')}$")
 _SUBHEADING = re.compile(either("subheadings"))
-_NUMBERING = re.compile(r"[ _]?\(?\d+\)?$")
+_NUMBERING = re.compile(r"[ _]?\(?\d[\d/-]*\)?$")
+_REPORTS = ("examination", "review_of_systems", "results", "procedure")
 _HISTORY_ENTRIES = FINDINGS | {Kind.DRUG, Kind.PROCEDURE, Kind.HABIT, Kind.ALLERGEN}
 
 
@@ -117,10 +118,12 @@ class _Outline:
             self._context.starts[first : first + 1] and self._context.starts[first] < label.end
         )
         kind = self._context.kinds[first] if is_name else None
-        if section.label not in HISTORIES:
-            return kind is not None or _SUBHEADING.fullmatch(words) is not None
         # In a spreadsheet, the column after 家族史：无 may well be 高血压.
         is_list = self._text[section.end : section.end + 4].lstrip(" :*】")[:1] == "\n"
+        if section.label not in HISTORIES:
+            is_open = is_list or section.label in _REPORTS
+            is_named = kind in FINDINGS or kind is Kind.DRUG or (is_open and kind is not None)
+            return is_named or _SUBHEADING.fullmatch(words) is not None
         is_entry = kind in _HISTORY_ENTRIES or (kind is None and _SUBHEADING.fullmatch(words))
         is_in_line = self._text[label.start - 1] != "\n"
         return bool(is_entry) and (is_list or is_in_line) and kind not in TESTS

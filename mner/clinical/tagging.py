@@ -5,11 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from mner.clinical.vocabulary import Vocabulary
 from mner.doc import Doc
-from mner.spans import Span
 from mner.tagger import MENTIONS, Tagger
-
-# More would only show float32 rounding, which varies with the CPU and the batch.
-_SCORE_DIGITS = 4
 
 
 def tag_mentions(
@@ -29,10 +25,6 @@ def tag_mentions(
         for doc, heads in zip(batch, tagger.tag([doc.source for doc in batch]), strict=True):
             for head, spans in heads.items():
                 if head == MENTIONS:
-                    doc.set_mentions([_round_score(span) for span in spans], kinds)
+                    doc.set_mentions(spans, kinds)
                 else:
-                    doc.layers[head] = [doc.from_source(span) for span in spans]
-
-
-def _round_score(span: Span) -> Span:
-    return Span(span.start, span.end, span.label, round(span.score, _SCORE_DIGITS))
+                    doc.layers[head] = doc.from_source(spans)

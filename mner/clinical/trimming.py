@@ -26,13 +26,16 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> N
     names: list[Mention] = []
     nameless: list[Mention] = []
     heading_ends = [heading.end for heading in doc.layers[HEADINGS]]
+    in_headings = {at for each in doc.layers[HEADINGS] for at in range(each.start, each.end)}
     for mention in doc.mentions:
         start, end = mention.start, mention.end
-        if doc.text[start:end] not in vocabulary.names:
+        name = doc.text[start:end]
+        is_plain = start not in in_headings and not vocabulary.may_hold_cue(name)
+        if not is_plain and name not in vocabulary.names:
             start, end = _cut_headings(doc, heading_ends, start, end)
             if doc.text[start:end] not in listed:
                 start, end = _cut_cues(doc.text, start, end, mention.kind, vocabulary)
-        if (start, end) == (mention.start, mention.end):
+        if start == mention.start and end == mention.end:
             names.append(mention)
         elif start < end:
             names.append(replace(mention, start=start, end=end))

@@ -80,6 +80,7 @@ class Vocabulary:
             phrase: key for phrase, key in listed.items() if key not in ("may_be", "denied")
         }
         self.cutting_cues = PhraseMatcher(self.cuts)
+        self.may_hold_cue = functools.lru_cache(maxsize=16384)(self._may_hold_cue)
 
         labels = _table([*ours, *own], "labels")
         self._kinds = {_label_words(phrase): Kind(key) for phrase, key in labels.items()}
@@ -95,6 +96,10 @@ class Vocabulary:
         """Returns a model's kinds, except where the hospital's `[labels]` name another."""
         overridden = [each for each in kinds if self._find_kind_word(each) in self._own_kind_words]
         return {**kinds, **{label: self.kind_of(label) for label in overridden}}
+
+    def _may_hold_cue(self, name: str) -> bool:
+        """A quick test of whether a mention may have to be cut. Most names recur."""
+        return "\n" in name or name in self.cue_beginnings or bool(self.cutting_cues.find(name))
 
     def _longest_kind_word(self, label: str) -> str:
         spellings = label, re.sub("(?<=[a-z])(?=[A-Z])", " ", label)

@@ -38,9 +38,10 @@ def either(name: str, key: str | None = None) -> str:
     return any_of(words_of(name))
 
 
-def words_of(name: str) -> list[str]:
-    """Returns the words of the lists that both languages have under this name."""
-    return [word for language in LANGUAGES for word in _words(language, name)]
+def words_of(*names: str) -> list[str]:
+    """Returns the words of the lists that either language has under these names."""
+    lists = [(language, name) for name in names for language in LANGUAGES]
+    return [word for each, name in lists if name in _lists(each) for word in _words(each, name)]
 
 
 def meanings(name: str) -> dict[str, str]:

@@ -14,7 +14,7 @@ from mner.clinical.attributes.findings import link_findings
 from mner.clinical.attributes.habits import link_habit
 from mner.clinical.attributes.links import REACH, Links, are_alike
 from mner.clinical.attributes.orders import ORDER_PART, link_order
-from mner.clinical.attributes.quantities import parse_quantity, settle_unit
+from mner.clinical.attributes.quantities import parse_quantity, parse_result
 from mner.clinical.attributes.times import link_times
 from mner.clinical.attributes.values import MEASUREMENT_ALONE, link_value
 from mner.doc import Doc, Link, Mention
@@ -35,8 +35,10 @@ def link_attributes(doc: Doc) -> None:
     links = _link_all(doc.text, doc.mentions, doc.layers.get(ATTRIBUTES, ()))
     calendar = Calendar(doc)
     for index, outer in enumerate(doc.mentions):
-        found = links.by_mention.get(index, ())
-        _report(doc, outer, found, calendar)
+        if found := links.by_mention.get(index, ()):
+            _report(doc, outer, found, calendar)
+        elif not doc.options.skip_attributes:
+            outer.facts.attributes = ()
         for nested in outer.nested:
             own = _link_alone(doc.text, nested, outer, limit=links.next_start(index))
             inherited = found if are_alike(nested.kind, outer.kind) else ()
@@ -79,9 +81,8 @@ def _link_all(text: str, mentions: Sequence[Mention], hints: Sequence[Span] = ()
             link(links, index)
             if index in links.by_mention and text.startswith(")", links.ends[index]):
                 links.share_with_full_name(index)
-    for index, kind in enumerate(links.kinds):
-        if kind is Kind.DRUG or kind is Kind.HABIT:
-            link_actions(links, index)
+    for index in links.indexes_of(Kind.DRUG, Kind.HABIT):
+        link_actions(links, index)
     link_findings(links)
     link_times(links)
     return links
@@ -110,12 +111,14 @@ def _report(doc: Doc, mention: Mention, links: Sequence[Link], calendar: Calenda
 def _attribute(doc: Doc, mention: Mention, link: Link, calendar: Calendar) -> Attribute:
     start, end = doc.offsets.to_source(link.start, link.end)
     written = doc.source[start:end]
-    quantity = parse_quantity(link.kind, doc.text[link.start : link.end])
+    words = doc.text[link.start : link.end]
+    if link.kind in ("value", "range"):
+        quantity = parse_result(words, written, doc.text[mention.start : mention.end])
+    else:
+        quantity = parse_quantity(link.kind, words)
     unit = quantity.unit
     if link.kind in ("systolic", "diastolic"):
         unit = "kPa" if "kpa" in doc.text[link.end : link.end + 10] else "mm[Hg]"
-    elif unit and link.kind in ("value", "range"):
-        unit = settle_unit(quantity, written, test=doc.text[mention.start : mention.end])
     return Attribute(
         kind=link.kind,
         start=start,

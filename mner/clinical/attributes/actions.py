@@ -5,7 +5,7 @@ import re
 from mner.clinical.actions import ACTIONS, Action
 from mner.clinical.attributes.links import LONGEST_LIST, Links
 from mner.clinical.characters import HAN
-from mner.clinical.word_patterns import any_of, either, en, zh
+from mner.clinical.word_patterns import any_of, either, en, words_of, zh
 from mner.doc import Link
 from mner.records import Kind
 
@@ -43,9 +43,11 @@ _NEGATED = re.compile(
 _DEFERRED = re.compile(
     rf"(?:{zh('deferrals')}[^,。;]{{0,10}}|\b{en('deferrals')},? (?:[^.;,]{{0,30}},? )?)$"
 )
-_BARE_VERBS = ("stop", "discontinue", "hold", "withhold", "quit", "cease")
+_CONDITION_AFTER = re.compile(rf"(?:(?! and )[^.;,\n])*? {en('conditions')}\b")
+_ADVICE = re.compile(rf"{zh('advice')}[^。;\n]{{0,8}}$|\b{en('advice')}\b[^.;\n]*$")
+_ORDERS = frozenset(words_of("stop_orders"))
 _LISTED = re.compile(
-    rf"[\" ).]*(?:[、+/&]|plus|{zh('drug_conjunctions')}|与|,? and(?: (?:the|his|her))?|(?P<comma>,(?= )))[\" ]*"
+    rf"[\" ).]*(?:[、+/&]|plus|,? such as|,? or|{zh('drug_conjunctions')}|与|,? and(?: (?:the|his|her))?|(?P<comma>,(?= )))[\" ]*"
 )
 # In "stop X and Y was started", the second drug is not in the list.
 _OWN_PREDICATE = re.compile(rf"{zh('drug_predicates')}| {en('drug_predicates')}\b")
@@ -53,9 +55,12 @@ _OWN_PREDICATE = re.compile(rf"{zh('drug_predicates')}| {en('drug_predicates')}\
 
 def link_actions(links: Links, index: int) -> None:
     """Links the action before a drug or its list, and those after it."""
-    if before := _action_before(links, index) or _action_of_list(links, index):
+    before = _action_before(links, index) or _action_of_list(links, index)
+    if before and not (links.kinds[index] is Kind.HABIT and _is_advice(links.text, before)):
         _link_action_before(links, index, before)
     for action in _actions_after(links, index):
+        if links.kinds[index] is Kind.HABIT and _is_advice(links.text, action):
+            continue
         gap = links.text[links.ends[index] : action.start]
         is_shared = _FROM_DRUG.fullmatch(gap) or not (gap.isascii() or index in links.by_mention)
         is_singular = " was " in gap or " is " in gap
@@ -83,6 +88,10 @@ def _link_action_before(links: Links, index: int, action: Link) -> None:
             if _TO_SWITCH.fullmatch(text, position, action.start) and not is_kept:
                 links.add(old, action._replace(kind=REPLACED))
     links.add(index, action)
+
+
+def _is_advice(text: str, action: Link) -> bool:
+    return _ADVICE.search(text, max(action.start - 32, 0), action.start) is not None
 
 
 def _actions_of(links: Links, index: int) -> list[Link]:
@@ -200,10 +209,9 @@ def _is_about_drug(links: Links, index: int, action: re.Match[str]) -> bool:
 def _is_done(text: str, action: re.Match[str], floor: int) -> bool:
     """Whether an action is neither denied nor put off, as it is in "do not stop" and 拟停用."""
     start = action.start()
-    if _NEGATED.search(text, max(floor, start - 32), start):
+    if _NEGATED.search(text, max(floor, start - 32), start) or text.endswith(" as ", 0, start):
         return False
-    if ACTIONS[action[0]] is not Action.STOP or (
-        action[0].isascii() and action[0] not in _BARE_VERBS
-    ):
+    if ACTIONS[action[0]] is not Action.STOP or action[0] not in _ORDERS:
         return True
-    return not _DEFERRED.search(text, max(start - 48, 0), start)
+    is_conditional = _CONDITION_AFTER.match(text, action.end(), action.end() + _REACH_AFTER)
+    return not is_conditional and not _DEFERRED.search(text, max(start - 48, 0), start)

@@ -7,17 +7,24 @@ import re
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from mner.clinical.attributes.numbers import COUNT, HAN_NUMBER, NUMBER, parse_count, parse_number
+from mner.clinical.attributes.numbers import (
+    NUMBER_WORDS,
+    SMALL_COUNT,
+    HAN_NUMBER,
+    NUMBER,
+    parse_count,
+    parse_number,
+)
 from mner.clinical.attributes.patterns import FRACTION_OF_PERIOD, LONG_TIME
 from mner.clinical.attributes.units import TIMES
-from mner.clinical.word_patterns import any_of, either, en, meanings, zh
+from mner.clinical.word_patterns import any_of, either, en, meanings, words_of, zh
 
 _MONTHS = {name: int(number) for name, number in meanings("months").items()}
 _DAYS_AWAY = {word: int(days) for word, days in meanings("days_away").items()}
 _MONTHS_AWAY = {word: int(months) for word, months in meanings("months_away").items()}
 _YEARS_AWAY = {word: int(years) for word, years in meanings("years_away").items()}
 # A date with no year is settled if it can only be this close to the record's date, in days.
-_MOST_DAYS_BEFORE, _MOST_DAYS_AFTER = 180, 90
+_MOST_DAYS_BEFORE, _MOST_DAYS_AFTER = 180, 45
 
 _YEAR = r"(?:19|20)\d\d"
 _HAN_YEAR = "[一二][九〇零][〇零一二三四五六七八九]{2}"
@@ -38,18 +45,46 @@ _DATE = "|".join(
         rf"(?:(?<=\bin )|(?<=since )){_YEAR}\b(?![-/.]\d| ?(?:m[lg]|g|cc|units?|iu)\b)",
     ]
 )
-_LENGTH = rf"(?:{COUNT}|an?|{zh('vague_counts')}|{en('vague_counts')})[余多+]?[ -]?个?[半多]?{LONG_TIME}[余多半]?"
+_LENGTH = rf"(?:{SMALL_COUNT}|an?|{zh('vague_counts')}|{en('vague_counts')})[余多+]?[ -]?个?[半多]?{LONG_TIME}[余多半]?"
 # A time in words that a pattern can be sure of. The model finds many more.
 _POINT_IN_TIME = (
     rf"(?:{_DATE}){_HOUR}(?:[以之]?[前后](?![壁臂列叶循交降]))?"
     rf"|{zh('events')}[前后]?(?:第{_SMALL}[天日周]|(?<=[前后]){_LENGTH}|当[天日晚]|次日)"
     rf"|(?:约|{en('approximations')} )?(?:{_LENGTH}|{FRACTION_OF_PERIOD})"
-    rf"(?:[以之]?前|后| (?:ago|earlier|later|previously|(?:before|prior to|after) {en('events')})\b)"
+    rf"(?:[以之]?前|后| (?:ago|earlier|later|previously|postoperatively"
+    rf"|(?:before|prior to|after) (?:{en('articles')} )?{en('events')}|(?:before|prior|after)(?=[,.]| and ))\b)"
+    rf"|(?<=\bafter ){_LENGTH}\b(?! of )|(?:\d\d? ?(?:st|nd|rd|th)|{en('ordinals')}) (?:post-?operative |hospital )?(?:day|week)\b"
     rf"|(?:{any_of(_DAYS_AWAY)}|{any_of(_MONTHS_AWAY)}|{either('other_times')})"
     rf"(?:(?<![a-z])|(?![a-z])){_HOUR}"
-    rf"|{en('day_counters')} ?#?\d{{1,3}}\b|{_SMALL}岁时"
+    rf"|(?:{en('day_counters')}|(?<=\b[oa][nt] )day) ?#?{SMALL_COUNT}\b|{_SMALL}岁时"
 )
-TIME_PATTERN = re.compile(rf"(?<![a-z\d])(?<!\d[./:-])(?:{_POINT_IN_TIME})")
+# Most of a text can start no time. One look at the first word saves trying each form in turn.
+_FIRST_WORDS = {
+    phrase.split()[0] if phrase.isascii() else phrase[0]
+    for phrase in (
+        *(
+            *NUMBER_WORDS,
+            *_MONTHS,
+            *_DAYS_AWAY,
+            *_MONTHS_AWAY,
+            *_YEARS_AWAY,
+            "a",
+            "an",
+            "day",
+            "同",
+            "次",
+        ),
+        *words_of(
+            "vague_counts", "approximations", "other_times", "events", "day_counters", "ordinals"
+        ),
+    )
+}
+_FIRST_HAN = "".join(sorted(word for word in _FIRST_WORDS if not word.isascii()))
+_FIRST_LATIN = any_of(sorted(word for word in _FIRST_WORDS if word.isascii()))
+TIME_PATTERN = re.compile(
+    rf"(?=[\da-z一二两三四五六七八九十{_FIRST_HAN}])(?<![a-z\d])(?=[^a-z]|{_FIRST_LATIN}(?![a-z]))"
+    rf"(?<!\d[./:-])(?:{_POINT_IN_TIME})"
+)
 
 _YEAR_FIRST = re.compile(
     rf"(?:(?P<year>{_YEAR}|{_HAN_YEAR}) ?(?:[-/.年]|$)|(?P<years>{any_of(_YEARS_AWAY)}))?"

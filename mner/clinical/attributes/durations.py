@@ -58,13 +58,13 @@ def link_duration(links: Links, index: int) -> None:
 
 def _duration_after(links: Links, index: int) -> Link | None:
     text, end = links.text, links.ends[index]
+    next_start = links.next_start(index)
+    if next_start - end < 2 or text[end] in "。;\n":
+        return None
     if links.claimed > end and links.kinds[index] is not Kind.PROCEDURE:
         return None  # it is in a drug's order: "for pain for 5 days"
     if links.kinds[index] is Kind.PROCEDURE and "后" in text[end - 1 : end + 1]:
         return None  # 术后1年 says when
-    next_start = links.next_start(index)
-    if next_start - end < 2:
-        return None
     found = _DURATION_AFTER.match(text, end, min(next_start + _LONGEST_DURATION, end + REACH))
     if found and found.start("duration") < next_start:
         is_heading = _HEADING_WORD.match(text, found.end())

@@ -14,6 +14,7 @@ from mner.records import Kind
 # In characters, how far a size or a stage may stand after its finding.
 _REACH = 60
 _LONGEST_REPORT = 160
+_LONGEST_FORM = 28
 
 # From a site to its finding (右肺上叶见结节), from there to the next, and from a finding to its site.
 _SITE_TO_FINDING = re.compile(
@@ -37,6 +38,7 @@ _SIDE = re.compile(
 _SIDE_BEFORE = re.compile(rf"(?:[左右双]侧|\b{en('sides_of_body')}(?:-sided)? )$")
 
 _SIZE = re.compile(rf"(?<![\d.a-z/])(?:{SIZE})")
+_SIZE_SIGN = re.compile(either("length_units"))
 _SIZE_NOUN = re.compile(
     rf"{either('size_nouns')}(?:[ :为约达]|of|is|was|about|up to|approximately)*$|^ ?\(?约?$"
 )
@@ -46,36 +48,43 @@ _TO_FINDING = re.compile(
     r"(?:大小)?[的之]?[^ -~。、\n]{0,5}|(?: (?!(?:and|with|in|on|of|at)\b)[a-z-]+){0,3} "
 )
 _STAGE = re.compile(rf"(?<![a-z\d])(?:{STAGE})")
+_STAGE_SIGN = re.compile(r"期|stage |t(?:[0-4x]|(?<=[cp ]t)(?:is|a))")
 _TNM = re.compile(r"[ycpr]{0,2}t[\dxia]")
 _TUMOUR = re.compile(either("tumours"))
-_SPREAD = re.compile("转移|继发|癌栓|累及|metasta")
+_SPREAD = re.compile(either("spread"))
 _TO_STAGE = re.compile(rf"(?:[ ,:(-]|{either('stage_nouns')})*")
 _FULL_STOP = re.compile(FULL_STOP)
 
 
 def link_findings(links: Links) -> None:
     """Links each site, size and stage to its finding, and then gives each finding its side."""
-    for index, kind in enumerate(links.kinds):
-        if kind is Kind.ANATOMY:
-            _link_site(links, index)
-    for size, is_hinted in _find(links, _SIZE, "size"):
+    for index in links.indexes_of(Kind.ANATOMY):
+        _link_site(links, index)
+    for size, is_hinted in links.find(_scan(links.text, _SIZE, _SIZE_SIGN), "size"):
         _link_size(links, size, is_hinted)
-    for stage, is_hinted in _find(links, _STAGE, "stage"):
+    for stage, is_hinted in links.find(_scan(links.text, _STAGE, _STAGE_SIGN), "stage"):
         _link_stage(links, stage, is_hinted)
-    for index, kind in enumerate(links.kinds):
-        if kind in FINDINGS:
-            _link_side(links, index)
+    for index in links.indexes_of(*FINDINGS):
+        _link_side(links, index)
+
+
+def _scan(text: str, pattern: re.Pattern[str], sign: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    """Yields a pattern's matches. It looks only around a sign that each has, which is faster."""
+    position = 0
+    for each in sign.finditer(text):
+        start = max(each.start() - _LONGEST_FORM, position)
+        if each.start() >= position and (
+            found := pattern.search(text, start, each.end() + _LONGEST_FORM)
+        ):
+            position = found.end()
+            yield found
 
 
 def _link_site(links: Links, index: int) -> None:
     """Links a body part to the findings after it in its clause, or else to the one before it."""
     text, kinds = links.text, links.kinds
-    if (
-        index + 1 < len(kinds)
-        and kinds[index + 1] is Kind.ANATOMY
-        and not links.gap_before(index + 1)
-    ):
-        return
+    if links.kind_at(links.ends[index]) is Kind.ANATOMY:
+        return  # 右肺 and 上叶 are one site, which is linked from its last part
     first = index
     while first and kinds[first - 1] is Kind.ANATOMY and not links.gap_before(first):
         first -= 1
@@ -125,20 +134,6 @@ def _findings_after(links: Links, index: int) -> Iterator[int]:
         pattern = _NEXT_FINDING
 
 
-def _find(links: Links, pattern: re.Pattern[str], kind: str) -> list[tuple[Link, bool]]:
-    """Returns the pattern's matches and the model's other spans, each with whether it found it."""
-    hints = {hint for hint in links.hints if hint.kind == kind}
-    found = []
-    for match in pattern.finditer(links.text):
-        hint = links.hint_over(*match.span())
-        if hint in hints:
-            hints.remove(hint)
-        elif hint and hint.kind == "value":
-            continue
-        found.append((Link(*match.span(), kind), hint is not None and hint.kind == kind))
-    return sorted(found + [(hint.to_link(), True) for hint in hints])
-
-
 def _link_size(links: Links, size: Link, is_hinted: bool) -> None:
     text = links.text
     if links.is_in_mention(size.start, size.end) or _DISTANCE_AFTER.match(text, size.end):
@@ -152,7 +147,7 @@ def _link_size(links: Links, size: Link, is_hinted: bool) -> None:
     if later is not None and links.kinds[later] in FINDINGS:
         ahead = text[size.end : links.starts[later]]
         is_spaced = ahead == " " and not text[links.starts[later]].isascii()
-        is_earlier = has_noun and links.kinds[earlier or 0] in FINDINGS and len(gap) < 8
+        is_earlier = has_noun and links.kinds[earlier or 0] in FINDINGS and len(gap) < 8 and ahead
         if _TO_FINDING.fullmatch(ahead) and not (is_spaced or is_earlier):
             links.add(later, size)
             return
@@ -205,31 +200,28 @@ def _last_tumour(links: Links, offset: int) -> int | None:
     for index in reversed(range(links.first_from(floor), links.first_from(offset))):
         name = links.text[links.starts[index] : links.ends[index]]
         is_denied = links.text.endswith(("无", "未见", "no "), 0, links.starts[index])
-        if links.kinds[index] is Kind.DISEASE and _TUMOUR.search(name) and not is_denied:
-            if not _SPREAD.search(name):
-                return index
+        is_primary = _TUMOUR.search(name) and not _SPREAD.search(name)
+        if links.kinds[index] is Kind.DISEASE and is_primary and not is_denied:
+            return index
     return None
 
 
 def _link_side(links: Links, index: int) -> None:
     """Links the one side that a finding's name has, or else its sites or the word before it."""
     text, start = links.text, links.starts[index]
-    sides = [(start + a, start + b) for a, b in _sides_in(text[start : links.ends[index]])]
-    if not sides and index in links.by_mention:
-        sites = [link for link in links.by_mention[index] if link.kind == "site"]
-        sides = [
-            (site.start + a, site.start + b)
-            for site in sites
-            for a, b in _sides_in(text[site.start : site.end])
-        ]
-    if (
-        not sides
-        and text[start - 1 : start] in "侧 "
-        and (word := _SIDE_BEFORE.search(text, max(start - 18, 0), start))
-    ):
-        sides = [(word.start(), word.start() + len(word[0].rstrip()))]
-    if sides and len({text[first] for first, _ in sides}) == 1:
-        links.add(index, Link(*sides[0], "side"))
+    places = [(start, links.ends[index])]
+    if not _sides_in(text[start : links.ends[index]]):
+        places = [link[:2] for link in links.by_mention.get(index, ()) if link.kind == "site"]
+        is_word = not places and text[start - 1 : start] in "侧 "
+        if is_word and (word := _SIDE_BEFORE.search(text, max(start - 18, 0), start)):
+            places = [word.span()]
+    sides = [
+        Link(first + side[0], first + side[1], "side")
+        for first, last in places
+        for side in _sides_in(text[first:last])
+    ]
+    if sides and len({text[side.start] for side in sides}) == 1:
+        links.add(index, sides[0])
 
 
 @functools.lru_cache(maxsize=8192)

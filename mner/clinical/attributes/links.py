@@ -19,6 +19,8 @@ LONGEST_LIST = 12
 _LEAST_SCORE = 0.3
 
 _FULL_STOP = re.compile(FULL_STOP)
+# The model takes 半年后 and "6/day" for durations.
+_NO_DURATION = re.compile(r"[前后]$|/\D")
 _LISTED = re.compile(
     r"(?:\"? ?[、及和与伴/+&] ?\"?|伴有|以及|,? (?:and|or) (?:[a-z]+ )?|, ?| with | ?)"
 )
@@ -45,6 +47,10 @@ class Links(Context):
         # The text up to here belongs to earlier mentions.
         self.claimed = 0
         self.hints = list(self._outside_mentions(hints))
+        self._next_starts = [len(text)] * len(mentions)
+        for index in reversed(range(len(mentions) - 1)):
+            is_site = self.kinds[index + 1] is Kind.ANATOMY
+            self._next_starts[index] = (self._next_starts if is_site else self.starts)[index + 1]
         self._hint_starts = [hint.start for hint in self.hints]
 
     def add(self, index: int, link: Link) -> None:
@@ -65,6 +71,24 @@ class Links(Context):
         """Returns the last hint that overlaps a range."""
         index = bisect_left(self._hint_starts, end) - 1
         return self.hints[index] if index >= 0 and self.hints[index].end > start else None
+
+    def find(self, matches: Iterable[re.Match[str]], kind: str) -> list[tuple[Link, bool]]:
+        """Returns a pattern's matches and the model's other spans of a kind, in order.
+
+        With each comes whether the model found it. A match that it took for a value is left out.
+        """
+        hints = {hint for hint in self.hints if hint.kind == kind}
+        found = []
+        for match in matches:
+            near = self.hints_between(match.start() - REACH, match.end(), (kind, "value"))
+            over = [hint for hint in near if hint.end > match.start()]
+            hints.difference_update(over)
+            if not over or any(hint.kind == kind for hint in over):
+                found.append((Link(*match.span(), kind), bool(over)))
+        return sorted(found + [(hint.to_link(), True) for hint in hints])
+
+    def indexes_of(self, *kinds: Kind) -> list[int]:
+        return [index for index, kind in enumerate(self.kinds) if kind in kinds]
 
     def is_in_mention(self, start: int, end: int) -> bool:
         """Whether a range overlaps any mention."""
@@ -90,8 +114,7 @@ class Links(Context):
 
     def next_start(self, index: int) -> int:
         """Returns where the next mention after this one starts, body parts aside."""
-        later = self.next_index(index + 1)
-        return len(self.text) if later is None else self.starts[later]
+        return self._next_starts[index]
 
     def previous_index(self, offset: int) -> int | None:
         """Returns the last mention that ends by `offset`, body parts aside."""
@@ -158,7 +181,8 @@ class Links(Context):
                 words = self.text[start:end]
                 start, end = end - len(words.lstrip(" :-(")), start + len(words.rstrip())
             if start < end and span.score >= _LEAST_SCORE:
-                yield Hint(start, end, span.label, span.score)
+                is_false = span.label == "duration" and _NO_DURATION.search(self.text, start, end)
+                yield Hint(start, end, "other" if is_false else span.label, span.score)
 
 
 def are_alike(one: Kind, other: Kind) -> bool:

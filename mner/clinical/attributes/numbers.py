@@ -24,14 +24,19 @@ DIGITS = (
 HAN_NUMBER = "(?:[一二两三四五六七八九十][零一二两三四五六七八九十百千万]{0,8})"
 _HAN_DECIMAL = "[零一二两三四五六七八九十]{1,3}点[零一二三四五六七八九]{1,2}"
 _WORD = rf"{any_of(_WORDS)}(?:(?<![a-z])|\b)"
-_SPELLED = rf"{_WORD}(?: hundred(?: and)?)?(?:(?<=ty|ed|nd)[ -]{_WORD}){{0,2}}"
-FRACTION = (
-    r"(?:(?:\d (?:and )?)?(?:1/[2-48]|2/3|3/4)(?![\d./])|(?:\d ?)?[½¼¾⅓]|[二三四]分之[一二三])"
-)
+_UNITS = any_of(word for word, value in _WORDS.items() if 1 <= value <= 9)
+_SPELLED = rf"{_WORD}(?: (?:thousand(?: {_UNITS} hundred)?|hundred)(?: and)?)?(?:(?<=ty|ed|nd)[ -]{_WORD}){{0,2}}"
+FRACTION = r"(?:(?:\d(?: (?:and )?|又))?(?:1/[2-48]|2/3|3/4)(?![\d./])|(?:\d ?)?[½¼¾⅓]|[二三四]分之[一二三])"
 NUMBER = rf"(?:{DIGITS}|{_HAN_DECIMAL}|{HAN_NUMBER}|{_SPELLED}(?: and a half)?)"
 TO = r" ?(?:--?|[~〜–—]|至|到|to|or) ?"
 # A number or a range.
 COUNT = rf"{NUMBER}(?:{TO}{NUMBER})?"
+# The same for a count of times or days. Its pattern is much shorter, and so faster to compile.
+_SMALL = (
+    rf"(?:\d{{1,3}}(?:\.\d\d?)?(?!\d)|{HAN_NUMBER}|{_WORD}(?:(?<=ty)[ -]{_UNITS})?(?: and a half)?)"
+)
+SMALL_COUNT = rf"{_SMALL}(?:{TO}{_SMALL})?"
+NUMBER_WORDS = tuple(_WORDS)
 COMPARATOR = any_of(COMPARATORS)
 BOUND = rf"(?:{COMPARATOR} ?)?"
 ABOUT = rf"(?:(?:{zh('approximations')}|{en('approximations')} )?)"
@@ -41,7 +46,7 @@ START = r"(?<![a-z\d.])(?<!\d[,/-])"
 _RANGE = re.compile(
     r"(.+?)%? ?(?:(?<!ty)(?<!one)--?|[~〜–—至到]|(?<![a-z])(?:to|or)(?![a-z])) ?(.+)"
 )
-_FRACTION = re.compile(r"(?:(\d) ?(?:and )?)??(?:(\d)/(\d)|([½¼¾⅓]))|(.)分之(.)")
+_FRACTION = re.compile(r"(?:(\d) ?(?:and |又)?)??(?:(\d)/(\d)|([½¼¾⅓]))|(.)分之(.)")
 _THOUSANDS = re.compile(r" |(?<!^0),(?=\d{3})")
 _NEIGHBOURS = re.compile("(十?)([一二两三四五六七八])([二两三四五六七八九])([十百]?)")
 
@@ -74,10 +79,13 @@ def parse_count(text: str) -> list[float]:
 
 
 def _parse_words(text: str) -> float:
-    total = 0.0
+    thousands = rest = 0.0
     for word in re.split("[ -]", text):
-        total = total * 100 if word == "hundred" else total + _WORDS.get(word, 0)
-    return total
+        if word == "thousand":
+            thousands, rest = rest, 0
+        else:
+            rest = rest * 100 if word == "hundred" else rest + _WORDS.get(word, 0)
+    return 1000 * thousands + rest
 
 
 def _parse_numerals(text: str) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from mner.clinical.attributes.links import LONGEST_LIST, REACH, Hint, Links
-from mner.clinical.attributes.numbers import START
+from mner.clinical.attributes.numbers import COMPARATORS, START
 from mner.clinical.attributes.patterns import (
     CONCENTRATION,
     DOSE,
@@ -17,7 +17,7 @@ from mner.clinical.attributes.patterns import (
 from mner.clinical.attributes.units import WORD_END
 from mner.clinical.characters import HAN
 from mner.clinical.rules import FINDINGS
-from mner.clinical.word_patterns import either, en, zh
+from mner.clinical.word_patterns import either, en, words_of, zh
 from mner.doc import Link
 from mner.records import Kind
 
@@ -29,20 +29,30 @@ _KINDS = ("dose", "strength", "max_dose", "frequency", "route", "duration")
 _SURE = 0.6
 _DIRECTIONS = ("frequency", "route", "duration")
 
+# What else than ASCII a part can begin with. One look at it saves trying each form in turn.
+_FIRST_HAN = "≤≥≦≧½¼¾⅓零一二两三四五六七八九十半每日周分" + "".join(
+    sorted(
+        {
+            word[0]
+            for word in (*words_of("routes", "frequencies", "vague_counts"), *COMPARATORS)
+            if word[0] > "~"
+        }
+    )
+)
 _ABBREVIATION_END = rf"{WORD_END}(?:(?<=\.[a-z])\.)?"
 # One part of an order. A duration may follow an x with no space: "bidx5 days".
 ORDER_PART = re.compile(
-    rf"{START}(?:(?P<strength>{CONCENTRATION})|(?P<dose>{DOSE})"
+    rf"(?=[ -~{_FIRST_HAN}])(?:{START}(?:(?P<strength>{CONCENTRATION})|(?P<dose>{DOSE})"
     rf"|(?P<frequency>{FREQUENCY}){_ABBREVIATION_END}"
     rf"|(?P<route>{ROUTE}){_ABBREVIATION_END}|(?P<duration>{DURATION}))"
-    r"|(?:(?<=[a-z]x)|(?<=\bx))\d{1,3} ?(?:days?|d|w(?:ee)?ks?|w|天|周|/7|/52)(?![a-z\d])"
+    r"|(?:(?<=[a-z]x)|(?<=\bx))\d{1,3} ?(?:days?|d|w(?:ee)?ks?|w|天|周|/7|/52)(?![a-z\d]))"
 )
 _THEN = rf"(?:,? and(?: then)?|,? followed by) (?=(?:{either('ceilings')})?$)"
 # Between a drug and a part, or two parts, stand a few words that start no other statement.
 # Each repeat is possessive and bounded, so that a long list costs no more than its length.
 _BETWEEN_PARTS = re.compile(
     rf"(?: ?\([^()]{{1,24}}\))?(?:{_THEN}|[ \"():*×/®-]|d[\d,d-]{{1,7}}|{either('meals')}"
-    rf"|\n{either('directions')}|{zh('dose_changes')}|(?:(?!{zh('order_enders')}){HAN}){{1,5}}+(?!{HAN})"
+    rf"|\n(?:{either('directions')}|.{{0,2}}\d\d?[剂付])|{zh('dose_changes')}|(?:(?!{zh('order_enders')}){HAN}){{1,5}}+(?!{HAN})"
     rf"|(?!{en('order_enders')}\b)[a-z]++\b){{0,14}}+"
     rf"(?:[,、] ?(?:{either('meals')}|{either('order_continuers')}|{either('ceilings')}"
     rf"|{either('actions', 'change')}|[ :])*+)?"
@@ -84,6 +94,7 @@ _FROM = re.compile(rf"(?:(?<![a-z]){en('old_dose_openers')} |{zh('old_dose_opene
 _DOSE_CHANGE = re.compile(
     rf" (?:{either('actions', 'change')} )?to | ?(?:->|→) ?|{zh('dose_changes')}"
 )
+_TO = re.compile(" to |[至到]")
 _COMMA = re.compile(r"[,、]")
 _BETWEEN_DRUGS = re.compile(rf"[\" )]*(?:[、+]|{zh('drug_conjunctions')})[\" ]*")
 _RESPECTIVELY = re.compile(rf",?[^,。;\n]{{0,4}}分别|(?:(?!{FULL_STOP}).){{0,90}}respectively")
@@ -256,6 +267,8 @@ def _assign_roles(links: Links, index: int, parts: list[Link]) -> list[Link]:
             if alike:  # to 50 mg from 25 mg
                 return kept
             old = len(kept)
+            if to := _TO.search(text, part.start, part.end):  # from 20 to 26 units
+                part, old = part._replace(start=to.end()), None
         elif alike and old is not None:
             kept, old = kept[:old], None
         elif alike and kept[-1].kind != "duration" and _DOSE_CHANGE.fullmatch(gap):

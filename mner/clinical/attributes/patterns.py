@@ -1,6 +1,6 @@
 """Patterns for the text of each kind of attribute. Both languages' forms may occur in any note."""
 
-from mner.clinical.attributes.numbers import BOUND, COUNT, DIGITS, FRACTION, TO
+from mner.clinical.attributes.numbers import BOUND, COUNT, DIGITS, FRACTION, SMALL_COUNT, TO
 from mner.clinical.attributes.units import AMOUNTS, DOSE_UNIT, TIMES, UNIT
 from mner.clinical.word_patterns import any_of, either, en, zh
 
@@ -33,16 +33,16 @@ FREQUENCY = "|".join(
         r"每(?:周|星期)[一二三四五六日](?:[、及和]?(?:周|星期)?[一二三四五六日]){1,5}(?![次片粒天])",
         rf"(?:every )?{WEEKDAY}(?:(?:,? and |, |/){WEEKDAY}){{1,5}}|every {WEEKDAY}",
         # 每日三次, 3次/日, 8小时一次, 日3次, 每8小时, 3/日
-        rf"(?:每|一|1(?![\d.]))隔?(?:{COUNT})?个?(?:{TIME}|{PART_OF_DAY})[服用]?{COUNT}次",
-        rf"{COUNT} ?(?:次|times?|x) ?/ ?{TIME}",
-        rf"{COUNT}{TIME}[一1]次|[日周]{COUNT}次|每\d+小时|[1-4]/[日天]|分{COUNT}次|每?日[一1]剂",
+        rf"(?:每|一|1(?![\d.]))隔?(?:{SMALL_COUNT})?个?(?:{TIME}|{PART_OF_DAY})[服用]?{SMALL_COUNT}次",
+        rf"{SMALL_COUNT} ?(?:次|times?|x) ?/ ?{TIME}",
+        rf"{SMALL_COUNT}{TIME}[一1]次|[日周]{SMALL_COUNT}次|每\d+小时|[1-4]/[日天]|分{SMALL_COUNT}次|每?日[一1]剂",
         # 6-hourly, twice a day, every other morning, q8h
         r"\d\d?[ -]?(?:hourly|hrly)",
-        rf"(?:once|twice|thrice|{COUNT}[ -]?(?:times|x))[ -]"
+        rf"(?:once|twice|thrice|{SMALL_COUNT}[ -]?(?:times|x))[ -]"
         rf"(?:(?:an?|per|each|every) {TIME}|{en('adverbs_of_period')})",
         rf"(?:every |each |in the )?{PART_OF_DAY} and (?:at |in the )?{PART_OF_DAY}",
-        rf"(?:every|each) (?:other |{COUNT}[ -]?)?(?:{TIME}|{PART_OF_DAY})",
-        rf"q\.? ?{COUNT} ?{TIME}",
+        rf"(?:every|each) (?:other |{SMALL_COUNT}[ -]?)?(?:{TIME}|{PART_OF_DAY})",
+        rf"q\.? ?{SMALL_COUNT} ?{TIME}",
         either("frequencies"),
         r"once(?! (?!iv|po|im|only|for|in|at|and)[a-z])",  # but not "once he is home"
     ]
@@ -56,7 +56,7 @@ _ONE = (
 )
 # 10余年 and "a few more days", but not 2019年, 3天前 or "5 years old".
 DURATION = (
-    rf"{BOUND}(?:(?!(?:19|20)\d\d){COUNT}|{en('vague_counts')}\b|{zh('vague_counts')}|{_ONE})"
+    rf"(?!(?<!for )over ){BOUND}(?:(?!(?:19|20)\d\d){SMALL_COUNT}|{en('vague_counts')}\b|{zh('vague_counts')}|{_ONE})"
     rf"[余多+]?[ -]?(?:more )?个?[半多]?{LONG_TIME}(?![a-z])[余多半]?+"
     rf"(?![\d/]|{zh('not_after_duration')}| ?{en('not_after_duration')}\b|-old)"
     rf"|(?:(?<=for )|(?<=x )|(?<=x)){FRACTION_OF_PERIOD}|{FRACTION_OF_PERIOD}(?= (?:hx|history))"
@@ -78,7 +78,7 @@ _PERIOD = rf"(?: ?/ ?| (?:an?|per|each|every) )(?:{TIME}|night)(?![a-z])| daily|
 _AMOUNT_UNIT = rf"{any_of(AMOUNTS)}(?![a-z])"
 # 每日约20支, half a pack a day, 40 pack-years, 10/day.
 AMOUNT = (
-    rf"(?:[每一]?[日天晚周月](?:约|{zh('drinks')}|[吸抽饮喝]){{0,3}})?(?:{FRACTION}|{COUNT}|an?\b)"
+    rf"(?:[每一]?[日天晚周月](?:约|{zh('drinks')}|[吸抽饮喝]){{0,3}})?(?:{FRACTION}|{SMALL_COUNT}|an?\b)"
     rf"(?:[余多+]?[ -]?{_AMOUNT_UNIT}半?(?:{_PERIOD})?|{_PERIOD})"
 )
 

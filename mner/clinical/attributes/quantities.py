@@ -12,6 +12,7 @@ from mner.clinical.attributes.numbers import (
     COUNT,
     FRACTION,
     NUMBER,
+    NUMBER_WORDS,
     TO,
     parse_count,
 )
@@ -53,9 +54,12 @@ _NUMBERS = re.compile(
 _BOUNDS_AFTER = meanings("comparators_after")
 _BOUND_AFTER = re.compile(rf" ?({any_of(_BOUNDS_AFTER)})$")
 _PAIR = re.compile(r"[\d.~-]+ ?(?:[/:]|over) ?\d")
-_ANOTHER_NUMBER = re.compile(rf"[\d+半-]|{either('multipliers')}")
+_ANOTHER_NUMBER = re.compile(rf"[\d+半,-]|{either('multipliers')}|\b{any_of(NUMBER_WORDS)}\b")
+_GRADES = ("级", "类", "次", "个")
+_WIDEST_RANGE = 100
 _VAGUE = re.compile("数|几|few|couple")
 _TIME_UNIT = re.compile(rf"(?<![a-z]){TIME}(?![a-z期])")
+_RECENT = re.compile(r"^(?:近|(?:the )?(?:past|last) )")
 _PERIODS = {"7": "d", "52": "wk", "12": "mo"}
 # 每日, 每次 and 最多 may stand before a dose, and "a day" after it.
 _DOSE_PREFIX = re.compile(
@@ -63,7 +67,7 @@ _DOSE_PREFIX = re.compile(
 )
 _PER_DAY = re.compile(rf" ?{en('days')}$")
 _AMOUNT_PERIOD = re.compile(
-    rf"^[每一]?({TIME}|晚)|(?:/ ?| (?:an?|per|each|every) )({TIME}|night)$| (dai|week)ly$"
+    rf"^[每一]?(?![a-z])({TIME}|晚)|(?:/ ?| (?:an?|per|each|every) )({TIME}|night)$| (dai|week)ly$"
 )
 _PERIOD_NAMES = TIMES | {"晚": "d", "night": "d", "dai": "d"}
 _AMOUNT_PREFIX = re.compile(rf"(?:{zh('drinks')}|[约吸抽饮喝])*")
@@ -74,9 +78,14 @@ _SCHEDULE = re.compile(rf"(?<![a-z]){any_of(_SCHEDULES)}(?![a-z])")
 _WEEKDAYS = re.compile(rf"{en('weekdays')}\b|(?<=[周期、及和一二三四五])[一二三四五六日](?!.*次)")
 _PART_OF_DAY = re.compile(PART_OF_DAY)
 # Days of a cycle, and a day's dose that is divided, do not say how often the dose is given.
-_NOT_A_RATE = re.compile(r"\bd(?:ays?)? ?\d|第|分.{1,3}次|divided|\bat \d|[服用]\d天|点|、\d")
+_NOT_A_RATE = re.compile(
+    r"\bd(?:ays?)? ?\d|第|分[^钟]{1,3}次|divided|\bat \d|[服用]\d天|点|、\d|[前后].*[时分]|[^小]时|several|few|数"
+)
 _TEMPERATURE = re.compile(rf"^t$|{either('temperatures')}")
 _HOTTEST_CELSIUS = 50
+# An Apgar of 8/9 is two scores.
+_SCORE = re.compile(rf"^(?!.*apgar).*{either('scores')}")
+_OUT_OF = re.compile(r"(\d{1,3}(?:\.5)?) ?(?:/|out of) ?(\d{1,3})分?")
 _ANGLE = re.compile(zh("angles"))
 # Their G/L is giga, not grams.
 _CELL_COUNT = re.compile(either("cell_counts"))
@@ -91,13 +100,26 @@ def parse_quantity(kind: str, text: str) -> Quantity:
         return _TEXT_ONLY
 
 
-def settle_unit(quantity: Quantity, written: str, test: str) -> str | None:
-    """Returns a result's unit, where that depends on its test or on its letter case."""
+@functools.lru_cache(maxsize=8192)
+def parse_result(text: str, written: str, test: str) -> Quantity:
+    """Parses a value or a range, whose meaning may depend on its test or on its letter case."""
+    score = _OUT_OF.fullmatch(text)
+    if score and _SCORE.search(test) and float(score[1]) <= float(score[2]):
+        return Quantity(value=float(score[1]), unit="{score}")
+    quantity = parse_quantity("value", text)
+    return (
+        quantity._replace(unit=_settle_unit(quantity, written, test)) if quantity.unit else quantity
+    )
+
+
+def _settle_unit(quantity: Quantity, written: str, test: str) -> str | None:
     unit = quantity.unit
     if unit == "deg" and _TEMPERATURE.search(test):
         return "Cel" if (quantity.value or quantity.low or 0) < _HOTTEST_CELSIUS else "[degF]"
     if unit == "deg" and written.endswith("度"):  # also a grade, and a hundredth of a dioptre
         return unit if _ANGLE.search(test) else None
+    if unit == "s" and written.endswith(" S"):  # susceptible
+        return None
     if unit == "g/L" and _CELL_COUNT.search(test):
         return "10*9/L"
     if unit in ("mm", "um", "nm") and written[-1] == "M" and written[-2].islower():
@@ -128,7 +150,12 @@ def _parse_measurement(text: str) -> Quantity:
         return _TEXT_ONLY
     rest = "%" if numbers.rest == "%+" else numbers.rest
     unit = to_ucum(rest) or TIMES.get(rest)
-    if not unit and _ANOTHER_NUMBER.search(rest):  # 2+, 5 feet 9 inches
+    is_grade = rest in _GRADES
+    if not (unit or is_grade) and (_ANOTHER_NUMBER.search(rest) or not rest.isascii()):
+        return _TEXT_ONLY  # 2+, 5 feet 9 inches, 3次阴性
+    # The 19-9764 of CA19-9764 is no range.
+    first, last = numbers.values[0], numbers.values[-1]
+    if first > 0 and not first <= last <= _WIDEST_RANGE * first:
         return _TEXT_ONLY
     return _quantity(numbers.values, numbers.comparator, unit)
 
@@ -145,7 +172,7 @@ def _parse_dose(text: str) -> Quantity:
         values, rest = [values[0] + 0.5], rest[:-1]
     unit = to_ucum(rest, is_dose=True)
     # 875/125 mg and 5-325 mg are the strengths of two drugs.
-    if (not unit and _ANOTHER_NUMBER.search(rest)) or values[-1] > 20 * values[0] > 0:
+    if (not unit and _ANOTHER_NUMBER.search(rest)) or max(values) > 20 * min(values) > 0:
         return _TEXT_ONLY
     if unit and (days or prefix["day"]) and not unit.endswith("/d"):
         unit += "/d"
@@ -161,7 +188,7 @@ def _parse_duration(text: str) -> Quantity:
     if re.fullmatch(FRACTION_OF_PERIOD, text):
         count, _, period = text.partition("/")
         return _quantity(parse_count(count), None, _PERIODS[period])
-    numbers = _read_numbers(text.removeprefix("近").replace("a fortnight", "2 weeks"))
+    numbers = _read_numbers(_RECENT.sub("", text).replace("a fortnight", "2 weeks"))
     if not numbers or _VAGUE.search(rest := numbers.rest) or any(map(str.isdigit, rest)):
         return _TEXT_ONLY
     if not (time := _TIME_UNIT.search(rest)):
@@ -212,9 +239,13 @@ def _parse_frequency(text: str) -> Quantity:
         text = f"{text[: times.start()]} {text[times.end() :]}"
     if not (interval := _INTERVAL.search(text)):
         return _TEXT_ONLY
+    if not (times or interval[1]) and interval[2].endswith("s"):  # on bad days
+        return _TEXT_ONLY
     lengths, unit = parse_count(interval[1] or "1"), TIMES[interval[2]]
     if unit == "h" and all(length and 24 % length == 0 for length in lengths):
         counts, lengths, unit = [n * 24 / each for n in counts for each in lengths], [1], "d"
+    if lengths == [0.5]:
+        counts, lengths = [2 * each for each in counts], [1]
     if len(lengths) > 1 or lengths[0] % 1 or not lengths[0]:
         return _TEXT_ONLY
     period = f"/{unit}" if lengths[0] == 1 else f"/({lengths[0]:.0f}.{unit})"
@@ -225,7 +256,7 @@ def _spell_out(frequency: str) -> str:
     """Rewrites shorthand as a count and an interval: "b.i.d" becomes "2 times a day"."""
     if " and " in frequency and len(parts := _PART_OF_DAY.findall(frequency)) > 1:
         return f"{len(parts)} times a day"
-    text = re.sub(r"(?<=[a-z])\.", "", frequency)
+    text = re.sub(r"(?<=[a-z])\.| \([a-z]+\)", "", frequency)
     text = re.sub(r"^(\d)/", r"\1次/", text)
     text = re.sub(r"(?<=\w)[ -]?(?:hourly|hrly)", " hours", text)
     text = re.sub(rf"^({NUMBER})[ -](week|month)ly", r"\1 \2", text)

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from mner.clinical.attributes.dates import TIME_PATTERN
 from mner.clinical.attributes.links import Links
 from mner.clinical.attributes.patterns import FULL_STOP
-from mner.clinical.rules import FINDINGS, TESTS
+from mner.clinical.rules import TESTS
 from mner.clinical.word_patterns import en, zh
 from mner.doc import Link
 from mner.records import Kind
 
-# In characters, how far a time may stand from its first fact.
-_REACH = 60
+# In characters, how far a time in the middle of an English clause may stand from its fact.
 _NEAR = 24
 _LONGEST_RUN = 60
 
@@ -31,7 +30,7 @@ _CLOSES = re.compile(r"[^\d()]{0,12}\)")
 _OTHER_TIME = re.compile(rf"{zh('time_turns')}|\b{en('time_turns')}\b")
 _DENIAL = re.compile(rf"{zh('negators')}|\b(?:no|not|without|{en('denial_verbs')})\b")
 _GOES_ON = re.compile(rf"[^,]*,{zh('time_continuers')}[^,]*|, (?:and )?")
-_TO_NEXT_TEST = re.compile(r"[^。\n]{0,24}")
+_TO_NEXT_TEST = re.compile(r"(?:(?!\. )[^。\n]){0,24}")
 _LATIN_LIST = re.compile(
     r"[,:]? (?:(?:and|or|with|for|of|showed|shows|revealed) )?(?:[a-z-]+ ){0,2}|/"
 )
@@ -51,16 +50,9 @@ def link_times(links: Links) -> None:
 def _find_times(links: Links) -> list[Link]:
     """Returns the patterns' times and the model's others. A date and its hour are one time."""
     text = links.text
-    hints = {hint for hint in links.hints if hint.kind == "time"}
-    found = []
-    for match in TIME_PATTERN.finditer(text):
-        near = links.hints_between(match.start() - _REACH, match.end(), ("time",))
-        hints.difference_update(hint for hint in near if hint.end > match.start())
-        if not links.is_in_mention(*match.span()):
-            found.append(Link(*match.span(), "time"))
     times: list[Link] = []
-    for time in sorted(found + [hint.to_link() for hint in hints]):
-        if _is_taken(links, time):
+    for time, _ in links.find(TIME_PATTERN.finditer(text), "time"):
+        if links.is_in_mention(time.start, time.end) or _is_taken(links, time):
             continue
         if times and _ONE_TIME.fullmatch(text, times[-1].end, time.start):
             times[-1] = times[-1]._replace(end=time.end)
@@ -80,40 +72,41 @@ def _is_taken(links: Links, time: Link) -> bool:
 
 
 def _facts_of(links: Links, time: Link, limit: int) -> list[int]:
+    """Returns the mentions that a time is about. `limit` is where the next time starts."""
     text = links.text
     ahead = list(_facts_after(links, time, limit))
     earlier = links.previous_index(time.start)
     if earlier is None:
         return ahead
-    own = [each for each in links.by_mention.get(earlier, ()) if each.kind != "time"]
-    if any(each.start >= time.end for each in own if each.kind != "site"):  # X于昨日停用
+    own = [each for each in links.by_mention.get(earlier, ()) if each.kind not in ("time", "site")]
+    if any(each.start >= time.end for each in own):  # X于昨日停用
         return [earlier]
-    ends = [each.end for each in own if each.end <= time.start]
-    gap = text[max([links.ends[earlier], *ends]) : time.start]
-    # In "Cr 5.6 (1.1 in March)" and "2.4 (yesterday 2.9)", it is the time of another result.
-    if gap.rfind("(") > gap.rfind(")") and not (
-        gap.endswith("(") and _CLOSES.match(text, time.end)
-    ):
+    gap = text[max([links.ends[earlier], *(each.end for each in own)]) : time.start]
+    is_panel = links.kinds[earlier] in TESTS and not own
+    panel = [each for each in ahead if is_panel and links.kinds[each] in TESTS]
+    if gap.rfind("(") > gap.rfind(")"):
+        if gap.strip() == "(" and _CLOSES.match(text, time.end):
+            return [earlier, *panel]
+        # In "Cr 5.6 (1.1 in March)" and "2.4 (yesterday 2.9)", it is the time of another result.
         return [each for each in ahead if ")" not in text[time.end : links.starts[each]]]
     if not _TO_TIME.fullmatch(gap):
         return ahead
-    members = links.list_ending_at(earlier)
-    if "," in text[links.starts[members[-1]] : links.starts[earlier]]:
-        members = [earlier]
-    behind = members if links.kinds[earlier] in FINDINGS | TESTS else [earlier]
-    if gap.endswith("("):
-        is_panel = links.kinds[earlier] in TESTS and not own
-        return [earlier, *(each for each in ahead if is_panel and links.kinds[each] in TESTS)]
-    if text[time.start - 2 : time.end].isascii() and text[links.ends[earlier] - 1].isascii():
-        is_panel = (
-            links.kinds[earlier] in TESTS and not own and text[time.end : time.end + 1] == ":"
-        )
-        if not ahead or text[links.starts[ahead[0]]].isascii():
-            return [*behind, *(ahead if is_panel else ())]
+    # English puts a time after its fact, and Chinese before it.
+    if text[max(time.start - 2, 0) : time.end + 2].isascii():
+        return [
+            *_list_without_commas(links, earlier),
+            *(panel if text.startswith(":", time.end) else ()),
+        ]
     opens_clause = ahead and "," not in text[time.end : links.starts[ahead[0]]]
-    if opens_clause or (gap.strip() in ("", ":") and text[time.end : time.end + 1].isalpha()):
-        return ahead
-    return [earlier]
+    is_unconnected = gap.strip() in ("", ":") and text[time.end : time.end + 1].isalpha()
+    return ahead if opens_clause or is_unconnected else [earlier]
+
+
+def _list_without_commas(links: Links, last: int) -> list[int]:
+    """Returns "fever and cough", but of a longer list only the last: each item may have its time."""
+    members = links.list_ending_at(last)
+    has_commas = "," in links.text[links.starts[members[-1]] : links.starts[last]]
+    return [last] if has_commas or links.kinds[last] is Kind.PROCEDURE else members
 
 
 def _facts_after(links: Links, time: Link, limit: int) -> Iterator[int]:
@@ -121,37 +114,34 @@ def _facts_after(links: Links, time: Link, limit: int) -> Iterator[int]:
     text, position, previous = links.text, time.end, None
     first = links.first_from(position)
     for index in range(first, min(links.first_from(limit), first + _LONGEST_RUN)):
-        kind = links.kinds[index]
+        kind, start = links.kinds[index], links.starts[index]
         if kind is Kind.ANATOMY:
             continue
-        gap = text[min(position, links.starts[index]) : links.starts[index]]
-        is_next_test = previous in TESTS and kind in TESTS and _TO_NEXT_TEST.fullmatch(gap)
-        if is_next_test and index in links.by_mention and ". " not in gap:
-            pass
-        elif _FULL_STOP.search(gap):
-            return
-        elif previous is None:
-            if not _TO_FIRST.fullmatch(gap) or ("," in gap[1:] and _DENIED_LATER.search(gap)):
-                return
-            if (
-                gap.isascii()
-                and len(gap) > _NEAR
-                and not _OPENS_CLAUSE.search(text, max(time.start - 12, 0), time.start)
-            ):
-                return
-        elif gap == "," and previous is kind is Kind.SYMPTOM:
-            pass
-        elif not _is_next_fact(gap, text[links.starts[index]].isascii() and gap.isascii()):
-            return
-        if _OTHER_TIME.search(gap):
+        gap = text[min(position, start) : start]
+        if previous is None:
+            goes_on = _is_first_fact(text, time, gap)
+        elif previous in TESTS and kind in TESTS and index in links.by_mention:
+            goes_on = _TO_NEXT_TEST.fullmatch(gap) is not None
+        else:
+            is_symptom_list = gap == "," and previous is kind is Kind.SYMPTOM
+            goes_on = is_symptom_list or _is_next_fact(gap, (gap + text[start]).isascii())
+        if not goes_on or _OTHER_TIME.search(gap):
             return
         yield index
         position, previous = links.end_of(index), kind
 
 
+def _is_first_fact(text: str, time: Link, gap: str) -> bool:
+    """Whether the words after a time lead to its fact. In English, far only from a clause's start."""
+    if _FULL_STOP.search(gap) or not _TO_FIRST.fullmatch(gap) or _DENIED_LATER.search(gap, 1):
+        return False
+    is_far = gap.isascii() and len(gap) > _NEAR
+    return not is_far or _OPENS_CLAUSE.search(text, max(time.start - 12, 0), time.start) is not None
+
+
 def _is_next_fact(gap: str, is_latin: bool) -> bool:
     """Whether the words between two mentions leave the second at the time of the first."""
-    if _DENIAL.search(gap):
+    if _DENIAL.search(gap) or _FULL_STOP.search(gap):
         return False
     if is_latin and " " in gap:
         return _LATIN_LIST.fullmatch(gap) is not None

@@ -41,6 +41,9 @@ _TO_HINT = re.compile(rf"(?:(?!{FULL_STOP})[ -~]){{0,48}}|(?:(?!{FULL_STOP}).){{
 _FROM_HINT = re.compile(r" (?:[a-z]+ )?")
 _CHANGE = re.compile(rf"(?:{zh('changes_by')}|\bby |\b{en('changes_by')} )约?$")
 _GOAL = re.compile(rf"[ :(,]*(?:{either('goals')}(?:[ :为在于值]|of|is)*)")
+_NAMES_RANGE = re.compile(
+    rf"(?:参考|正常值|正常范围|reference|range|{either('goals')})[^,;()]{{0,8}}$"
+)
 _KEPT = re.compile(rf"{either('goals')}|维持|控制")
 _GOAL_BEFORE = re.compile(rf"{either('goals')}(?: an?)? ?$")
 _BOUND_AFTER = re.compile(rf" ?{either('comparators_after')}")
@@ -167,7 +170,10 @@ def _reconcile(links: Links, index: int, value: Link | None, limit: int) -> Link
     if not value:
         hints = links.hints_between(end, limit, _VALUE_KIND)
         is_near = hints and _TO_HINT.fullmatch(text, end, hints[0].start)
-        return hints[0].to_link() if is_near and not _leads_to_test(links, hints[0]) else None
+        if not is_near or _leads_to_test(links, hints[0]):
+            return None
+        is_range = _NAMES_RANGE.search(text, end, hints[0].start)
+        return Link(hints[0].start, hints[0].end, "range" if is_range else "value")
     hint = links.hint_over(value.start, value.end)
     if not hint or hint.start < end or hint.score < 0.6:
         return value
@@ -188,7 +194,12 @@ def _reconcile(links: Links, index: int, value: Link | None, limit: int) -> Link
     is_bare = text[value.end - 1].isdigit() or not any(
         map(str.isdigit, text[value.start : value.end])
     )
-    is_longer = hint.start <= value.start and hint.end > value.end
+    is_longer = hint.start <= value.start and text[value.end : hint.end] not in (
+        "",
+        "s",
+        " l",
+        " h",
+    )
     is_one = not _SEPARATOR.search(text, value.end, hint.end)
     is_signed = hint.start == value.start - 1 and text[hint.start] == "-"
     if hint.kind == "value" and (is_signed or (is_bare and is_longer and is_one)):
