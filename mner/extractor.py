@@ -2,10 +2,11 @@
 
 import logging
 import os
+import threading
 import traceback
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from mner.batching import in_batches
 from mner.cancellation import checkpoint
@@ -14,19 +15,39 @@ from mner.clinical.normalization import normalize
 from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
 from mner.clinical.word_list import WordList
 from mner.clinical.word_list.table import read_word_list
+from mner.deidentification.key import NO_KEY, Key, needs_key
 from mner.doc import Doc
 from mner.errors import MnerError
 from mner.loading import load_tagger
-from mner.models.catalogue import DEFAULT_MODEL, bundled_names, fingerprint, locate
-from mner.offset_units import MisplacedEntityError, entities_to_unit, spans_from_unit
+from mner.models.catalogue import DEFAULT_MODEL, ENGLISH_MODEL, bundled_names, fingerprint, locate
+from mner.offset_units import (
+    MisplacedEntityError,
+    entities_to_unit,
+    identifiers_to_unit,
+    spans_from_unit,
+)
+from mner.operations import DEIDENTIFY, OptionsT, ResultT
 from mner.pipeline import build_pipeline
-from mner.records import ErrorCode, ModelInfo, Options, Record, Result
+from mner.records import (
+    DeidentifyOptions,
+    DeidentifyResult,
+    ErrorCode,
+    ModelInfo,
+    Options,
+    Record,
+    Result,
+)
 from mner.requests import Request, requests_of
-from mner.settings import Settings
+from mner.settings import DeviceName, Settings
 from mner.tagger import Tagger
-from mner.text.language import detect_language
+from mner.text.language import Language, detect_language
+
+if TYPE_CHECKING:
+    from mner.deidentification.replacing import NewRecord
 
 _log = logging.getLogger(__name__)
+
+_DeidentifyRequest = Request[DeidentifyOptions, DeidentifyResult]
 
 
 class Extractor:
@@ -38,6 +59,7 @@ class Extractor:
         vocabulary: Vocabulary | None = None,
         terms: Terms | None = None,
         words: WordList | None = None,
+        key: Key | None = None,
     ) -> None:
         self._infos = {info.name: info for info, _ in models}
         self._taggers = {info.name: tagger for info, tagger in models}
@@ -49,6 +71,9 @@ class Extractor:
         self._models_by_language = (
             {self._taggers[name].language: name for name in bundled} if shares_records else {}
         )
+        self._key = key
+        self._bundled: dict[str, tuple[ModelInfo, Tagger]] = {}
+        self._bundled_lock = threading.Lock()
         self._vocabulary = vocabulary or standard_vocabulary()
         self._stages = build_pipeline(
             self._taggers, self._vocabulary, terms, words or WordList({}, {}, {})
@@ -66,6 +91,8 @@ class Extractor:
         encoding: str = Settings.encoding,
         examples: str | os.PathLike[str] | None = None,
         table_encoding: str | None = None,
+        systems: str | Sequence[str] | None = None,
+        key_file: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Loads bundled models by name and saved ones by folder, or else all the bundled ones.
 
@@ -82,6 +109,9 @@ class Extractor:
             encoding: The encoding of these files.
             examples: A table of texts with their codes, from which the linking learns.
             table_encoding: The encoding of `terms`, `examples` and `words`, if it is another.
+            systems: The code system of each table in `terms`, by name or URI. `auto` leaves one as
+                it is.
+            key_file: Holds the secret key for surrogates and replaced ids.
 
         Raises:
             MnerError: If a model or a file cannot be used.
@@ -96,6 +126,8 @@ class Extractor:
             encoding=encoding,
             examples=None if examples is None else Path(examples),
             table_encoding=table_encoding,
+            systems=(systems,) if isinstance(systems, str) else tuple(systems or ()),
+            key_file=None if key_file is None else Path(key_file),
         )
         return cls.from_settings(settings)
 
@@ -120,23 +152,39 @@ class Extractor:
         for batch in in_batches(requests_of(records, options), size=lambda request: request.cost):
             yield from self.answer_batch(batch)
 
+    def deidentify(
+        self, text_or_record: str | Record, options: DeidentifyOptions | None = None
+    ) -> DeidentifyResult:
+        """Returns one record without its identifiers. The bundled models find them.
+
+        Raises:
+            AnnotationError: Where `deidentify_stream` would yield a result with an error.
+        """
+        (result,) = self.deidentify_stream([text_or_record], options)
+        result.raise_for_error()
+        return result
+
+    def deidentify_stream(
+        self, records: Iterable[str | Record], options: DeidentifyOptions | None = None
+    ) -> Iterator[DeidentifyResult]:
+        """Yields each record without its identifiers, in order. It reads as `annotate_stream`."""
+        requests = requests_of(records, options, DEIDENTIFY)
+        for batch in in_batches(requests, size=lambda request: request.cost):
+            yield from self.deidentify_batch(batch)
+
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
         """Loads the models and the files that the settings name. Internal."""
         vocabulary = Vocabulary(settings.cues, settings.encoding) if settings.cues else None
         terms = load_terms(settings)
-        models = []
-        for folder in map(locate, settings.models or _with_bundled(())):
-            tagger = load_tagger(folder, settings.device)
-            info = ModelInfo(
-                name=folder.name, labels=tuple(tagger.kinds), version=fingerprint(folder)
-            )
-            models.append((info, tagger))
+        key = Key.read(settings.key_file) if settings.key_file else None
+        folders = map(locate, settings.models or _with_bundled(()))
+        models = [_load_model(folder, settings.device) for folder in folders]
         kinds = {label: kind for _, tagger in models for label, kind in tagger.kinds.items()}
         kinds = vocabulary.override_kinds(kinds) if vocabulary else kinds
         encoding = settings.table_encoding or settings.encoding
         words = read_word_list(settings.words, encoding, kinds) if settings.words else None
-        return cls(models, vocabulary, terms, words)
+        return cls(models, vocabulary, terms, words, key)
 
     @property
     def threads(self) -> int:
@@ -150,42 +198,52 @@ class Extractor:
 
     def answer_batch(self, requests: Sequence[Request]) -> list[Result]:
         """Returns one result for each request, in order. A bad one affects no other. Internal."""
-        refusals = [self._refusal(request) for request in requests]
-        accepted = [each for each, refusal in zip(requests, refusals, strict=True) if not refusal]
-        answers = iter(self._answer(accepted))
-        return [refusal or next(answers) for refusal in refusals]
+        return _answer_accepted(requests, self._refuse_annotation, self._annotate_all)
 
-    def _refusal(self, request: Request) -> Result | None:
+    def deidentify_batch(self, requests: Sequence[_DeidentifyRequest]) -> list[DeidentifyResult]:
+        """Does for de-identifying what `answer_batch` does for facts. Internal."""
+        return _answer_accepted(
+            requests,
+            lambda each: each.refusal() or self._refuse_without_key(each, each.options),
+            self._deidentify_all,
+        )
+
+    def _refuse_annotation(self, request: Request) -> Result | None:
         if refusal := request.refusal():
             return refusal
         if request.options.model and request.options.model not in self._taggers:
             message = f"no such model is loaded; choose from {', '.join(self._taggers)}"
             return request.failure(ErrorCode.UNKNOWN_MODEL, message)
+        return self._refuse_without_key(request, request.options.deidentify)
+
+    def _refuse_without_key(
+        self, request: Request[Any, ResultT], options: DeidentifyOptions | None
+    ) -> ResultT | None:
+        if options and needs_key(options) and not self._key:
+            return request.failure(ErrorCode.INVALID_OPTIONS, NO_KEY)
         return None
 
-    def _answer(self, requests: Sequence[Request]) -> list[Result]:
-        """Runs the pipeline. If it fails, runs each record alone, so that only one is lost."""
-        try:
-            docs = [self._make_doc(request) for request in requests]
-            for stage in self._stages:
-                checkpoint()
-                stage(docs)
-        except Exception as error:
-            if len(requests) == 1:
-                return [_failure(requests[0], error)]
-            return [result for request in requests for result in self._answer([request])]
-        return [self._result(each.record, doc) for each, doc in zip(requests, docs, strict=True)]
+    def _annotate_all(self, requests: Sequence[Request]) -> list[Result]:
+        jobs = [(each.record, how) for each in requests if (how := each.options.deidentify)]
+        deidentified = iter(self._deidentify_records(jobs) if jobs else ())
+        new_records = [next(deidentified) if each.options.deidentify else None for each in requests]
+        docs = list(map(self._make_doc, requests, new_records))
+        for stage in self._stages:
+            checkpoint()
+            stage(docs)
+        return list(map(self._make_result, requests, new_records, docs))
 
-    def _make_doc(self, request: Request) -> Doc:
-        record, options = request.record, request.options
+    def _make_doc(self, request: Request, new: "NewRecord | None") -> Doc:
+        original, options = request.record, request.options
+        record = new.record if new else original
         text, offsets = normalize(record.text)
         doc = Doc(source=record.text, text=text, offsets=offsets, options=options, date=record.date)
-        if record.entities is not None:
-            spans = spans_from_unit(record.text, record.entities, options.offset_unit)
+        if original.entities is not None:
+            spans = spans_from_unit(original.text, original.entities, options.offset_unit)
             kinds = {span.label: self._vocabulary.kind_of(span.label) for span in spans}
-            doc.set_mentions(spans, kinds)
+            doc.set_mentions(list(map(new.move, spans)) if new else spans, kinds)
         elif not options.as_field:
-            doc.model = options.model or self._model_for(record.text)
+            doc.model = options.model or self._model_for(original.text)
         return doc
 
     def _model_for(self, text: str) -> str:
@@ -193,16 +251,95 @@ class Extractor:
             return self._first_model
         return self._models_by_language.get(detect_language(text), self._first_model)
 
-    def _result(self, record: Record, doc: Doc) -> Result:
+    def _make_result(self, request: Request, new: "NewRecord | None", doc: Doc) -> Result:
+        record, entities = new.record if new else request.record, doc.entities()
+        if new and doc.model:  # a model may take a placeholder or an invented name for a drug
+            entities = [each for each in entities if not new.is_replacement(each.start, each.end)]
         return Result(
             id=record.id,
             model=doc.model,
-            entities=entities_to_unit(record.text, doc.entities(), doc.options.offset_unit),
+            entities=entities_to_unit(record.text, entities, doc.options.offset_unit),
             model_version=self._infos[doc.model].version if doc.model else "",
             patient_id=record.patient_id,
             date=record.date,
             metadata=record.metadata,
+            text=record.text if new else None,
         )
+
+    def _deidentify_all(self, requests: Sequence[_DeidentifyRequest]) -> list[DeidentifyResult]:
+        new_records = self._deidentify_records([(each.record, each.options) for each in requests])
+        results = []
+        for request, new in zip(requests, new_records, strict=True):
+            original, unit = request.record.text, request.options.offset_unit
+            info, _ = self._bundled_model(new.language)
+            result = DeidentifyResult(
+                id=new.record.id,
+                text=new.record.text,
+                identifiers=identifiers_to_unit(original, new.record.text, new.identifiers, unit),
+                model=info.name,
+                model_version=info.version,
+                patient_id=new.record.patient_id,
+                date=new.record.date,
+                metadata=new.record.metadata,
+            )
+            results.append(result)
+        return results
+
+    def _deidentify_records(
+        self, jobs: Sequence[tuple[Record, DeidentifyOptions]]
+    ) -> list["NewRecord"]:
+        # Imported here, so that only those who use its patterns wait for them to compile.
+        from mner.deidentification.deidentifier import deidentify_records
+
+        def tagger_for(language: Language) -> Tagger:
+            _, tagger = self._bundled_model(language)
+            tagger.use_threads(self.threads)
+            return tagger
+
+        return deidentify_records(jobs, tagger_for, self._key)
+
+    def _bundled_model(self, language: Language) -> tuple[ModelInfo, Tagger]:
+        """Returns the bundled model of a language, since no other can find identifiers."""
+        name = ENGLISH_MODEL if language == "en" else DEFAULT_MODEL
+        with self._bundled_lock:
+            if name not in self._bundled:
+                folder, loaded = locate(name), self._infos.get(name)
+                if loaded and loaded.version == fingerprint(folder):
+                    self._bundled[name] = loaded, self._taggers[name]
+                else:
+                    self._bundled[name] = _load_model(folder, DeviceName.CPU)
+            return self._bundled[name]
+
+
+def _load_model(folder: Path, device: str) -> tuple[ModelInfo, Tagger]:
+    tagger = load_tagger(folder, device)
+    info = ModelInfo(name=folder.name, labels=tuple(tagger.kinds), version=fingerprint(folder))
+    return info, tagger
+
+
+def _answer_accepted(
+    requests: Sequence[Request[OptionsT, ResultT]],
+    refuse: Callable[[Request[OptionsT, ResultT]], ResultT | None],
+    answer: Callable[[Sequence[Request[OptionsT, ResultT]]], list[ResultT]],
+) -> list[ResultT]:
+    """Answers the requests that are not refused, and returns all results in order."""
+    refusals = list(map(refuse, requests))
+    accepted = [each for each, refusal in zip(requests, refusals, strict=True) if not refusal]
+    answers = iter(_answer_or_isolate(accepted, answer))
+    return [refusal or next(answers) for refusal in refusals]
+
+
+def _answer_or_isolate(
+    requests: Sequence[Request[OptionsT, ResultT]],
+    answer: Callable[[Sequence[Request[OptionsT, ResultT]]], list[ResultT]],
+) -> list[ResultT]:
+    """Answers a batch. If that fails, answers each record alone, so that only one is lost."""
+    try:
+        return answer(requests)
+    except Exception as error:
+        if len(requests) == 1:
+            return [_failure(requests[0], error)]
+    return [result for request in requests for result in _answer_or_isolate([request], answer)]
 
 
 def _with_bundled(models: Sequence[str | os.PathLike[str]]) -> tuple[str | os.PathLike[str], ...]:
@@ -211,7 +348,7 @@ def _with_bundled(models: Sequence[str | os.PathLike[str]]) -> tuple[str | os.Pa
     return (*first, *(name for name in bundled_names() if name not in first))
 
 
-def _failure(request: Request, error: Exception) -> Result:
+def _failure(request: Request[Any, ResultT], error: Exception) -> ResultT:
     """Reports an exception by its type and place. Its message may quote the record."""
     if isinstance(error, MisplacedEntityError):
         return request.failure(ErrorCode.INVALID_RECORD, str(error))

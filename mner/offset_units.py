@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from mner.errors import MnerError
-from mner.records import Attribute, Cue, Entity, OffsetUnit
+from mner.records import Attribute, Cue, Entity, Identifier, OffsetUnit
 from mner.spans import Span
 
 # The codec, and its bytes to a unit.
@@ -48,6 +48,27 @@ def entities_to_unit(text: str, entities: Sequence[Entity], unit: OffsetUnit) ->
     parts = (part for entity in entities for part in _parts_of(entity))
     offsets = recount(text, {edge for part in parts for edge in (part.start, part.end)}, unit)
     return tuple(_move(entity, offsets) for entity in entities)
+
+
+def identifiers_to_unit(
+    original: str, new_text: str, identifiers: Sequence[Identifier], unit: OffsetUnit
+) -> tuple[Identifier, ...]:
+    """Returns the identifiers with their offsets into both texts in `unit`."""
+    if unit == OffsetUnit.CODE_POINT:
+        return tuple(identifiers)
+    old = recount(original, (edge for each in identifiers for edge in (each.start, each.end)), unit)
+    edges = (edge for each in identifiers for edge in (each.new_start, each.new_end))
+    new = recount(new_text, edges, unit)
+    return tuple(
+        Identifier(
+            start=old[each.start],
+            end=old[each.end],
+            label=each.label,
+            new_start=new[each.new_start],
+            new_end=new[each.new_end],
+        )
+        for each in identifiers
+    )
 
 
 def recount(text: str, offsets: Iterable[int], unit: OffsetUnit) -> dict[int, int]:

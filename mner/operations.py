@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Generic, Protocol
 
 from typing_extensions import TypeVar
 
-from mner.records import OffsetUnit, Options, RecordError, Result
+from mner.records import (
+    DeidentifyMode,
+    DeidentifyOptions,
+    DeidentifyResult,
+    OffsetUnit,
+    Options,
+    RecordError,
+    Result,
+)
 
 if TYPE_CHECKING:
     from mner.extractor import Extractor
@@ -65,7 +73,7 @@ def _check_annotate_options(options: Options) -> str | None:
         return f"candidates must be a whole number from 0 to {MAX_CANDIDATES}"
     if options.offset_unit not in list(OffsetUnit):
         return f"offset_unit must be one of {', '.join(OffsetUnit)}"
-    return None
+    return None if options.deidentify is None else _check_deidentify_options(options.deidentify)
 
 
 def _annotate_batch(extractor: "Extractor", requests: Sequence["Request"]) -> list[Result]:
@@ -82,4 +90,36 @@ ANNOTATE = Operation(
     check_options=_check_annotate_options,
     answer_batch=_annotate_batch,
     make_failure=_make_annotate_failure,
+)
+
+
+def _check_deidentify_options(options: DeidentifyOptions) -> str | None:
+    if not isinstance(options, DeidentifyOptions):
+        return f"expected an mner.DeidentifyOptions, not {type(options).__name__}"
+    if options.mode not in list(DeidentifyMode):
+        return f"mode must be one of {', '.join(DeidentifyMode)}"
+    if options.offset_unit not in list(OffsetUnit):
+        return f"offset_unit must be one of {', '.join(OffsetUnit)}"
+    for keys in (options.identifying_metadata, options.kept_metadata):
+        if not isinstance(keys, list | tuple) or not all(isinstance(key, str) for key in keys):
+            return "identifying_metadata and kept_metadata must be lists of strings"
+    return None
+
+
+def _deidentify_batch(
+    extractor: "Extractor", requests: Sequence["Request[DeidentifyOptions, DeidentifyResult]"]
+) -> list[DeidentifyResult]:
+    return extractor.deidentify_batch(requests)
+
+
+def _make_deidentify_failure(record_id: str, error: RecordError) -> DeidentifyResult:
+    return DeidentifyResult(id=record_id, error=error)
+
+
+DEIDENTIFY = Operation(
+    name="deidentify",
+    default_options=DeidentifyOptions(),
+    check_options=_check_deidentify_options,
+    answer_batch=_deidentify_batch,
+    make_failure=_make_deidentify_failure,
 )

@@ -169,6 +169,33 @@ class OffsetUnit(enum.StrEnum):
     UTF8 = "utf8"
 
 
+class DeidentifyMode(enum.StrEnum):
+    """What takes an identifier's place: its label, asterisks, or an invented value."""
+
+    PLACEHOLDER = "placeholder"
+    MASK = "mask"
+    SURROGATE = "surrogate"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DeidentifyOptions:
+    """How to de-identify a record.
+
+    Attributes:
+        mode: `SURROGATE` needs the key that the extractor or the server was loaded with.
+        replace_ids: Replaces the record's id and patient id with pseudonyms. It needs the key too.
+        identifying_metadata: Keys of the metadata whose values are removed from the text, beside
+            those with a usual name such as `name` or 电话.
+        kept_metadata: Keys of the metadata that are passed on unchanged. The rest is left out.
+    """
+
+    mode: DeidentifyMode = DeidentifyMode.PLACEHOLDER
+    offset_unit: OffsetUnit = OffsetUnit.CODE_POINT
+    replace_ids: bool = False
+    identifying_metadata: Sequence[str] = ()
+    kept_metadata: Sequence[str] = ()
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
     """The choices that may differ from call to call.
@@ -181,6 +208,8 @@ class Options:
         as_field: Takes the whole text as a field of diagnoses or operations, as `mner code` does.
             No model runs, and each part of the field is an entity.
         field_label: The label of those entities. By default, what the term tables are for.
+        deidentify: De-identifies the record first, so that quotes and offsets are those of
+            `Result.text`. Its own `offset_unit` is not used.
     """
 
     model: str = ""
@@ -193,6 +222,7 @@ class Options:
     candidates: int = 0
     as_field: bool = False
     field_label: str = ""
+    deidentify: DeidentifyOptions | None = None
 
 
 class ErrorCode(enum.StrEnum):
@@ -224,6 +254,8 @@ class Result:
         model_version: Changes whenever the model's files do.
         patient_id: This, `date` and `metadata` are the record's, unless it failed. They take no
             part in comparisons.
+        text: The new text, if `Options.deidentify` asked for one. The ids, the date and the
+            metadata are then de-identified too.
     """
 
     id: str
@@ -234,6 +266,53 @@ class Result:
     patient_id: str = field(default="", compare=False)
     date: str = field(default="", compare=False)
     metadata: Mapping[str, str] = field(default_factory=dict, compare=False)
+    text: str | None = None
+
+    def raise_for_error(self) -> None:
+        """Raises `AnnotationError` if the record failed."""
+        if self.error:
+            raise AnnotationError(self.error.code, self.error.message)
+
+
+@dataclass(frozen=True, slots=True)
+class Identifier:
+    """The place of something that was removed. It is never quoted.
+
+    Attributes:
+        start: This and `end` are offsets into the original text.
+        label: `name`, `id`, `phone`, `email`, `url`, `address`, `organization`, `date` or `age`.
+        new_start: This and `new_end` are the offsets of its replacement in the new text.
+    """
+
+    start: int
+    end: int
+    label: str
+    new_start: int
+    new_end: int
+
+
+@dataclass(frozen=True, slots=True)
+class DeidentifyResult:
+    """A record without its identifiers or, if `error` is set, why there is none.
+
+    Attributes:
+        id: The record's own, unless `replace_ids` is set and the record did not fail.
+        text: The new text. It is empty if the record failed.
+        identifiers: In the order of the text. They do not overlap.
+        model: The bundled model of the record's language.
+        date: The year of the record's date or, with surrogates, the date moved like the others.
+        metadata: Only what `kept_metadata` names.
+    """
+
+    id: str
+    text: str = ""
+    identifiers: tuple[Identifier, ...] = ()
+    error: RecordError | None = None
+    model: str = ""
+    model_version: str = ""
+    patient_id: str = ""
+    date: str = ""
+    metadata: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def raise_for_error(self) -> None:
         """Raises `AnnotationError` if the record failed."""

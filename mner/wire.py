@@ -7,17 +7,21 @@ from typing import Any, Generic, TypeVar, cast
 
 from google.protobuf.message import Message
 
-from mner.errors import AnnotationError
-from mner.operations import ANNOTATE, Operation, OptionsT, ResultT
+from mner.errors import AnnotationError, ServerError
+from mner.operations import ANNOTATE, DEIDENTIFY, Operation, OptionsT, ResultT
 from mner.records import (
     Assertion,
     Attribute,
     Certainty,
     Code,
     Cue,
+    DeidentifyMode,
+    DeidentifyOptions,
+    DeidentifyResult,
     Entity,
     ErrorCode,
     Experiencer,
+    Identifier,
     Kind,
     ModelInfo,
     OffsetUnit,
@@ -58,6 +62,7 @@ class Rpc(Generic[OptionsT, ResultT]):
         decode_options: Reads that message. Raises `AnnotationError` for a value it does not know.
         encode_result: Fills in a response's `result` message, from a result without an error.
         decode_result: Makes a result from the record's id and that message.
+        check_result: Raises `ServerError` if a result shows that the server ignored an option.
     """
 
     operation: Operation[OptionsT, ResultT]
@@ -69,6 +74,7 @@ class Rpc(Generic[OptionsT, ResultT]):
     decode_options: Callable[[Any], OptionsT]
     encode_result: Callable[[ResultT, Any], None]
     decode_result: Callable[[str, Any], ResultT]
+    check_result: Callable[[ResultT, OptionsT], None] | None = None
 
     @property
     def stream_method(self) -> str:
@@ -107,10 +113,13 @@ class Rpc(Generic[OptionsT, ResultT]):
             self.encode_result(result, message.result)
         return cast(bytes, message.SerializeToString())
 
-    def decode_response(self, message: Any) -> ResultT:
-        """Makes a result from a message of `response_type`."""
+    def decode_response(self, message: Any, options: OptionsT | None = None) -> ResultT:
+        """Makes a result from a message of `response_type`, and checks it against the options."""
         if not message.HasField("error"):
-            return self.decode_result(message.id, message.result)
+            result = self.decode_result(message.id, message.result)
+            if options and self.check_result:
+                self.check_result(result, options)
+            return result
         # A newer server may know more codes.
         code = _ERROR_CODES.get(message.error.code, ErrorCode.INTERNAL)
         error = RecordError(code=code, message=message.error.message)
@@ -133,6 +142,8 @@ def _map_enum(members: type[Member], prefix: str) -> tuple[dict[Member, Any], di
 
 _UNITS_TO_WIRE, _UNITS = _map_enum(OffsetUnit, "OFFSET_UNIT")
 _UNITS[pb.OFFSET_UNIT_UNSPECIFIED] = OffsetUnit.CODE_POINT
+_MODES_TO_WIRE, _MODES = _map_enum(DeidentifyMode, "DEIDENTIFY_MODE")
+_MODES[pb.DEIDENTIFY_MODE_UNSPECIFIED] = DeidentifyMode.PLACEHOLDER
 _ERROR_CODES_TO_WIRE, _ERROR_CODES = _map_enum(ErrorCode, "ERROR_CODE")
 _KINDS_TO_WIRE, _KINDS = _map_enum(Kind, "KIND")
 _CERTAINTIES_TO_WIRE, _CERTAINTIES = _map_enum(Certainty, "CERTAINTY")
@@ -188,15 +199,15 @@ def _encode_options(options: Options, message: pb.Options) -> None:
     message.skip_codes = bool(options.skip_codes)
     message.candidates = options.candidates
     message.as_field, message.field_label = bool(options.as_field), options.field_label
+    if options.deidentify:
+        _encode_deidentify_options(options.deidentify, message.deidentify)
 
 
 def _decode_options(message: pb.Options) -> Options:
-    if message.offset_unit not in _UNITS:
-        problem = f"offset_unit {message.offset_unit} is not one that this server knows"
-        raise AnnotationError(ErrorCode.INVALID_OPTIONS, problem)
+    deidentifies = message.HasField("deidentify")
     return Options(
         model=message.model,
-        offset_unit=_UNITS[message.offset_unit],
+        offset_unit=_decode_choice("offset_unit", message.offset_unit, _UNITS),
         min_score=message.min_score,
         skip_sections=message.skip_sections,
         skip_assertion=message.skip_assertion,
@@ -205,7 +216,15 @@ def _decode_options(message: pb.Options) -> Options:
         candidates=message.candidates,
         as_field=message.as_field,
         field_label=message.field_label,
+        deidentify=_decode_deidentify_options(message.deidentify) if deidentifies else None,
     )
+
+
+def _decode_choice(option: str, number: int, members: dict[int, Member]) -> Member:
+    if number not in members:
+        problem = f"{option} {number} is not one that this server knows"
+        raise AnnotationError(ErrorCode.INVALID_OPTIONS, problem)
+    return members[number]
 
 
 def _encode_result(result: Result, message: pb.Result) -> None:
@@ -213,6 +232,8 @@ def _encode_result(result: Result, message: pb.Result) -> None:
     message.patient_id, message.date = result.patient_id, result.date
     if result.metadata:
         message.metadata.update(result.metadata)
+    if result.text is not None:
+        message.text = result.text
     add_entity = message.entities.add
     for entity in result.entities:
         _encode_entity(entity, add_entity())
@@ -227,7 +248,13 @@ def _decode_result(record_id: str, message: pb.Result) -> Result:
         patient_id=message.patient_id,
         date=message.date,
         metadata=dict(sorted(message.metadata.items())) if message.metadata else {},
+        text=message.text if message.HasField("text") else None,
     )
+
+
+def _check_result(result: Result, options: Options) -> None:
+    if options.deidentify and result.text is None:
+        raise ServerError("the server is too old to de-identify records; upgrade it")
 
 
 def _encode_entity(entity: Entity, message: pb.Entity) -> None:
@@ -330,6 +357,62 @@ def _decode_code(message: pb.Code) -> Code:
     )
 
 
+def _encode_deidentify_options(options: DeidentifyOptions, message: pb.DeidentifyOptions) -> None:
+    message.mode = _MODES_TO_WIRE[options.mode]
+    message.offset_unit = _UNITS_TO_WIRE[options.offset_unit]
+    message.replace_ids = bool(options.replace_ids)
+    message.identifying_metadata.extend(options.identifying_metadata)
+    message.kept_metadata.extend(options.kept_metadata)
+
+
+def _decode_deidentify_options(message: pb.DeidentifyOptions) -> DeidentifyOptions:
+    return DeidentifyOptions(
+        mode=_decode_choice("mode", message.mode, _MODES),
+        offset_unit=_decode_choice("offset_unit", message.offset_unit, _UNITS),
+        replace_ids=message.replace_ids,
+        identifying_metadata=tuple(message.identifying_metadata),
+        kept_metadata=tuple(message.kept_metadata),
+    )
+
+
+def _encode_deidentify_result(result: DeidentifyResult, message: pb.DeidentifyResult) -> None:
+    message.text = result.text
+    message.model, message.model_version = result.model, result.model_version
+    message.patient_id, message.date = result.patient_id, result.date
+    message.metadata.update(result.metadata)
+    for each in result.identifiers:
+        message.identifiers.add(
+            start=each.start,
+            end=each.end,
+            label=each.label,
+            new_start=each.new_start,
+            new_end=each.new_end,
+        )
+
+
+def _decode_deidentify_result(record_id: str, message: pb.DeidentifyResult) -> DeidentifyResult:
+    return DeidentifyResult(
+        id=record_id,
+        text=message.text,
+        identifiers=tuple(map(_decode_identifier, message.identifiers)),
+        model=message.model,
+        model_version=message.model_version,
+        patient_id=message.patient_id,
+        date=message.date,
+        metadata=dict(sorted(message.metadata.items())),
+    )
+
+
+def _decode_identifier(message: pb.Identifier) -> Identifier:
+    return Identifier(
+        start=message.start,
+        end=message.end,
+        label=message.label,
+        new_start=message.new_start,
+        new_end=message.new_end,
+    )
+
+
 ANNOTATE_RPC = Rpc(
     operation=ANNOTATE,
     service=SERVICE_NAME,
@@ -340,7 +423,19 @@ ANNOTATE_RPC = Rpc(
     decode_options=_decode_options,
     encode_result=_encode_result,
     decode_result=_decode_result,
+    check_result=_check_result,
+)
+DEIDENTIFY_RPC = Rpc(
+    operation=DEIDENTIFY,
+    service=SERVICE_NAME,
+    method="Deidentify",
+    request_type=pb.DeidentifyStreamRequest,
+    response_type=pb.DeidentifyStreamResponse,
+    encode_options=_encode_deidentify_options,
+    decode_options=_decode_deidentify_options,
+    encode_result=_encode_deidentify_result,
+    decode_result=_decode_deidentify_result,
 )
 
 # Every operation that the server offers.
-RPCS: tuple[Rpc[Any, Any], ...] = (ANNOTATE_RPC,)
+RPCS: tuple[Rpc[Any, Any], ...] = (ANNOTATE_RPC, DEIDENTIFY_RPC)

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 import mner
+from mner.cli.deidentifying import Deidentify, DeidentifyFlags, announce, deidentify_first
 from mner.cli.jobs import RecordJob
 from mner.cli.options import OwnEntities, Sources, WithText, expand_flags, keep_last_model
 from mner.cluster.session import cluster_at, local_ray
@@ -23,6 +24,11 @@ from mner.models.catalogue import bundled_names, locate
 from mner.operations import ANNOTATE, Operation, OptionsT, ResultT
 from mner.records import Options, Record
 from mner.settings import DeviceName, Settings
+
+Address = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="Join this Ray cluster instead of starting one."),
+]
 
 
 @expand_flags
@@ -39,10 +45,7 @@ def batch(
             "--format", case_sensitive=False, metavar="FORMAT", help=f"One of {', '.join(Format)}."
         ),
     ] = Format.JSONL,
-    address: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help="Join this Ray cluster instead of starting one."),
-    ] = None,
+    address: Address = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="By default one for each core, or each GPU.")
     ] = None,
@@ -50,12 +53,24 @@ def batch(
     own_entities: OwnEntities = False,
     settings: Settings,
     options: Options,
+    as_field: Annotated[
+        bool, typer.Option("--as-field", help="Code each record as a field, as mner code does.")
+    ] = False,
+    label: Annotated[
+        str, typer.Option("--label", metavar="LABEL", help="With --as-field, as for mner code.")
+    ] = "",
+    deidentify: Deidentify = False,
+    flags: DeidentifyFlags,
 ) -> None:
     """Extract on every core, or on a Ray cluster. Exits with 3 if some records were refused."""
-    if not all(map(importlib.util.find_spec, ["ray", "pyarrow"])):
-        raise MnerError("mner batch needs the ray extra; in mner's folder, pip install '.[ray]'")
-    if output == STANDARD_INPUT:
-        raise MnerError("mner batch writes to a file, because Ray prints on standard output")
+    check_ray(output, "mner batch")
+    if as_field:
+        if not settings.terms:
+            raise MnerError("--as-field needs a table of codes; name it with --terms")
+        sources = replace(sources, lone_heading=False)
+        options = replace(options, as_field=True, field_label=label)
+    elif label:
+        raise MnerError("--label needs --as-field")
     job = RecordJob(
         sources=sources,
         prefer_parquet=True,
@@ -65,7 +80,18 @@ def batch(
         layout=choose_layout(output_format, with_text=with_text),
         output=output,
     )
+    job = deidentify_first(job, flags, is_wanted=deidentify)
+    if job.options.deidentify:
+        announce(job.options.deidentify, job.settings)
     run_on_ray(job, ANNOTATE, address=address, workers=workers)
+
+
+def check_ray(output: Path | None, command: str) -> None:
+    """Raises `MnerError` if Ray is missing, or the output is no file."""
+    if not all(map(importlib.util.find_spec, ["ray", "pyarrow"])):
+        raise MnerError(f"{command} needs the ray extra; in mner's folder, pip install '.[ray]'")
+    if output in (None, STANDARD_INPUT):
+        raise MnerError(f"{command} writes to a file, because Ray prints on standard output")
 
 
 def run_on_ray(
@@ -78,7 +104,7 @@ def run_on_ray(
     """Runs a job on the cluster at `address`, or on a Ray of its own."""
     for file in [*job.files, *job.settings.list_files()]:
         if is_pipe(file) or not file.is_file():
-            raise MnerError(f"{file} is not a file; mner batch reads its files more than once")
+            raise MnerError(f"{file} is not a file; on Ray, files are read more than once")
     settings = _with_absolute_paths(job.settings)
     # Loaded here first, so that a bad model or table shows before anything is started or written.
     models = mner.Extractor.from_settings(replace(settings, device=DeviceName.CPU)).list_models()

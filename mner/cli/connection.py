@@ -1,5 +1,7 @@
 """Declares the flags with which a command reaches a server."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -7,8 +9,10 @@ from typing import Annotated
 import typer
 
 import mner
+from mner.cli.options import list_given_flags
 from mner.credentials import TOKEN_VARIABLE, Tls, find_token
 from mner.errors import MnerError
+from mner.settings import Settings
 
 TlsKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The key of --tls-cert.")]
 TokenFile = Annotated[
@@ -48,6 +52,19 @@ class Connection:
     @property
     def _uses_tls(self) -> bool:
         return bool(self.tls or self.tls_ca or self.tls_cert or self.tls_key)
+
+    @contextlib.contextmanager
+    def open(self, settings: Settings) -> Iterator["mner.Client | mner.Extractor"]:
+        """Yields a client of the server or, without one, an extractor with these settings."""
+        if not self.server:
+            yield mner.Extractor.from_settings(settings)
+            return
+        if flags := [f for f in list_given_flags(settings) if f not in ("--model", "--encoding")]:
+            raise MnerError(
+                f"the server has its own settings ({', '.join(flags)}); give them to mner serve"
+            )
+        with self.connect() as client:
+            yield client
 
     def connect(self) -> "mner.Client":
         """Returns a client of the server, which must be set."""

@@ -27,7 +27,7 @@ from mner.client.outages import PROBE_SECONDS, RECONNECT_SECONDS, Outage, Server
 from mner.client.replay import ReplayBuffer
 from mner.credentials import Tls
 from mner.operations import OptionsT, ResultT
-from mner.records import ModelInfo, Options, Record, Result
+from mner.records import DeidentifyOptions, DeidentifyResult, ModelInfo, Options, Record, Result
 from mner.requests import Request, requests_of
 from mner.v1 import extraction_pb2 as pb
 from mner.v1.extraction_pb2_grpc import ExtractionServiceStub
@@ -91,6 +91,20 @@ class AsyncClient:
         """
         return self._stream(wire.ANNOTATE_RPC, records, options)
 
+    async def deidentify(
+        self, text_or_record: str | Record, options: DeidentifyOptions | None = None
+    ) -> DeidentifyResult:
+        """De-identifies one record. Raises `AnnotationError` where a stream yields an error."""
+        return await self._call(wire.DEIDENTIFY_RPC, text_or_record, options)
+
+    def deidentify_stream(
+        self,
+        records: Iterable[str | Record] | AsyncIterable[str | Record],
+        options: DeidentifyOptions | None = None,
+    ) -> AsyncIterator[DeidentifyResult]:
+        """Yields each record without its identifiers. It reads and resumes as `annotate_stream`."""
+        return self._stream(wire.DEIDENTIFY_RPC, records, options)
+
     async def _call(
         self, rpc: wire.Rpc[OptionsT, ResultT], item: str | Record, options: OptionsT | None
     ) -> ResultT:
@@ -105,7 +119,7 @@ class AsyncClient:
             )
             return await method(request, metadata=self._metadata)
 
-        return rpc.decode_response(await self._retry(attempt, Outage(self._server)))
+        return rpc.decode_response(await self._retry(attempt, Outage(self._server)), options)
 
     async def _stream(
         self,
@@ -134,7 +148,7 @@ class AsyncClient:
                     async with contextlib.aclosing(self._open_call(rpc, buffer)) as responses:
                         async for response in responses:
                             outage.end()
-                            yield buffer.acknowledge(response)
+                            yield buffer.acknowledge(response, options)
                     break
                 except grpc.RpcError as error:
                     if buffer.is_empty:

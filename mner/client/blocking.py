@@ -19,7 +19,7 @@ from mner.client.outages import PROBE_SECONDS, RECONNECT_SECONDS, Outage, Server
 from mner.client.replay import ReplayBuffer
 from mner.credentials import Tls
 from mner.operations import OptionsT, ResultT
-from mner.records import ModelInfo, Options, Record, Result
+from mner.records import DeidentifyOptions, DeidentifyResult, ModelInfo, Options, Record, Result
 from mner.requests import requests_of
 from mner.v1 import extraction_pb2 as pb
 from mner.v1.extraction_pb2_grpc import ExtractionServiceStub
@@ -83,6 +83,18 @@ class Client:
         """
         return self._stream(wire.ANNOTATE_RPC, records, options)
 
+    def deidentify(
+        self, text_or_record: str | Record, options: DeidentifyOptions | None = None
+    ) -> DeidentifyResult:
+        """De-identifies one record. Raises `AnnotationError` where a stream yields an error."""
+        return self._call(wire.DEIDENTIFY_RPC, text_or_record, options)
+
+    def deidentify_stream(
+        self, records: Iterable[str | Record], options: DeidentifyOptions | None = None
+    ) -> Iterator[DeidentifyResult]:
+        """Yields each record without its identifiers. It reads and resumes as `annotate_stream`."""
+        return self._stream(wire.DEIDENTIFY_RPC, records, options)
+
     def _call(
         self, rpc: wire.Rpc[OptionsT, ResultT], item: str | Record, options: OptionsT | None
     ) -> ResultT:
@@ -97,7 +109,7 @@ class Client:
             )
             return method(request, metadata=self._metadata)
 
-        return rpc.decode_response(self._retry(attempt, Outage(self._server)))
+        return rpc.decode_response(self._retry(attempt, Outage(self._server)), options)
 
     def _stream(
         self,
@@ -114,7 +126,7 @@ class Client:
                 try:
                     for response in self._open_call(rpc, buffer):
                         outage.end()
-                        yield buffer.acknowledge(response)
+                        yield buffer.acknowledge(response, options)
                     break
                 except grpc.RpcError as error:
                     if buffer.is_empty:

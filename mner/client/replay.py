@@ -135,7 +135,7 @@ class ReplayBuffer(Generic[OptionsT, ResultT]):
             self._sent.append(self._unsent.popleft())
             return self._sent[-1].message
 
-    def acknowledge(self, response: Message) -> ResultT:
+    def acknowledge(self, response: Message, options: OptionsT | None = None) -> ResultT:
         """Removes the oldest sent request, which the response answers, and returns its result."""
         with self._lock:
             entry = self._sent.popleft()
@@ -143,7 +143,7 @@ class ReplayBuffer(Generic[OptionsT, ResultT]):
             self._breaks = 0
             self._records_to_isolate = max(self._records_to_isolate - 1, 0)
             self._wake()
-        return entry.failure or self._rpc.decode_response(response)
+        return entry.failure or self._rpc.decode_response(response, options)
 
     def rewind(self, broken: bool) -> None:
         """Ends a call. The next call sends again what this one left unanswered."""

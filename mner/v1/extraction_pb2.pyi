@@ -202,7 +202,7 @@ class _ErrorCodeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorCode.V
     ERROR_CODE_RECORD_TOO_LARGE: _ErrorCode.ValueType  # 2
     """The text is longer than Limits.max_record_characters, or the record has too many entities."""
     ERROR_CODE_INVALID_OPTIONS: _ErrorCode.ValueType  # 3
-    """An option is out of its range."""
+    """An option is out of its range, or needs a key that the server does not have."""
     ERROR_CODE_UNKNOWN_MODEL: _ErrorCode.ValueType  # 4
     """The named model is not loaded."""
     ERROR_CODE_RESULT_TOO_LARGE: _ErrorCode.ValueType  # 5
@@ -222,7 +222,7 @@ text, or the request cannot be read.
 ERROR_CODE_RECORD_TOO_LARGE: ErrorCode.ValueType  # 2
 """The text is longer than Limits.max_record_characters, or the record has too many entities."""
 ERROR_CODE_INVALID_OPTIONS: ErrorCode.ValueType  # 3
-"""An option is out of its range."""
+"""An option is out of its range, or needs a key that the server does not have."""
 ERROR_CODE_UNKNOWN_MODEL: ErrorCode.ValueType  # 4
 """The named model is not loaded."""
 ERROR_CODE_RESULT_TOO_LARGE: ErrorCode.ValueType  # 5
@@ -230,6 +230,34 @@ ERROR_CODE_RESULT_TOO_LARGE: ErrorCode.ValueType  # 5
 ERROR_CODE_INTERNAL: ErrorCode.ValueType  # 6
 """The model or a stage failed on this record."""
 Global___ErrorCode: _TypeAlias = ErrorCode  # noqa: Y015
+
+class _DeidentifyMode:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DeidentifyModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DeidentifyMode.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DEIDENTIFY_MODE_UNSPECIFIED: _DeidentifyMode.ValueType  # 0
+    """The same as a placeholder."""
+    DEIDENTIFY_MODE_PLACEHOLDER: _DeidentifyMode.ValueType  # 1
+    """Its label in brackets."""
+    DEIDENTIFY_MODE_MASK: _DeidentifyMode.ValueType  # 2
+    """An asterisk for each code point but white space."""
+    DEIDENTIFY_MODE_SURROGATE: _DeidentifyMode.ValueType  # 3
+    """An invented value of the same form, and for a date a moved date. The server needs a key for it."""
+
+class DeidentifyMode(_DeidentifyMode, metaclass=_DeidentifyModeEnumTypeWrapper):
+    """What takes an identifier's place."""
+
+DEIDENTIFY_MODE_UNSPECIFIED: DeidentifyMode.ValueType  # 0
+"""The same as a placeholder."""
+DEIDENTIFY_MODE_PLACEHOLDER: DeidentifyMode.ValueType  # 1
+"""Its label in brackets."""
+DEIDENTIFY_MODE_MASK: DeidentifyMode.ValueType  # 2
+"""An asterisk for each code point but white space."""
+DEIDENTIFY_MODE_SURROGATE: DeidentifyMode.ValueType  # 3
+"""An invented value of the same form, and for a date a moved date. The server needs a key for it."""
+Global___DeidentifyMode: _TypeAlias = DeidentifyMode  # noqa: Y015
 
 @_typing.final
 class Record(_message.Message):
@@ -325,6 +353,7 @@ class Options(_message.Message):
     CANDIDATES_FIELD_NUMBER: _builtins.int
     AS_FIELD_FIELD_NUMBER: _builtins.int
     FIELD_LABEL_FIELD_NUMBER: _builtins.int
+    DEIDENTIFY_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A name from ListModels. Empty lets the server choose."""
     offset_unit: Global___OffsetUnit.ValueType
@@ -351,6 +380,13 @@ class Options(_message.Message):
     """
     field_label: _builtins.str
     """The label of those entities. Empty means what the server's term tables are for."""
+    @_builtins.property
+    def deidentify(self) -> Global___DeidentifyOptions:
+        """If set, the record is de-identified first, and quotes and offsets are those of Result.text.
+        Its offset_unit and max_response_bytes are not read. An older server ignores this field, so
+        check that Result.text is set.
+        """
+
     def __init__(
         self,
         *,
@@ -365,10 +401,11 @@ class Options(_message.Message):
         candidates: _builtins.int = ...,
         as_field: _builtins.bool = ...,
         field_label: _builtins.str = ...,
+        deidentify: Global___DeidentifyOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["deidentify", b"deidentify"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_field", b"as_field", "candidates", b"candidates", "field_label", b"field_label", "max_response_bytes", b"max_response_bytes", "min_score", b"min_score", "model", b"model", "offset_unit", b"offset_unit", "skip_assertion", b"skip_assertion", "skip_attributes", b"skip_attributes", "skip_codes", b"skip_codes", "skip_sections", b"skip_sections"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_field", b"as_field", "candidates", b"candidates", "deidentify", b"deidentify", "field_label", b"field_label", "max_response_bytes", b"max_response_bytes", "min_score", b"min_score", "model", b"model", "offset_unit", b"offset_unit", "skip_assertion", b"skip_assertion", "skip_attributes", b"skip_attributes", "skip_codes", b"skip_codes", "skip_sections", b"skip_sections"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -665,6 +702,7 @@ class Result(_message.Message):
     PATIENT_ID_FIELD_NUMBER: _builtins.int
     DATE_FIELD_NUMBER: _builtins.int
     METADATA_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model that answered. Empty if the caller gave the entities."""
     model_version: _builtins.str
@@ -673,6 +711,10 @@ class Result(_message.Message):
     """The record's patient_id."""
     date: _builtins.str
     """The record's date. Empty if it was left out."""
+    text: _builtins.str
+    """The new text, if Options.deidentify asked for one. The ids, the date and the metadata are then
+    as in a DeidentifyResult.
+    """
     @_builtins.property
     def entities(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entity]:
         """In order of their starts. They are not promised to be disjoint."""
@@ -690,12 +732,15 @@ class Result(_message.Message):
         patient_id: _builtins.str = ...,
         date: _builtins.str = ...,
         metadata: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        text: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_text", b"_text", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["date", b"date", "entities", b"entities", "metadata", b"metadata", "model", b"model", "model_version", b"model_version", "patient_id", b"patient_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_text", b"_text", "date", b"date", "entities", b"entities", "metadata", b"metadata", "model", b"model", "model_version", b"model_version", "patient_id", b"patient_id", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__text: _TypeAlias = _typing.Literal["text"]  # noqa: Y015
+    _WhichOneofArgType__text: _TypeAlias = _typing.Literal["_text", b"_text"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
 
 Global___Result: _TypeAlias = Result  # noqa: Y015
 
@@ -848,6 +893,284 @@ class AnnotateStreamResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
 
 Global___AnnotateStreamResponse: _TypeAlias = AnnotateStreamResponse  # noqa: Y015
+
+@_typing.final
+class DeidentifyOptions(_message.Message):
+    """How to de-identify a record. Every default is the zero value."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODE_FIELD_NUMBER: _builtins.int
+    OFFSET_UNIT_FIELD_NUMBER: _builtins.int
+    REPLACE_IDS_FIELD_NUMBER: _builtins.int
+    MAX_RESPONSE_BYTES_FIELD_NUMBER: _builtins.int
+    IDENTIFYING_METADATA_FIELD_NUMBER: _builtins.int
+    KEPT_METADATA_FIELD_NUMBER: _builtins.int
+    mode: Global___DeidentifyMode.ValueType
+    """What takes an identifier's place."""
+    offset_unit: Global___OffsetUnit.ValueType
+    """What offsets count."""
+    replace_ids: _builtins.bool
+    """Replaces the record's id and patient_id with pseudonyms. The server needs a key for it."""
+    max_response_bytes: _builtins.int
+    """As Options.max_response_bytes."""
+    @_builtins.property
+    def identifying_metadata(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Keys of Record.metadata whose values are removed from the text, beside those with a usual name."""
+
+    @_builtins.property
+    def kept_metadata(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Keys of Record.metadata that are passed on unchanged. The rest is left out."""
+
+    def __init__(
+        self,
+        *,
+        mode: Global___DeidentifyMode.ValueType = ...,
+        offset_unit: Global___OffsetUnit.ValueType = ...,
+        replace_ids: _builtins.bool = ...,
+        max_response_bytes: _builtins.int = ...,
+        identifying_metadata: _abc.Iterable[_builtins.str] | None = ...,
+        kept_metadata: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["identifying_metadata", b"identifying_metadata", "kept_metadata", b"kept_metadata", "max_response_bytes", b"max_response_bytes", "mode", b"mode", "offset_unit", b"offset_unit", "replace_ids", b"replace_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeidentifyOptions: _TypeAlias = DeidentifyOptions  # noqa: Y015
+
+@_typing.final
+class Identifier(_message.Message):
+    """The place of something that was removed. It is never quoted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    NEW_START_FIELD_NUMBER: _builtins.int
+    NEW_END_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """The offset of its first character in the record as sent."""
+    end: _builtins.int
+    """The offset just past its last character."""
+    label: _builtins.str
+    """name, id, phone, email, url, address, organization, date or age."""
+    new_start: _builtins.int
+    """The offset of its replacement in the new text."""
+    new_end: _builtins.int
+    """The offset just past its replacement."""
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+        label: _builtins.str = ...,
+        new_start: _builtins.int = ...,
+        new_end: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "label", b"label", "new_end", b"new_end", "new_start", b"new_start", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Identifier: _TypeAlias = Identifier  # noqa: Y015
+
+@_typing.final
+class DeidentifyResult(_message.Message):
+    """A record without its identifiers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class MetadataEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    IDENTIFIERS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    PATIENT_ID_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The new text."""
+    model: _builtins.str
+    """The bundled model of the record's language."""
+    model_version: _builtins.str
+    """That model's Model.version."""
+    patient_id: _builtins.str
+    """The record's patient_id, or its pseudonym."""
+    date: _builtins.str
+    """The year of the record's date or, with surrogates, the date moved like the others."""
+    @_builtins.property
+    def identifiers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Identifier]:
+        """In the order of the text. They do not overlap."""
+
+    @_builtins.property
+    def metadata(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """What DeidentifyOptions.kept_metadata names."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        identifiers: _abc.Iterable[Global___Identifier] | None = ...,
+        model: _builtins.str = ...,
+        model_version: _builtins.str = ...,
+        patient_id: _builtins.str = ...,
+        date: _builtins.str = ...,
+        metadata: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["date", b"date", "identifiers", b"identifiers", "metadata", b"metadata", "model", b"model", "model_version", b"model_version", "patient_id", b"patient_id", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeidentifyResult: _TypeAlias = DeidentifyResult  # noqa: Y015
+
+@_typing.final
+class DeidentifyRequest(_message.Message):
+    """A record for Deidentify."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def record(self) -> Global___Record:
+        """The record. Its entities are not used."""
+
+    @_builtins.property
+    def options(self) -> Global___DeidentifyOptions:
+        """How to de-identify it."""
+
+    def __init__(
+        self,
+        *,
+        record: Global___Record | None = ...,
+        options: Global___DeidentifyOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "record", b"record"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "record", b"record"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeidentifyRequest: _TypeAlias = DeidentifyRequest  # noqa: Y015
+
+@_typing.final
+class DeidentifyResponse(_message.Message):
+    """The answer from Deidentify."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The record's id, or its pseudonym."""
+    @_builtins.property
+    def result(self) -> Global___DeidentifyResult:
+        """The new record."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        result: Global___DeidentifyResult | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "result", b"result"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeidentifyResponse: _TypeAlias = DeidentifyResponse  # noqa: Y015
+
+@_typing.final
+class DeidentifyStreamRequest(_message.Message):
+    """One record of a stream to de-identify."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def record(self) -> Global___Record:
+        """The record. Its entities are not used."""
+
+    @_builtins.property
+    def options(self) -> Global___DeidentifyOptions:
+        """How to de-identify it. Each request has its own options."""
+
+    def __init__(
+        self,
+        *,
+        record: Global___Record | None = ...,
+        options: Global___DeidentifyOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "record", b"record"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "record", b"record"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeidentifyStreamRequest: _TypeAlias = DeidentifyStreamRequest  # noqa: Y015
+
+@_typing.final
+class DeidentifyStreamResponse(_message.Message):
+    """The answer to one request of that stream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The record's id, or its pseudonym. A record that failed keeps its own id."""
+    @_builtins.property
+    def result(self) -> Global___DeidentifyResult:
+        """The new record."""
+
+    @_builtins.property
+    def error(self) -> Global___RecordError:
+        """Why there is none."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        result: Global___DeidentifyResult | None = ...,
+        error: Global___RecordError | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "outcome", b"outcome", "result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "id", b"id", "outcome", b"outcome", "result", b"result"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["result", "error"]  # noqa: Y015
+    _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
+
+Global___DeidentifyStreamResponse: _TypeAlias = DeidentifyStreamResponse  # noqa: Y015
 
 @_typing.final
 class ListModelsRequest(_message.Message):

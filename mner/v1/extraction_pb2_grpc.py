@@ -50,6 +50,16 @@ class ExtractionServiceStub:
                 request_serializer=mner_dot_v1_dot_extraction__pb2.ListModelsRequest.SerializeToString,
                 response_deserializer=mner_dot_v1_dot_extraction__pb2.ListModelsResponse.FromString,
                 _registered_method=True)
+        self.Deidentify = channel.unary_unary(
+                '/mner.v1.ExtractionService/Deidentify',
+                request_serializer=mner_dot_v1_dot_extraction__pb2.DeidentifyRequest.SerializeToString,
+                response_deserializer=mner_dot_v1_dot_extraction__pb2.DeidentifyResponse.FromString,
+                _registered_method=True)
+        self.DeidentifyStream = channel.stream_stream(
+                '/mner.v1.ExtractionService/DeidentifyStream',
+                request_serializer=mner_dot_v1_dot_extraction__pb2.DeidentifyStreamRequest.SerializeToString,
+                response_deserializer=mner_dot_v1_dot_extraction__pb2.DeidentifyStreamResponse.FromString,
+                _registered_method=True)
 
 
 class ExtractionServiceServicer:
@@ -81,6 +91,20 @@ class ExtractionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Deidentify(self, request, context):
+        """Returns one record without its identifiers. It fails and is refused as Annotate is.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeidentifyStream(self, request_iterator, context):
+        """De-identifies each record of a stream, with the promises of AnnotateStream.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ExtractionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -98,6 +122,16 @@ def add_ExtractionServiceServicer_to_server(servicer, server):
                     servicer.ListModels,
                     request_deserializer=mner_dot_v1_dot_extraction__pb2.ListModelsRequest.FromString,
                     response_serializer=mner_dot_v1_dot_extraction__pb2.ListModelsResponse.SerializeToString,
+            ),
+            'Deidentify': grpc.unary_unary_rpc_method_handler(
+                    servicer.Deidentify,
+                    request_deserializer=mner_dot_v1_dot_extraction__pb2.DeidentifyRequest.FromString,
+                    response_serializer=mner_dot_v1_dot_extraction__pb2.DeidentifyResponse.SerializeToString,
+            ),
+            'DeidentifyStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.DeidentifyStream,
+                    request_deserializer=mner_dot_v1_dot_extraction__pb2.DeidentifyStreamRequest.FromString,
+                    response_serializer=mner_dot_v1_dot_extraction__pb2.DeidentifyStreamResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -182,6 +216,60 @@ class ExtractionService:
             '/mner.v1.ExtractionService/ListModels',
             mner_dot_v1_dot_extraction__pb2.ListModelsRequest.SerializeToString,
             mner_dot_v1_dot_extraction__pb2.ListModelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Deidentify(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mner.v1.ExtractionService/Deidentify',
+            mner_dot_v1_dot_extraction__pb2.DeidentifyRequest.SerializeToString,
+            mner_dot_v1_dot_extraction__pb2.DeidentifyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeidentifyStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/mner.v1.ExtractionService/DeidentifyStream',
+            mner_dot_v1_dot_extraction__pb2.DeidentifyStreamRequest.SerializeToString,
+            mner_dot_v1_dot_extraction__pb2.DeidentifyStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -45,6 +45,10 @@ class ExtractionServiceStub:
     """
     ListModels: _grpc.UnaryUnaryMultiCallable[_extraction_pb2.ListModelsRequest, _extraction_pb2.ListModelsResponse]
     """Describes the loaded models and the server's limits."""
+    Deidentify: _grpc.UnaryUnaryMultiCallable[_extraction_pb2.DeidentifyRequest, _extraction_pb2.DeidentifyResponse]
+    """Returns one record without its identifiers. It fails and is refused as Annotate is."""
+    DeidentifyStream: _grpc.StreamStreamMultiCallable[_extraction_pb2.DeidentifyStreamRequest, _extraction_pb2.DeidentifyStreamResponse]
+    """De-identifies each record of a stream, with the promises of AnnotateStream."""
 
 @_typing.type_check_only
 class ExtractionServiceAsyncStub(ExtractionServiceStub):
@@ -63,6 +67,10 @@ class ExtractionServiceAsyncStub(ExtractionServiceStub):
     """
     ListModels: _aio.UnaryUnaryMultiCallable[_extraction_pb2.ListModelsRequest, _extraction_pb2.ListModelsResponse]  # type: ignore[assignment]
     """Describes the loaded models and the server's limits."""
+    Deidentify: _aio.UnaryUnaryMultiCallable[_extraction_pb2.DeidentifyRequest, _extraction_pb2.DeidentifyResponse]  # type: ignore[assignment]
+    """Returns one record without its identifiers. It fails and is refused as Annotate is."""
+    DeidentifyStream: _aio.StreamStreamMultiCallable[_extraction_pb2.DeidentifyStreamRequest, _extraction_pb2.DeidentifyStreamResponse]  # type: ignore[assignment]
+    """De-identifies each record of a stream, with the promises of AnnotateStream."""
 
 class ExtractionServiceServicer(metaclass=_abc_1.ABCMeta):
     """Finds medical entities in hospital records, and what the records say of them."""
@@ -96,5 +104,21 @@ class ExtractionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_extraction_pb2.ListModelsResponse, _abc.Awaitable[_extraction_pb2.ListModelsResponse]]:
         """Describes the loaded models and the server's limits."""
+
+    @_abc_1.abstractmethod
+    def Deidentify(
+        self,
+        request: _extraction_pb2.DeidentifyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_extraction_pb2.DeidentifyResponse, _abc.Awaitable[_extraction_pb2.DeidentifyResponse]]:
+        """Returns one record without its identifiers. It fails and is refused as Annotate is."""
+
+    @_abc_1.abstractmethod
+    def DeidentifyStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[_extraction_pb2.DeidentifyStreamRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_extraction_pb2.DeidentifyStreamResponse], _abc.AsyncIterator[_extraction_pb2.DeidentifyStreamResponse]]:
+        """De-identifies each record of a stream, with the promises of AnnotateStream."""
 
 def add_ExtractionServiceServicer_to_server(servicer: ExtractionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

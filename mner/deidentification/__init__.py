@@ -1,0 +1,1 @@
+"""Finds the identifiers in a record and replaces them. `deidentifier.py` joins the steps."""

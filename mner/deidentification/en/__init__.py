@@ -1,0 +1,1 @@
+"""The rules for English names, places and organizations."""

@@ -1,0 +1,141 @@
+"""Finds English names by the words around them and by their capitals."""
+
+import re
+from collections.abc import Iterator
+
+from mner.deidentification.en.runs import (
+    GIVEN_NAMES,
+    LETTER,
+    SERVICES,
+    STOP_WORDS,
+    WORD,
+    Run,
+    is_eponym,
+    is_initial,
+    is_ordinary,
+)
+from mner.deidentification.passage import Passage
+from mner.deidentification.words import either, en, zh
+from mner.spans import Span
+
+_MAX_PARTS = 4
+# A mention with this score outweighs two unknown words with capitals.
+_SURE = 0.9
+
+_TITLE = re.compile(rf"(?:(?P<short>{en('short_titles')})\.? ?|{en('titles')} )(?={LETTER})")
+_HEADING = re.compile(
+    rf"(?:{en('name_headings')}(?:\(s\))?|{zh('name_headings', 'roles')}) ?: ?(?={LETTER})"
+)
+_CUE = re.compile(rf"(?:{en('before_names')}[,:]?[ \n]\(?|{zh('relatives')} ?)\Z")
+_WEAK_CUE = re.compile(rf"{either('patients')}[,:]? ?\Z")
+_AFTER = re.compile(rf",? \(?{en('after_names')}|, (?:aged? )?\d\d,")
+_BEFORE_AGE = re.compile(
+    r"(?:,| is|,? \(?)? ?(?:an? )?\d{1,3}[- ]?(?:y/?o\b|years?[- ]old)|, ?[男女]"
+)
+_CREDENTIAL = re.compile(rf",? (?:{en('credentials')}|[cs]t\d\b)")
+_INVERTED = re.compile(rf", ?{en('given_names')}")
+_PART = re.compile(
+    rf"(?P<gap>,? |(?<=\.)|,)?(?:{en('particles')} (?={LETTER})){{0,2}}(?P<word>{WORD.pattern})"
+)
+
+
+def find_cued_names(passage: Passage) -> Iterator[Span]:
+    """Yields the names after a title or a heading, in any letter case."""
+    for title in _TITLE.finditer(passage.text):
+        # In capitals, MR and MS are also diseases.
+        is_clear = bool(title["short"]) and passage.cased[slice(*title.span("short"))].istitle()
+        if end := _end_of_name(passage, title.end(), is_clear=is_clear):
+            yield Span(title.end(), end, "name")
+    for heading in _HEADING.finditer(passage.text):
+        is_clear = "name" in heading[0] or "名" in heading[0]
+        end = _end_of_name(passage, heading.end(), is_clear=is_clear, may_invert=True)
+        if end - heading.end() > len("T."):
+            yield Span(heading.end(), end, "name")
+
+
+def find_names_in(passage: Passage, run: Run) -> Iterator[Span]:
+    """Yields the names of people within a run of capitalised words."""
+    reached = 0
+    for word in run.words:
+        form = word[0].removesuffix("'s")
+        may_begin = form in GIVEN_NAMES or (
+            is_initial(word) if len(form) == 1 else not is_ordinary(form)
+        )
+        if word.start() < reached or not may_begin or form in STOP_WORDS:
+            continue
+        is_inverted = _INVERTED.match(passage.text, word.end()) is not None
+        end = _end_of_name(passage, word.start(), is_clear=True, may_invert=is_inverted)
+        if end and not is_eponym(passage, end) and _is_name(passage, word.start(), end):
+            yield Span(word.start(), reached := end, "name")
+
+
+def _is_name(passage: Passage, start: int, end: int) -> bool:
+    """Whether capitalised words with no title are a name."""
+    text = passage.text
+    first, *rest = parts = WORD.findall(text, start, end)
+    if all(len(part) == 1 for part in parts):
+        return False
+    # The model takes many names that it has never seen for drugs or diseases.
+    mention = passage.mention_at(start, end)
+    if mention and mention.end > end:
+        return False
+    if rest and (first in GIVEN_NAMES or "," in text[start:end]):
+        return True
+    is_capitals = passage.cased[start:end].isupper()
+    if _has_credential(passage, end):
+        return bool(rest) or not (is_capitals or mention)
+    if _BEFORE_AGE.match(text, end) or passage.follows(_CUE, start):
+        return not (mention and is_capitals)
+    if first in GIVEN_NAMES and not is_ordinary(first):
+        return not mention
+    if is_capitals or (mention and (not rest or mention.score >= _SURE)):
+        return False
+    if passage.follows(_WEAK_CUE, start) or _AFTER.match(text, end):
+        return True
+    if passage.is_chinese or not rest or len(first) == 1:
+        return False
+    return text[end - 1] == "." if len(rest[-1]) == 1 else not is_ordinary(rest[-1])
+
+
+def _has_credential(passage: Passage, end: int) -> bool:
+    credential = _CREDENTIAL.match(passage.text, end)
+    return credential is not None and not passage.cased[slice(*credential.span())].islower()
+
+
+def _end_of_name(passage: Passage, start: int, *, is_clear: bool, may_invert: bool = False) -> int:
+    """Returns the end of the name at `start`, or 0.
+
+    If `is_clear`, its first word may be any with a capital. If `may_invert`, a comma may follow
+    that word, as in "Doe, Jane".
+    """
+    text, cased = passage.text, passage.cased
+    end = start
+    for count in range(_MAX_PARTS):
+        part = _PART.match(text, end)
+        if not part or text.startswith(":", part.end()) or "\t" in cased[end : part.end()]:
+            break
+        word, written = part["word"].removesuffix("'s"), cased[slice(*part.span("word"))]
+        has_comma = "," in (part["gap"] or "")
+        if word in STOP_WORDS or (has_comma and not (may_invert and count == 1)):
+            break
+        if count and written.islower() != cased[start:end].islower():
+            break
+        if len(word) == 1:
+            has_stop = text.startswith(".", part.end())
+            if written.islower() or not (has_stop or word not in "ai"):
+                break
+            end = part.end() + has_stop
+            continue
+        is_unusual = word in GIVEN_NAMES or not is_ordinary(word)
+        if count:
+            follows_given = text[start:end].split()[-1] in GIVEN_NAMES or text[end - 1] == "."
+            is_surname = (follows_given or is_clear) and written.istitle() and word not in SERVICES
+            is_part = is_unusual or (is_surname and (follows_given or count == 1) and not has_comma)
+        elif is_clear:
+            is_part = is_unusual or not written.islower()
+        else:
+            is_part = is_unusual and not passage.mention_at(*part.span())
+        if not is_part:
+            break
+        end = part.start("word") + len(word)
+    return end if end > start else 0

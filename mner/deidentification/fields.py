@@ -1,0 +1,64 @@
+"""Lists the identifiers that a record's ids and metadata hold, so that they leave its text too."""
+
+import re
+from collections.abc import Collection
+
+from mner.clinical.characters import normalize_characters
+from mner.deidentification.numbers import EMAIL
+from mner.deidentification.words import column_labels, listed
+from mner.records import Record
+
+# A shorter id, such as a row's number, would match results and years.
+_SHORTEST_ID = 5
+_NO_VALUES = listed("zh", "unnamed") | listed("en", "no_values")
+_OTHER_NAMES = listed("en", "other_names")
+
+_CAMEL_CASE = re.compile("(?<=[a-z])(?=[A-Z])")
+_NOT_A_WORD = re.compile(r"(?:\([^()]*\)|[\W_\d])+")
+_SEVERAL = re.compile(r"[、;/|()]")
+_LONG_NUMBER = re.compile(r"[a-z]{0,4}(?:[ -]?\d){7,}x?")
+_DATE = re.compile(r"(?:19|20)\d\d(-?)[01]\d\1[0-3]\d(?: .*)?")
+
+
+def list_known(record: Record, identifying_keys: Collection[str]) -> dict[str, str]:
+    """Returns the identifiers, normalised, each with its label."""
+    known = {}
+    for own_id in map(normalize_characters, (record.id, record.patient_id)):
+        if len(own_id) >= _SHORTEST_ID and any(map(str.isdecimal, own_id)):
+            known[own_id] = "id"
+    named = set(map(fold_key, identifying_keys))
+    for key, written in record.metadata.items():
+        value = normalize_characters(written).strip()
+        label = _label_by_key(key) or _label_by_form(value)
+        if not label and fold_key(key) in named:
+            label = "id" if any(map(str.isdecimal, value)) else "name"
+        if label:
+            values = map(str.strip, _SEVERAL.split(value) if label == "name" else [value])
+            known |= {each: label for each in values if each not in _NO_VALUES}
+    return known
+
+
+def fold_key(key: str) -> str:
+    """Returns a key of the metadata as options name it: in any letter case and width."""
+    return normalize_characters(key).strip()
+
+
+def _label_by_key(key: str) -> str | None:
+    """Returns a column's label by the end of its heading, as in `contactPhone` or 联系人电话."""
+    heading = _NOT_A_WORD.sub(" ", normalize_characters(_CAMEL_CASE.sub(" ", key))).strip()
+    labels = column_labels()
+    for start in range(max(len(heading) - 20, 0), len(heading)):
+        before, ending = heading[:start], heading[start:]
+        is_inside_word = before[-1:].isalpha() and (before[-1] + ending[0]).isascii()
+        if is_inside_word or ending not in labels:
+            continue
+        if ending == "name" and (words := before.split()):
+            return None if words[-1] in _OTHER_NAMES else labels.get(words[-1], "name")
+        return labels[ending]
+    return None
+
+
+def _label_by_form(value: str) -> str | None:
+    if EMAIL.fullmatch(value):
+        return "email"
+    return "id" if _LONG_NUMBER.fullmatch(value) and not _DATE.fullmatch(value) else None

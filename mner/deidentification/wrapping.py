@@ -1,0 +1,51 @@
+"""Finds the identifiers of fixed form that a line break cuts in two."""
+
+import re
+from collections.abc import Iterator
+
+from mner.clinical.characters import normalize_characters
+from mner.deidentification.dates import match_certain_date
+from mner.deidentification.numbers import EMAIL, PERSONAL_NUMBER, PHONE
+from mner.deidentification.passage import Passage
+from mner.spans import Span
+
+# How much of each line is read.
+_REACH = 40
+_CUT = re.compile(r"\n(?= ?[a-z0-9@./_年月日-])")
+_LINE_END = re.compile(r"[!-~年月 ]*(?<=[a-z0-9@.:/_年月-]) ?\r?\Z")
+_LINE_START = re.compile(r" ?(?P<text>[!-~年月日 ]+)")
+_NUMBER_START = re.compile(r"(?<![\d.])(?:\(?\d{3}|\d\d?(?=月|[-/.]\d\d?[-/.]))")
+_SIGN = re.compile(r"[@\d]")
+
+
+def find_wrapped(passage: Passage) -> Iterator[Span]:
+    """Yields the emails, long numbers and dates that are whole only if their lines are joined."""
+    text = normalize_characters(passage.source) if "\n" in passage.source else ""
+    for cut in _CUT.finditer(text):
+        line_end = _LINE_END.search(text, max(cut.start() - _REACH, 0), cut.start())
+        line_start = _LINE_START.match(text, cut.end(), cut.end() + _REACH)
+        if not line_end or not line_start:
+            continue
+        before, after = line_end[0].rstrip(), line_start["text"]
+        for span in _find_forms(before + after) if _SIGN.search(before + after) else ():
+            halves = before[span.start :], after[: span.end - len(before)]
+            if span.start < len(before) < span.end and not _is_either_whole(halves, span.label):
+                start = line_end.start() + span.start
+                end = line_start.start("text") + span.end - len(before)
+                yield Span(passage.offsets.to_text(start), passage.offsets.to_text(end), span.label)
+
+
+def _is_either_whole(halves: tuple[str, str], label: str) -> bool:
+    return any(Span(0, len(half), label) in _find_forms(half) for half in halves)
+
+
+def _find_forms(text: str) -> Iterator[Span]:
+    if "@" in text:
+        yield from (Span(*found.span(), "email") for found in EMAIL.finditer(text))
+    for start in (found.start() for found in _NUMBER_START.finditer(text)):
+        if found := PERSONAL_NUMBER.match(text, start):
+            yield Span(*found.span(), "id")
+        elif found := PHONE.match(text, start):
+            yield Span(*found.span(), "phone")
+        elif found := match_certain_date(text, start):
+            yield Span(*found.span(), "date")

@@ -1,0 +1,1 @@
+"""The rules for Chinese names, places and organizations."""

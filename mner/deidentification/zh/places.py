@@ -1,0 +1,138 @@
+"""Finds Chinese addresses and organizations by their endings and by the words before them."""
+
+import re
+from collections.abc import Iterator
+
+from mner.clinical.characters import HAN
+from mner.deidentification.passage import Passage
+from mner.deidentification.words import ordinary_words, zh
+from mner.spans import Span
+
+_LONGEST_NAME, _LONGEST_ADDRESS = 20, 60
+
+_REGION = rf"{zh('regions')}(?:省|市|自治区|特别行政区|地区)?"
+_NUMBER = r"(?:[a-z]?\d{1,5}[a-z]?|[a-z]|[一二三四五六七八九十]{1,3})"
+_HOUSE = rf"(?: ?[第附]?{_NUMBER} ?{zh('house_units')})"
+_DOOR = r"(?:\d{1,4}(?:-\d{1,4}){0,3}(?![\d年月日天岁余个.]))"
+_ENDING = zh("divisions", "streets", "estates")
+_PART = re.compile(rf"(?P<stem>{HAN}{{1,7}}?){_ENDING}+|{_HOUSE}+{_DOOR}?")
+_BREAK = re.compile(
+    rf"(?P<inside>{zh('inside_places')})|{zh('before_places')}|(?P<weak>{zh('also_in_places')})"
+)
+_UNNAMED = re.compile(
+    rf"(?:{_REGION}|{zh('unnamed', 'organization_kinds', 'organization_endings')}|人|籍|[x×*])*"
+)
+_ONLY_KINDS = re.compile(rf"(?:.*{zh('unnamed')})?{zh('organization_kinds')}*")
+_REGION_AND_KIND = re.compile(rf"{_REGION}.*{zh('organization_endings')}")
+
+_FIELD = rf"(?P<value>(?:(?!{zh('next_headings')}{HAN}{{0,3}}:)[^ \n,;。:|]){{2,60}})"
+_ADDRESS_FIELD = re.compile(rf"{zh('address_headings')}[\])】]?(?: ?: ?| ){_FIELD}")
+_ORGANIZATION_FIELD = re.compile(rf"{zh('organization_headings')}(?:及地址)? ?: ?{_FIELD}")
+_BEFORE_ADDRESS = re.compile(rf"{zh('before_addresses', 'address_headings')}(?![院所])[为是]?")
+# Endings that clinical words do not have.
+_CERTAIN_ENDING = re.compile(
+    rf"[市县村](?!场)|镇(?![痛静咳吐定])|乡(?![镇下村])|街道|{zh('estates')}"
+    rf"|{zh('streets')}(?= ?\d{{1,5}} ?[号弄]|{zh('after_streets')})"
+)
+_REGION_BEFORE = re.compile(rf"{_REGION}\Z")
+_CITY = re.compile(zh("cities"))
+_ORGANIZATION_ENDING = re.compile(
+    rf"{zh('organization_endings')}+|[一二三四五六七八九十][中小](?={zh('after_schools')})"
+)
+_KNOWN_HOSPITAL = re.compile(
+    rf"(?<=[于在至到往去由 :,]){zh('known_hospitals')}(?!{HAN}?[生师嘱保院])"
+)
+_NAMED_DIVISION = re.compile(
+    rf"(?<={HAN}{{2}})(?<!当地|本地|附近|所在)(?:[省市县镇乡村]|(?<!社)区|社区)"
+)
+_STEM = re.compile(
+    rf"(?:(?<![a-z])[a-z]{{2,5}})?(?:{HAN}|\d{{3}}(?<!\d{{4}})|\({HAN}{{2,4}}\)){{1,{_LONGEST_NAME}}}\Z"
+)
+
+
+def find_places(passage: Passage) -> Iterator[Span]:
+    """Yields the addresses below a province, and the organizations that are named."""
+    text = passage.text
+    for pattern, label in ((_ADDRESS_FIELD, "address"), (_ORGANIZATION_FIELD, "organization")):
+        for field in pattern.finditer(text):
+            if not is_unnamed(field["value"]) and not field["value"].isascii():
+                yield Span(*field.span("value"), label)
+    for cue in _BEFORE_ADDRESS.finditer(text):
+        yield from _address_from(passage, cue.end())
+    for ending in _CERTAIN_ENDING.finditer(text):
+        start = _start_of_name(passage, ending.start())
+        stem = text[start : ending.start()]
+        if (
+            2 <= len(stem) <= 8
+            and not _ONLY_KINDS.fullmatch(stem)
+            and not is_unnamed(text[ending.start() - 1 : ending.end()])
+        ):
+            yield from _address_from(passage, start)
+    for city in _CITY.finditer(text):
+        # It must begin a word, unlike 成都 in 完成都.
+        start = _start_of_name(passage, city.start())
+        if is_unnamed(text[start : city.start()]) and not passage.mention_at(*city.span()):
+            province = _REGION_BEFORE.search(text, start, city.start())
+            yield Span((province or city).start(), city.end(), "address")
+            yield from _address_from(passage, city.start())
+    yield from _find_organizations(passage)
+
+
+def is_unnamed(place: str) -> bool:
+    """Whether a place is only a province, a country or words such as 当地医院."""
+    return bool(len(place) < 16 and _UNNAMED.fullmatch(place)) and not _REGION_AND_KIND.fullmatch(
+        place
+    )
+
+
+def _address_from(passage: Passage, start: int) -> Iterator[Span]:
+    """Yields the address that begins at `start`, if one does."""
+    text, end = passage.text, start
+    while end - start < _LONGEST_ADDRESS and (part := _PART.match(text, end)):
+        stem = part["stem"] or ""
+        breaks = _BREAK.finditer(text, end, part.end()) if stem else ()
+        has_break = any(_is_break(text, found) for found in breaks)
+        if has_break or (not stem and end == start) or passage.mention_at(*part.span()):
+            break
+        end = part.end()
+    if end - start > 2 and not is_unnamed(text[start:end]):
+        yield Span(start, end, "address")
+
+
+def _find_organizations(passage: Passage) -> Iterator[Span]:
+    text = passage.text
+    for ending in _ORGANIZATION_ENDING.finditer(text):
+        start = _start_of_name(passage, ending.start())
+        stem = text[start : ending.start()]
+        guess = passage.guess_at(*ending.span())
+        if guess and guess.start < ending.start() and guess.start - start > 6:
+            start = guess.start
+        elif len(stem) < 2 or (_ONLY_KINDS.fullmatch(stem) and not _NAMED_DIVISION.search(stem)):
+            continue
+        if not is_unnamed(text[start : ending.end()]):
+            yield Span(start, ending.end(), "organization")
+    for hospital in _KNOWN_HOSPITAL.finditer(text):
+        yield Span(*hospital.span(), "organization")
+
+
+def _is_break(text: str, word: re.Match[str]) -> bool:
+    """Whether a word comes before a name. 天 does in 3天 and 当天, but not in 恒天公司."""
+    if word["inside"] or not word["weak"]:
+        return not word["inside"]
+    pair = text[max(word.start() - 1, 0) : word.end()]
+    return pair[0].isdecimal() or pair in ordinary_words("zh")
+
+
+def _start_of_name(passage: Passage, end: int) -> int:
+    """Returns where the name begins that has its ending, such as 医院, at `end`."""
+    text = passage.text
+    if not (stem := _STEM.search(text, max(end - _LONGEST_NAME, 0), end)):
+        return end
+    start = stem.start()
+    for found in _BREAK.finditer(text, start, end + 1):
+        if found.end() <= end and _is_break(text, found):
+            start = found.end()
+    # A mention just before the ending is a specialty, as in 肿瘤医院.
+    while (mention := passage.mention_at(start, end)) and mention.end < end:
+        start = mention.end
+    return start
