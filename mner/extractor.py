@@ -91,7 +91,7 @@ class Extractor:
         encoding: str = Settings.encoding,
         examples: str | os.PathLike[str] | None = None,
         table_encoding: str | None = None,
-        systems: str | Sequence[str] | None = None,
+        systems: str | Sequence[str] = (),
         key_file: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Loads bundled models by name and saved ones by folder, or else all the bundled ones.
@@ -126,7 +126,7 @@ class Extractor:
             encoding=encoding,
             examples=None if examples is None else Path(examples),
             table_encoding=table_encoding,
-            systems=(systems,) if isinstance(systems, str) else tuple(systems or ()),
+            systems=(systems,) if isinstance(systems, str) else tuple(systems),
             key_file=None if key_file is None else Path(key_file),
         )
         return cls.from_settings(settings)

@@ -32,7 +32,7 @@ Output = Annotated[
 
 def choose_format(output: Path | None, with_text: bool) -> Format:
     """Returns the format of a command that was given none."""
-    if output and (named := output.suffix[1:].lower()) in (Format.CSV, Format.HTML):
+    if output and (named := output.suffix[1:].lower()) in ("csv", "html", "xlsx", "parquet"):
         _log.warning("%s gets JSON Lines, unless you add --format %s", output, named)
     return Format.TABLE if not output and not with_text and sys.stdout.isatty() else Format.JSONL
 

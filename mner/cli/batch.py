@@ -18,6 +18,7 @@ from mner.cluster.session import cluster_at, local_ray
 from mner.cluster.shards import Work
 from mner.errors import MnerError
 from mner.export.formats import Format, choose_layout
+from mner.export.options import FormatOptions
 from mner.files import STANDARD_INPUT
 from mner.inputs.paths import is_pipe
 from mner.models.catalogue import bundled_names, locate
@@ -50,6 +51,7 @@ def batch(
         int | None, typer.Option(min=1, help="By default one for each core, or each GPU.")
     ] = None,
     with_text: WithText = False,
+    format_options: FormatOptions,
     own_entities: OwnEntities = False,
     settings: Settings,
     options: Options,
@@ -77,7 +79,7 @@ def batch(
         own_entities=own_entities,
         settings=keep_last_model(settings),
         options=options,
-        layout=choose_layout(output_format, with_text=with_text),
+        layout=choose_layout(output_format, with_text=with_text, options=format_options),
         output=output,
     )
     job = deidentify_first(job, flags, is_wanted=deidentify)

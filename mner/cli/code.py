@@ -11,6 +11,7 @@ from mner.cli.jobs import RecordJob
 from mner.cli.options import Sources, WithText, expand_flags, keep_last_model
 from mner.errors import MnerError
 from mner.export.formats import choose_layout
+from mner.export.options import FormatOptions
 from mner.files import STANDARD_INPUT
 from mner.records import Options
 from mner.settings import Settings
@@ -31,6 +32,7 @@ def code(
     output_format: OutputFormat = None,
     output: Output = None,
     with_text: WithText = False,
+    format_options: FormatOptions,
     settings: Settings,
     options: Options,
     connection: Connection,
@@ -47,7 +49,9 @@ def code(
         settings=keep_last_model(settings),
         options=replace(options, as_field=True, field_label=label),
         layout=choose_layout(
-            output_format or choose_format(output, with_text), with_text=with_text
+            output_format or choose_format(output, with_text),
+            with_text=with_text,
+            options=format_options,
         ),
         output=output,
     )

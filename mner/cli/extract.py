@@ -8,6 +8,7 @@ from mner.cli.deidentifying import Deidentify, DeidentifyFlags, deidentify_first
 from mner.cli.jobs import RecordJob
 from mner.cli.options import OwnEntities, Sources, WithText, expand_flags, keep_last_model
 from mner.export.formats import choose_layout
+from mner.export.options import FormatOptions
 from mner.files import STANDARD_INPUT
 from mner.records import Options
 from mner.settings import Settings
@@ -20,6 +21,7 @@ def extract(
     output_format: OutputFormat = None,
     output: Output = None,
     with_text: WithText = False,
+    format_options: FormatOptions,
     own_entities: OwnEntities = False,
     settings: Settings,
     options: Options,
@@ -41,7 +43,7 @@ def extract(
         own_entities=own_entities,
         settings=settings,
         options=options,
-        layout=choose_layout(output_format, with_text=with_text),
+        layout=choose_layout(output_format, with_text=with_text, options=format_options),
         output=output,
     )
     annotate_records(deidentify_first(job, flags, is_wanted=deidentify), connection)

@@ -49,7 +49,8 @@ class Passage:
     @cached_property
     def cased(self) -> str:
         """The same text with its capitals, and with a tab for each gap between columns."""
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         for run in _CAPITALS_OR_GAP.finditer(self.source):
             start = self.offsets.to_text(run.start())
             folded = self.text[start : start + (1 if run["gap"] else len(run[0]))]

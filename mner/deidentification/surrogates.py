@@ -12,10 +12,12 @@ from mner.deidentification.zh.names import SURNAMES, split_name
 # At least a month, so that a month alone changes, and so far short of a year that 3月5日 does.
 _DAYS_BACK = range(31, 335)
 
-_ZH, _EN = (
-    {name: entries.split() for name, entries in read_lists(language, "surrogates").items()}
-    for language in ("zh", "en")
-)
+
+def _read_parts(language: str) -> dict[str, list[str]]:
+    return {name: entries.split() for name, entries in read_lists(language, "surrogates").items()}
+
+
+_ZH, _EN = _read_parts("zh"), _read_parts("en")
 _EN["surnames"] = [
     first + last for first in _EN["surname_beginnings"] for last in _EN["surname_endings"]
 ]

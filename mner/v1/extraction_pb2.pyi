@@ -242,7 +242,7 @@ class _DeidentifyModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Deiden
     DEIDENTIFY_MODE_PLACEHOLDER: _DeidentifyMode.ValueType  # 1
     """Its label in brackets."""
     DEIDENTIFY_MODE_MASK: _DeidentifyMode.ValueType  # 2
-    """An asterisk for each code point but white space."""
+    """An asterisk for each code point but a line break."""
     DEIDENTIFY_MODE_SURROGATE: _DeidentifyMode.ValueType  # 3
     """An invented value of the same form, and for a date a moved date. The server needs a key for it."""
 
@@ -254,7 +254,7 @@ DEIDENTIFY_MODE_UNSPECIFIED: DeidentifyMode.ValueType  # 0
 DEIDENTIFY_MODE_PLACEHOLDER: DeidentifyMode.ValueType  # 1
 """Its label in brackets."""
 DEIDENTIFY_MODE_MASK: DeidentifyMode.ValueType  # 2
-"""An asterisk for each code point but white space."""
+"""An asterisk for each code point but a line break."""
 DEIDENTIFY_MODE_SURROGATE: DeidentifyMode.ValueType  # 3
 """An invented value of the same form, and for a date a moved date. The server needs a key for it."""
 Global___DeidentifyMode: _TypeAlias = DeidentifyMode  # noqa: Y015
