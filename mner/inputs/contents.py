@@ -40,10 +40,12 @@ _CONTROL_BYTES = re.compile(rb"[\x01-\x08\x0e-\x19]")
 
 _BEFORE_ROOT = r"\s*(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+"
 _HTML = re.compile(
-    rf"{_BEFORE_ROOT}<(?:!doctype\s+html|html|head|body|meta|style|table|div)[\s>]", re.I | re.S
+    rf"{_BEFORE_ROOT}<(?:(?:!doctype\s+html|html|head|body|meta|style|table|div)[\s>]"
+    r"|(?:p|span|font|center)\b[^<>]*>\s*<[a-z])",
+    re.I | re.S,
 )
 _XML = re.compile(rf"\s*<\?xml\s|{_BEFORE_ROOT}<(?:\w+:)?ClinicalDocument[\s>]", re.S)
-_ROOT_TAG = re.compile(r"\s*<([A-Za-z][\w:.-]*)(?:\s[^<>]*)?>\s*<[^\W\d]")
+_ROOT_TAG = re.compile(r"\s*<[A-Za-z][\w:.-]*(?:\s[^<>]*)?>\s*<[^\W\d]")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*(?:"|$)|\s*\[\s*\]\s*$')
 _SAMPLE_CHARACTERS = 20_000
 
@@ -128,8 +130,7 @@ def _is_binary(start: bytes) -> bool:
 
 def _is_wrapped_in_tag(head: str) -> bool:
     """Whether a text starts as XML without a declaration does: with a tag, and a tag inside it."""
-    tags = _ROOT_TAG.match(head)
-    return bool(tags) and "</" in head
+    return bool(_ROOT_TAG.match(head)) and ("</" in head or "/>" in head)
 
 
 def _starts_json(source: Source, first: str) -> bool:

@@ -32,6 +32,8 @@ from mner.requests import UnreadableRecord, has_surrogate
 _log = logging.getLogger(__name__)
 
 _GZIP = b"\x1f\x8b"
+_GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
+_TRIED_BYTES = 300_000
 # A workbook or a document that comes through a pipe or gzip is held in memory, to be sought in.
 _MAX_HELD_BYTES = 500 * MEGABYTE
 _MAX_PEEKED_LINES = 1000
@@ -108,9 +110,13 @@ class Source(Origin):
     @functools.cached_property
     def _binary(self) -> io.BufferedReader:
         binary = self._open_files.enter_context(open_bytes(self.path))
-        if binary.peek().startswith(_GZIP):
-            return io.BufferedReader(_Unpacked(binary, self.name))
-        return binary
+        if not binary.peek().startswith(_GZIP):
+            return binary
+        if binary.seekable():
+            start = binary.tell()
+            _Unpacked(binary, self.name).try_start()
+            binary.seek(start)
+        return io.BufferedReader(_Unpacked(binary, self.name))
 
     def peek_bytes(self) -> bytes:
         """Returns the first few thousand bytes, or those that a pipe holds so far."""
@@ -202,11 +208,20 @@ class _Unpacked(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def try_start(self) -> None:
+        """Unpacks the start, so that a file which swells is refused before any row is parsed."""
+        with contextlib.suppress(*_GZIP_ERRORS):  # the rows before the damage are still read
+            while self._packed.count < _TRIED_BYTES and self._unpack(bytearray(MEGABYTE)):
+                pass
+
     def readinto(self, buffer: Any) -> int:
         try:
-            count = self._gzip.readinto1(buffer)
-        except (EOFError, gzip.BadGzipFile, zlib.error):
+            return self._unpack(buffer)
+        except _GZIP_ERRORS:
             raise MnerError(f"{self._name} is gzip that is damaged or cut short") from None
+
+    def _unpack(self, buffer: Any) -> int:
+        count = self._gzip.readinto1(buffer)
         self._count += count
         check_unpacking(packed=self._packed.count, unpacked=self._count, name=self._name)
         return count

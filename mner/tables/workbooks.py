@@ -25,6 +25,8 @@ _log = logging.getLogger(__name__)
 _MAX_SHEET_BYTES = 4000 * MEGABYTE
 _MAX_SHARED_TEXT_BYTES = 500 * MEGABYTE
 _MAX_OTHER_PART_BYTES = 32 * MEGABYTE
+_MAX_ROW_BYTES = 100 * MEGABYTE
+_MAX_ROW_TAGS = 2_000_000
 _MAX_ROWS = 1_048_576
 _MAX_COLUMNS = 16_384
 
@@ -76,13 +78,28 @@ def _load_xlsx(binary: IO[bytes], name: str) -> Any:
         for part in archive.infolist():
             if "sharedstrings" in (path := part.filename.lower()):
                 check_size(part.file_size, _MAX_SHARED_TEXT_BYTES, name)
-            elif "worksheets/" in path and "_rels/" not in path:
+                _check_elements(archive.open(part), b"si>", name)
+            elif "worksheets/" in path and path.endswith(".xml"):
                 check_size(part.file_size, _MAX_SHEET_BYTES, name)
+                _check_elements(archive.open(part), b"row>", name)
             elif path.endswith(("styles.xml", "workbook.xml", "].xml", ".rels")):
                 check_size(part.file_size, _MAX_OTHER_PART_BYTES, name)
     # Its warnings are about styles and extensions, and some quote a cell.
     warnings.filterwarnings("ignore", module="openpyxl")
     return openpyxl.load_workbook(binary, read_only=True, data_only=True, keep_links=False)
+
+
+def _check_elements(xml: IO[bytes], ending: bytes, name: str) -> None:
+    """Refuses a row or a text that is too large to parse, before openpyxl holds it whole."""
+    tags = size = 0
+    with xml:
+        while chunk := xml.read(MEGABYTE):
+            _, has_ended, rest = chunk.rpartition(ending)
+            tags, size = (0, 0) if has_ended else (tags, size)
+            tags, size = tags + rest.count(b"<"), size + len(rest)
+            if tags > _MAX_ROW_TAGS or size > _MAX_ROW_BYTES:
+                limits = f"{_MAX_ROW_TAGS:,} tags or {_MAX_ROW_BYTES // MEGABYTE} MB"
+                raise MnerError(f"{name} has a row that is over the limit of {limits}")
 
 
 def _describe_xlsx(sheet: Any, name: str) -> Sheet:

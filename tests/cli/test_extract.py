@@ -242,7 +242,7 @@ def imported_by(*arguments):
 def test_heavy_packages_are_imported_only_where_they_are_needed(address):
     assert not {"torch", "grpc"} & imported_by("--help")
     assert {"torch", "grpc"} & imported_by("extract", RECORDS, "--server", address) == {"grpc"}
-    assert {"torch", "grpc", "transformers"} & imported_by("extract", RECORDS) == {"torch"}
+    assert not {"torch", "grpc", "transformers"} & imported_by("extract", RECORDS)
 
 
 def test_info_names_the_backend():

@@ -135,7 +135,7 @@ def test_gzip_that_is_cut_short_keeps_its_whole_rows_and_says_so(read):
 
 
 def test_gzip_that_swells_is_refused(read):
-    swelling = gzip.compress(b"a" * 1_000_000) * 2000
+    swelling = gzip.compress(b"{}\n" * 400_000) * 2000
     assert "500 times its size" in refusal(read("a.jsonl.gz", swelling))
 
 

@@ -144,3 +144,8 @@ def test_a_damaged_sheet_keeps_the_rows_before_the_damage(read):
 def test_a_workbook_that_swells_is_refused_unread(read):
     book = rewrite(save_xlsx({"a": []}), "xl/worksheets/sheet1.xml", lambda _: b" " * 33_000_000)
     assert "500 times its size" in refusal(read("a.xlsx", book))
+
+
+def test_a_row_of_too_many_cells_is_refused_unparsed(read):
+    book = rewrite(save_xlsx({"a": []}), "xl/worksheets/sheet1.xml", lambda _: b"<c/>" * 2_100_000)
+    assert "2,000,000 tags" in refusal(read("a.xlsx", book))

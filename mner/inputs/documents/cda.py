@@ -113,6 +113,8 @@ def find_narrative_role(element: Element) -> Role | str:
     return _ROLES.get(name_of(element), Role.INLINE)
 
 
-def join_wrapped_lines(text: str, _: Element) -> str:
+def join_wrapped_lines(text: str, parent: Element) -> str:
     """Turns a line break that is followed by an indent into a space: it only lays the XML out."""
+    if name_of(parent) == "tr":
+        return text.strip()
     return re.sub(r"\s+", lambda gap: gap[0] if gap[0].endswith("\n") else " ", text, flags=re.A)
