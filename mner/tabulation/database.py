@@ -56,6 +56,7 @@ _COUNT_RECORDS = """
         count(*),
         count(*) FILTER (failed),
         count(*) FILTER (patient_id IS NULL),
+        count(*) FILTER (failed AND patient_id IS NULL),
         (SELECT count(*) FROM (
             SELECT 1 FROM records WHERE record_id <> ''
             GROUP BY patient_id, record_id HAVING count(*) > 1
@@ -89,6 +90,7 @@ class RecordCounts(NamedTuple):
     total: int
     failed: int
     without_patient: int
+    failed_without_patient: int
     repeated_ids: int
 
 

@@ -236,7 +236,7 @@ def _judge(
             return None
 
     period, dated_by = _date_fact(variable, entity, result)
-    if not variable.period.overlaps(period):
+    if not variable.period.overlaps(_extend_if_ongoing(period, entity, result)):
         return None
     use = _judge_assertion(variable, entity)
     if doubt is Use.SIMILAR_NAME and (use is not Use.COUNTED or _lacks_value(variable, entity)):
@@ -329,6 +329,14 @@ def _date_fact(
     if assertion and is_history and assertion.certainty is not Certainty.ABSENT:
         return no_later, ""
     return written, "record"
+
+
+def _extend_if_ongoing(period: Period, entity: StoredEntity, result: StoredResult) -> Period:
+    """Returns when a fact may have held. A current drug or habit lasts until it is written of."""
+    is_current = entity.assertion and entity.assertion.temporality is Temporality.CURRENT
+    if is_current and _kind_of(entity.label) in _KINDS_THAT_END:
+        return Period(period.earliest, max(period.latest, to_period(result.date or "").latest))
+    return period
 
 
 def _rank_by_date(take: Take, period: Period) -> float | None:

@@ -3,10 +3,10 @@
 import calendar
 import datetime
 import functools
-import re
 from typing import NamedTuple
 
-_ISO = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:[T ](\d\d):(\d\d).*)?)?)?", re.ASCII)
+from mner.inputs.dates import parse_date
+
 _END_OF_TIME = 9999_12_31_23_59
 
 
@@ -33,20 +33,17 @@ ANY_TIME = Period()
 
 @functools.lru_cache(maxsize=1 << 14)
 def to_period(date: str) -> Period:
-    """Returns the period that an ISO date covers, by its own clock. Anything else is `ANY_TIME`."""
-    if not (match := _ISO.fullmatch(date)):
+    """Returns the period that a date covers, by its own clock. Anything else is `ANY_TIME`."""
+    if not (iso := parse_date(date)):
         return ANY_TIME
-    year = int(match[1])
-    month, day, hour, minute = (None if part is None else int(part) for part in match.groups()[1:])
-    try:
-        first = datetime.datetime(year, month or 1, day or 1, hour or 0, minute or 0)
-    except ValueError:
-        return ANY_TIME
-    last = first
-    if hour is None:
-        last_day = day or calendar.monthrange(year, month or 12)[1]
-        last = datetime.datetime(year, month or 12, last_day, 23, 59)
-    return Period(_to_number(first), _to_number(last), date[:10])
+    if "T" in iso:
+        minute = _to_number(datetime.datetime.fromisoformat(iso))
+        return Period(minute, minute, iso[:10])
+    year, month, day = int(iso[:4]), int(iso[5:7] or 0), int(iso[8:] or 0)
+    last_day = day or calendar.monthrange(year, month or 12)[1]
+    first = datetime.datetime(year, month or 1, day or 1)
+    last = datetime.datetime(year, month or 12, last_day, 23, 59)
+    return Period(_to_number(first), _to_number(last), iso)
 
 
 def _to_number(moment: datetime.datetime) -> int:

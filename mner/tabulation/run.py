@@ -57,6 +57,8 @@ def _check_records(counts: RecordCounts, study: Study) -> Iterator[str]:
             f"{counts.without_patient:,} {of_all} have no patient_id, so each has its own row; "
             "extract with --patient-column to join them"
         )
+    if counts.failed_without_patient and study.by_patient and counts.without_patient < counts.total:
+        yield "a failed record with no patient_id may be missing from any patient's row"
     if counts.repeated_ids:
         yield f"record ids that are repeated: {counts.repeated_ids:,}; every copy was counted"
 

@@ -1,6 +1,5 @@
 """Reads a study's variables from TOML. Each mistake gets a message that names it."""
 
-import datetime
 import difflib
 import enum
 from collections.abc import Collection, Mapping
@@ -13,7 +12,6 @@ from mner.clinical.characters import normalize_characters
 from mner.clinical.vocabulary import SECTIONS
 from mner.errors import MnerError
 from mner.files import read_toml
-from mner.inputs.dates import parse_date
 from mner.records import Certainty, Experiencer, Temporality
 from mner.tabulation.names import Codes, Names, fold_name
 from mner.tabulation.periods import ANY_TIME, Period, to_period
@@ -180,11 +178,10 @@ class _Keys:
         """Returns the day, month or year that a key names."""
         if key not in self._table:
             return ANY_TIME
-        given = self._table[key]
-        text = given.isoformat() if isinstance(given, datetime.date) else str(given)
-        if not (date := parse_date(text)):
+        text = str(self._table[key])
+        if (period := to_period(text)) == ANY_TIME:
             raise self.mistake(f"{key} = {text} is not one clear date; write it as 2024-03-05")
-        return to_period(date)
+        return period
 
     def _choose(self, word: str, choices: Collection[str], what: str) -> str:
         spellings = {_fold_word(choice): str(choice) for choice in choices}

@@ -101,6 +101,9 @@ def test_codes_are_told_apart_by_their_system(caplog):
     ("variable", "lines", "expected"),
     [
         (IN_2024, [line(x(), date="2024-12-31T23:59:59+08:00")], "yes|"),
+        (IN_2024, [line(x(), date="2024/3/5")], "yes|"),
+        (IN_2024, [line(drug(on("2019")))], "unknown|undated"),
+        (IN_2024, [line(drug(on("2019"), "past"))], "not mentioned|"),
         (IN_2024, [line(x(on("2019")))], "not mentioned|"),
         (IN_2024, [line(x(on("2024-02"), "past"), date="2025-01-01")], "yes|"),
         (IN_2024, [line(x("past"))], "unknown|undated"),

@@ -77,12 +77,13 @@ def test_results_of_the_first_release_get_a_row_for_each_record(caplog):
     assert "2 of 2 records have no patient_id" in caplog.text
 
 
-def test_a_failed_record_with_no_patient_has_its_own_row():
+def test_a_failed_record_with_no_patient_has_its_own_row(caplog):
     run([WARD[1], line(failed=True, patient="", id="lost")], FEVER)
     assert pick(read(), "patient_id", "record_id", "failed_records", "fever") == [
         ("8", "", "0", "not mentioned"),
         ("", "lost", "1", "unknown"),
     ]
+    assert "may be missing from any patient's row" in caplog.text
 
 
 @pytest.mark.parametrize("damage", [WARD[0][:50], "[" * 10**5, '{"id": "a", "entities": [1]}'])
