@@ -45,7 +45,7 @@ class RowLayouts(Generic[ResultT]):
 
         # Without the byte order mark, Excel reads UTF-8 in the system's code page.
         head = "\ufeff" + to_csv_header(columns)
-        return Layout(name=f"csv of {self.name}", render=render, head=head)
+        return Layout(name=f"csv ({self.name})", render=render, head=head)
 
     def as_excel(self) -> Layout[ResultT]:
         """Returns an Excel workbook. Raises `MnerError` if its library is missing."""
@@ -75,7 +75,7 @@ class RowLayouts(Generic[ResultT]):
             prepare=lambda output, _: check_replaceable(output),
             convert=convert,
         )
-        return Layout(name=f"{name} of {self.name}", render=render, conversion=conversion)
+        return Layout(name=f"{name} ({self.name})", render=render, conversion=conversion)
 
 
 def escape_formula(cell: object) -> object:

@@ -148,7 +148,7 @@ def _find_vital_sign(entity: Entity) -> str | None:
 def _load_vital_signs() -> dict[str, _VitalSign]:
     """Maps each name to its sign."""
     tables = tomllib.loads(Path(__file__).with_name("vital_signs.toml").read_text("utf-8"))
-    signs = {}
+    signs: dict[str, _VitalSign] = {}
     for code, table in tables.items():
         sign = _VitalSign(code=code, units=table["units"], ambiguous=table.get("ambiguous", []))
         signs |= {_fold(name): sign for name in [*table["names"], *sign.ambiguous]}
