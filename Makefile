@@ -5,16 +5,25 @@ export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
 NATIVE_SOURCES := $(shell find csrc tests/ops/emulator tests/engine -name "*.h" -o -name "*.cpp" -o -name "*.cu*")
-PACKAGE := pyproject.toml constraints.txt setup.py CMakeLists.txt $(NATIVE_SOURCES)
+PACKAGE := pyproject.toml constraints.txt requirements-slim.txt setup.py CMakeLists.txt \
+	$(NATIVE_SOURCES)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 CONFIGURE := $(BIN)/cmake -G Ninja -DMNER_WERROR=ON -DPython_EXECUTABLE=$(BIN)/python \
 	-Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)"
+# Python is not instrumented, so the runtime is preloaded, with libstdc++ for its exception hook.
+SANITIZED := \
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2 \
+	MNER_TEST_NATIVE=build/sanitize MNER_TEST_CUDA=emulated
 
-.PHONY: demo test pytest lint format sanitize sanitized-build arm api stubs benchmark gpu gpu-wheels
-.PHONY: zh-clinical en-clinical
+.PHONY: demo install test pytest lint format sanitize sanitized-build fuzz arm api stubs benchmark
+.PHONY: gpu gpu-wheels zh-clinical en-clinical
 
-demo: .venv/installed
+# It makes the slim install, unless the full one is there. See docs/installing.md.
+demo: $(or $(wildcard .venv/installed),.venv/installed-slim)
 	@$(BIN)/python examples/demo.py
+
+install: .venv/installed
 
 test:
 	@echo "Installing, then running linters, sanitizers and tests side by side. Each reports at its end."
@@ -39,12 +48,11 @@ format: .venv/installed-dev
 	@$(BIN)/clang-format -i $(NATIVE_SOURCES)
 
 # The kernel tests under ASan and UBSan, with the CUDA sources emulated. Needs GCC on Linux.
-# Python is not instrumented, so the runtime is preloaded, with libstdc++ for its exception hook.
 sanitize: .venv/installed-dev sanitized-build
-	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-		ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2 \
-		MNER_TEST_NATIVE=build/sanitize MNER_TEST_CUDA=emulated \
-		$(BIN)/pytest --quiet --capture=sys -m "not unsanitized" tests/ops tests/engine
+	$(SANITIZED) $(BIN)/pytest --quiet --capture=sys -m "not unsanitized" tests/ops tests/engine
+
+fuzz: .venv/installed-dev sanitized-build
+	$(SANITIZED) $(BIN)/python -m benchmarks.fuzz_models
 
 # It needs only the build tools, so it takes whatever time pip leaves while installing the rest.
 sanitized-build: .venv/installed-build
@@ -72,7 +80,7 @@ gpu:
 gpu-wheels:
 	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --python-version 3.12 \
 		--platform manylinux2014_x86_64 --platform manylinux_2_28_x86_64 --dest build/wheels \
-		ahocorasick-rs opencc pytorch-crf
+		--constraint constraints.txt ahocorasick-rs cn2an msgspec opencc proces pytorch-crf
 
 api: .venv/installed
 	$(BIN)/python -m docs.write_api
@@ -95,8 +103,13 @@ examples/node/node_modules: examples/node/package-lock.json
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
+.venv/installed-slim: $(PACKAGE) | .venv/pyvenv.cfg
+	@echo "Installing mner into .venv, without torch. Compiling takes a minute or two."
+	$(INSTALL) --no-deps --no-compile --requirement requirements-slim.txt --editable .
+	@touch $@
+
 .venv/installed: $(PACKAGE) | .venv/pyvenv.cfg
-	@echo "Installing mner into .venv. The first time takes a few minutes."
+	@echo "Installing mner into .venv, with torch. The first time takes a few minutes."
 	$(INSTALL) --editable .
 	@touch $@
 

@@ -1,13 +1,11 @@
-"""Installed outside the checkout, mner does its main job with no network."""
+"""Installed slim and outside the checkout, mner does its main job with no network."""
 
-import os
 import shutil
 import subprocess
 import sys
 
-import pytest
-
 from tests.cli.command import ROOT
+from tests.slim import make_slim_environment
 
 # Loaded by every Python process of the demo. gRPC's own loopback sockets are not Python's.
 NO_NETWORK = """
@@ -21,36 +19,37 @@ sys.addaudithook(refuse)
 """
 
 
-def python(*arguments, **options):
-    return subprocess.check_output(
-        [sys.executable, *map(str, arguments)], encoding="utf-8", **options
-    )
+def run(*arguments, **options):
+    return subprocess.check_output(list(map(str, arguments)), encoding="utf-8", **options)
 
 
-def wheel_from_the_sdist(folder):
-    python("-m", "build", "--no-isolation", "--outdir", folder, ROOT)
-    return next(folder.glob("*.whl"))
+def copy_sources(folder):
+    """Copies what a clone would hold, so the build cannot depend on a file that git ignores."""
+    run("git", "init", "--quiet", "--bare", empty := folder.with_suffix(".git"))
+    listing = ["ls-files", "-z", "--others", "--exclude-standard"]
+    names = run("git", f"--git-dir={empty}", "--work-tree=.", *listing, cwd=ROOT).split("\0")
+    for name in filter(lambda name: (ROOT / name).is_file(), names):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
 
 
-def git_url(folder):
-    if not (ROOT / ".git").exists():
-        pytest.skip("this copy is not a git checkout")
-    return f"git+{ROOT.as_uri()}"
+def list_files(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("source", [wheel_from_the_sdist, git_url])
-def test_the_demo_runs_from_an_installed_copy(source, tmp_path, monkeypatch):
+def test_the_demo_runs_from_a_wheel_of_the_sdist_of_a_clone(tmp_path, monkeypatch):
     monkeypatch.setenv("MNER_CUDA", "OFF")  # as on most hospitals' machines
-    monkeypatch.setenv("CMAKE_ARGS", "-DCMAKE_CXX_FLAGS_RELEASE=-O0")  # to compile sooner
-    site = tmp_path / "site"
-    offline = ["--no-deps", "--no-build-isolation", "--no-index"]
-    python("-m", "pip", "install", *offline, "--target", site, source(tmp_path / "dist"))
-    (site / "sitecustomize.py").write_text(NO_NETWORK)
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    elsewhere = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    monkeypatch.setenv("CMAKE_ARGS", "-DCMAKE_CXX_FLAGS_RELEASE=-O0")  # to compile faster
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    copy_sources(clone := tmp_path / "clone")
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, clone)
+    (wheel,) = tmp_path.glob("*.whl")
 
-    program = "import mner._native, mner_server; print(mner._native.__file__, mner_server.__file__)"
-    assert python("-c", program, **elsewhere).count(str(site)) == 2
-    assert "阿莫西林" in python("examples/demo.py", **elsewhere).split("drug")[1]
-    assert (site / "mner/v1/extraction_pb2.pyi").is_file()
-    assert len(list(site.glob("mner/bundled/*/README.md"))) == 2
+    python, site = make_slim_environment(tmp_path / "slim")
+    offline = ["--no-deps", "--no-index", "--no-compile"]
+    run(sys.executable, "-m", "pip", "--python", python, "install", *offline, wheel)
+    assert not list_files(clone / "mner") - list_files(site / "mner")
+    assert not list_files(clone / "server/mner_server") - list_files(site / "mner_server")
+
+    (site / "sitecustomize.py").write_text(NO_NETWORK)
+    assert "阿莫西林" in run(python, clone / "examples/demo.py", cwd=tmp_path).split("drug")[1]

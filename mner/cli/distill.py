@@ -12,6 +12,7 @@ from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Output, Ov
 from mner.corpus.documents import Document
 from mner.corpus.reading import read_corpus
 from mner.errors import MnerError
+from mner.extras import import_extra
 from mner.inputs.paths import find_files, read_records
 from mner.models.catalogue import locate
 from mner.records import Options
@@ -47,6 +48,7 @@ def distill(
     gold = read_corpus(train_path, encoding) if train_path else []
     texts = list(_documents(inputs, encoding))
 
+    import_extra("torch", needed_for="mner distill")
     from mner.models.storage import load_model
     from mner.ops.devices import choose_device, flushing_denormals
     from mner.training.distillation import label_with_teacher

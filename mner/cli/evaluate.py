@@ -14,6 +14,7 @@ from mner.cli.progress import progress
 from mner.corpus.documents import Document
 from mner.corpus.reading import read_corpus
 from mner.errors import MnerError
+from mner.extras import import_extra
 from mner.models.catalogue import DEFAULT_MODEL, locate
 from mner.settings import DeviceName
 
@@ -44,6 +45,7 @@ def evaluate(
         raise MnerError(f"--report needs an .html file in a folder that exists, not {report}")
     folder, documents = locate(model), read_corpus(data, encoding)
 
+    import_extra("torch", needed_for="mner evaluate")
     from mner.models.storage import load_model
     from mner.ops.devices import choose_device
     from mner.training import metrics

@@ -8,6 +8,7 @@ import typer
 from mner.cli.options import Device, Encoding
 from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Output, Overwrite, TrainingJob
 from mner.corpus.reading import read_corpus
+from mner.extras import import_extra
 from mner.settings import DeviceName
 
 _RECIPES = "abs-hdl, lebert-bilstm-crf, textcnn-bisru-attention, bilstm-biaffine, or a TOML file."
@@ -40,6 +41,7 @@ def train(
 ) -> None:
     """Train a model on your own annotations. The same command resumes a run that was stopped."""
     documents, dev = read_corpus(train_path, encoding), read_corpus(dev_path, encoding)
+    import_extra("torch", needed_for="mner train")
     flags: dict[str, object] = {
         "encoder": encoder,
         "lexicon": lexicon,

@@ -1,10 +1,13 @@
 """A lexicon and its vectors, from a word2vec file, a word list or the training text alone."""
 
+import importlib.util
 import math
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +15,7 @@ import torch
 from torch import Tensor
 
 from mner.errors import MnerError
+from mner.extras import import_extra
 from mner.files import read_lines
 from mner.text.lexicon import Lexicon
 from mner.text.tokens import Tokens, tokenize
@@ -40,12 +44,11 @@ def is_word2vec(path: Path) -> bool:
 
 
 def read_word2vec(path: Path, encoding: str) -> WordVectors:
-    from gensim.models import KeyedVectors  # slow to import
-
     is_binary = path.suffix.lower() == ".bin"
     try:
         if is_binary:
-            found = KeyedVectors.load_word2vec_format(path, binary=True, encoding=encoding)
+            gensim = _import_gensim(needed_for=f"reading {path}")
+            found = gensim.KeyedVectors.load_word2vec_format(path, binary=True, encoding=encoding)
             words, vectors = found.index_to_key, found.vectors
         else:
             words, vectors = _text_vectors(read_lines(path, encoding))
@@ -111,15 +114,14 @@ def train_vectors(lexicon: Lexicon, texts: Sequence[Tokens], width: int, seed: i
 
     A word also takes the mean of its tokens, which is all that one missing from the text has.
     """
-    from gensim.models import Word2Vec  # slow to import
-
+    gensim = _import_gensim(needed_for="training word vectors")
     sentences = [text.forms for text in texts]
     if lexicon.lengths.max(initial=1) > 1:
         sentences += [_segment(text, lexicon) for text in texts]
     # gensim silently cuts a sentence at 10,000 items.
     sentences = [each[at : at + 1000] for each in sentences for at in range(0, len(each), 1000)]
     epochs = min(max(_TOKENS_TO_READ // sum(map(len, sentences)), 2), 30)
-    learned = Word2Vec(
+    learned = gensim.Word2Vec(
         sentences, vector_size=width, sg=1, min_count=1, epochs=epochs, seed=seed, workers=1
     ).wv
     vectors = np.zeros((len(lexicon.words), width), np.float32)
@@ -129,6 +131,16 @@ def train_vectors(lexicon: Lexicon, texts: Sequence[Tokens], width: int, seed: i
         if len(forms) > 1 and " ".join(forms) in learned:
             row += learned[" ".join(forms)]
     return _standardise(vectors)
+
+
+def _import_gensim(needed_for: str) -> ModuleType:
+    """Imports gensim's models, which takes a second."""
+    if sys.version_info >= (3, 14) and not importlib.util.find_spec("gensim"):
+        raise MnerError(
+            f"{needed_for} needs gensim, which does not install on Python 3.14; use Python 3.13, "
+            "or give --lexicon a word2vec text file or a model"
+        )
+    return import_extra("gensim.models", needed_for=needed_for)
 
 
 def _segment(text: Tokens, lexicon: Lexicon) -> list[str]:

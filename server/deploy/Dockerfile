@@ -4,20 +4,25 @@ FROM python:3.12-slim-bookworm AS build
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends g++ \
     && rm -rf /var/lib/apt/lists/*
-RUN python -m venv /opt/mner
-ENV PATH=/opt/mner/bin:$PATH PIP_NO_CACHE_DIR=1
+RUN python -m venv --without-pip /opt/mner
+ENV PIP_PYTHON=/opt/mner/bin/python PIP_NO_CACHE_DIR=1
 WORKDIR /source
 
-# PyTorch's index of CPU builds saves gigabytes of CUDA libraries, which this image cannot use.
+# Compiled to bytecode now, since the container's file system may be read-only.
+COPY constraints.txt requirements-slim.txt ./
+RUN pip install --no-deps --requirement requirements-slim.txt
+
+# Only for a model that the native engine cannot run.
 ARG TORCH_INDEX_URL
-COPY constraints.txt ./
-RUN pip install --constraint constraints.txt ${TORCH_INDEX_URL:+--index-url "$TORCH_INDEX_URL"} torch
+RUN if [ -n "$TORCH_INDEX_URL" ]; then \
+      pip install --constraint constraints.txt --index-url "$TORCH_INDEX_URL" torch; \
+    fi
 
 COPY pyproject.toml setup.py CMakeLists.txt README.md LICENSE NOTICE ./
 COPY csrc csrc
 COPY mner mner
 COPY server/mner_server server/mner_server
-RUN MNER_CUDA=OFF pip install --constraint constraints.txt .
+RUN MNER_CUDA=OFF pip install --no-deps .
 
 FROM python:3.12-slim-bookworm
 RUN apt-get update \
