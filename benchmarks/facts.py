@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mner import Entity, Extractor, ModelInfo
-from mner.models.catalogue import locate
 from mner.loading import load_tagger
+from mner.models.catalogue import locate
 from mner.spans import Span
 from mner.tagger import MENTIONS
 from recipes.notes.marks import FACTS, Note, read_notes
@@ -90,15 +90,14 @@ def marked_facts(note: Note) -> Iterator[Fact]:
 
 
 def found_facts(entity: Entity) -> Iterator[Fact]:
-    assert entity.assertion is not None and entity.attributes is not None
-    if entity.kind == "anatomy":
+    if entity.kind == "anatomy" or not entity.assertion:
         return
     place, said = (entity.start, entity.end), entity.assertion
     verdicts = {said.certainty, said.experiencer, said.temporality} & set(VERDICTS.values())
     yield from (Fact(str(verdict), place, place) for verdict in verdicts)
     if entity.kind == "drug" and not verdicts:
         yield Fact("taken", place, place)
-    for each in entity.attributes:
+    for each in entity.attributes or ():
         # Marks never nest, so none is inside a name.
         if each.kind not in UNMARKED and not overlap(place, (each.start, each.end)):
             yield Fact(each.kind, place, (each.start, each.end))

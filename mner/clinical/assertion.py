@@ -110,7 +110,10 @@ def _correct_use(
     text: str, mention: Mention, heading: Span | None, claims: dict[type, _Claim]
 ) -> None:
     """Makes a drug or a habit past if it has ended, and current if it goes on."""
-    past = claims.get(Temporality)
+    denial, past = claims.get(Certainty), claims.get(Temporality)
+    has_amount = denial and any(link.kind == "amount" for link in mention.facts.links)
+    if denial and has_amount and "," in text[denial.cues[0].end : mention.start]:
+        del claims[Certainty]  # never smoked, wine one glass a night
     is_ordered = heading is not None and heading.label in ("plan", "medications")
     if end := find_end(text, mention, is_ordered):
         claims[Temporality] = _Claim(Temporality.PAST, (end,))

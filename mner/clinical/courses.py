@@ -3,7 +3,7 @@
 import re
 
 from mner.clinical.actions import ACTIONS, Action
-from mner.clinical.attributes.actions import REPLACED
+from mner.clinical.attributes.actions import REPLACED, is_advice
 from mner.clinical.attributes.patterns import FULL_STOP
 from mner.clinical.word_patterns import either, en, zh
 from mner.doc import Mention
@@ -19,8 +19,9 @@ _STILL_BEFORE = re.compile(rf"(?:{zh('ongoing_before')}|\b{en('ongoing_before')}
 _STILL_AFTER = re.compile(rf"{_IN_SENTENCE}(?:{zh('ongoing_after')}|\b{en('ongoing_after')}\b)")
 _TAKES = re.compile(rf"{zh('regular_verbs')}{_IN_CLAUSE}$")
 _ONCE = re.compile(rf"(?:{zh('ended_before')}|\b{en('ended_before')}\b){_IN_CLAUSE}$")
+_TOLD_AS_HISTORY = re.compile(r"(?:既往有?|(?<!year )(?:history of|h/o) (?:[a-z]+ )?)$")
 _FAILED = re.compile(rf"{_IN_CLAUSE}?(?:,?(?P<zh>{zh('failures')})|,? (?P<en>{en('failures')})\b)")
-_GIVEN_UP = re.compile(either("former_habits"))
+_GIVEN_UP = re.compile(rf"(?<![未不没])(?<!has )(?<!have )(?<!ever ){either('former_habits')}")
 
 
 def find_end(text: str, mention: Mention, is_ordered: bool) -> Span | None:
@@ -35,18 +36,19 @@ def find_end(text: str, mention: Mention, is_ordered: bool) -> Span | None:
         if (kind == REPLACED or ACTIONS[text[start:end]] is Action.STOP) and not is_to_come:
             return Span(start, end)
     if mention.kind is Kind.HABIT:
-        floor = max(mention.start - 8, 0)
-        found = _GIVEN_UP.search(text, floor, mention.end)
-        is_perfect = text.endswith(("has ", "have ", "never ", "ever "), 0, mention.start)
-        return (
-            Span(*found.span())
-            if found and found.end() >= mention.start - 1 and not is_perfect
-            else None
-        )
+        return None if is_ordered else _find_giving_up(text, mention)
     failed = _FAILED.match(text, mention.end, mention.end + _REACH)
     if failed and not _is_said_to_go_on(text, mention):
         return Span(*failed.span(failed.lastgroup or 0))
     return None
+
+
+def _find_giving_up(text: str, habit: Mention) -> Span | None:
+    """Returns the word in or just before a habit's name that ends it: 戒烟, "ex-smoker"."""
+    found = _GIVEN_UP.search(text, max(habit.start - 9, 0), habit.end)
+    if not found or found.end() < habit.start - 1 or is_advice(text, found.start()):
+        return None
+    return Span(*found.span())
 
 
 def is_ongoing(text: str, mention: Mention) -> bool:
@@ -57,7 +59,7 @@ def is_ongoing(text: str, mention: Mention) -> bool:
     if _ONCE.search(text, floor, mention.start):
         return False
     if mention.kind is Kind.HABIT:
-        return not text.endswith(("既往", "既往有"), 0, mention.start)
+        return not _TOLD_AS_HISTORY.search(text, floor, mention.start)
     if _STILL_BEFORE.search(text, floor, mention.start):
         return True
     kinds = {link.kind for link in mention.facts.links}

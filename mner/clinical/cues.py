@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from mner.clinical.context import Context
 from mner.clinical.rules import FINDINGS
+from mner.clinical.scopes import BABIES
 from mner.clinical.vocabulary import Vocabulary
-from mner.clinical.word_patterns import either, words_of, zh
+from mner.clinical.word_patterns import either, zh
 from mner.doc import CUES, HEADINGS, LIST_MARKS, Doc
 from mner.records import Kind
 from mner.spans import Span
@@ -17,7 +18,6 @@ _LONGEST_ITEM = 1000
 _SIGN = re.compile(r"(?<![\w)+])\+|(?<![\w)-])-")
 # The cue that a dash stands for where it is a minus sign.
 _MINUS = "⊖"
-_BABIES = frozenset(words_of("babies"))
 _MOTHER_AS_PATIENT = re.compile(either("mothers_as_patients"))
 _BABY_AS_PATIENT = re.compile(either("babies_as_patients"))
 _EXCLUSIONS = ("排除", "除外")
@@ -40,8 +40,8 @@ def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
     hidden = _mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
     cues = vocabulary.cues.find(doc.text, hidden)
     cues = [_reread(doc.text, cue) if cue.label in _AMBIGUOUS else cue for cue in cues]
-    if any(cue.label in _BABIES for cue in cues) and not _is_mothers_note(doc.text):
-        cues = [cue for cue in cues if cue.label not in _BABIES]
+    if any(cue.label in BABIES for cue in cues) and not _is_mothers_note(doc.text):
+        cues = [cue for cue in cues if cue.label not in BABIES]
     doc.layers[CUES] = sorted([*cues, *minus_signs]) if minus_signs else cues
     doc.layers[LIST_MARKS] = list_marks
 

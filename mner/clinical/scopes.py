@@ -7,11 +7,12 @@ from typing import Protocol
 from mner.clinical.context import Context, Gaps
 from mner.clinical.en import scopes as english
 from mner.clinical.rules import Rule
-from mner.clinical.word_patterns import either, en
+from mner.clinical.word_patterns import either, en, words_of
 from mner.clinical.zh import scopes as chinese
 from mner.records import Certainty, Experiencer, Kind
 from mner.spans import Span
 
+BABIES = frozenset(words_of("babies"))
 _TOUCHING = re.compile(rf"[ \"'(:-]*(?:{en('articles')} )?")
 _CONJUNCTION = re.compile(rf" ?(?:[、/+]|{either('conjunctions')}) ?")
 
@@ -40,7 +41,7 @@ def reach_ahead(context: Context, rule: Rule, cue: Span, limit: int) -> Iterator
     if rule.is_adjacent:
         return _touching_ahead(context, gaps)
     if rule.verdict is Experiencer.OTHER:
-        return _about_relative(grammar, gaps)
+        return _about_relative(context, grammar, cue, gaps)
     return grammar.reach_ahead(context, rule, cue, gaps)
 
 
@@ -73,9 +74,10 @@ def _touching_behind(context: Context, rule: Rule, cue: Span, index: int) -> Ite
         yield index
 
 
-def _about_relative(grammar: Grammar, gaps: Gaps) -> Iterator[int]:
+def _about_relative(context: Context, grammar: Grammar, cue: Span, gaps: Gaps) -> Iterator[int]:
     """Yields the mentions of the sentence, for as long as it stays with the relative."""
     for count, (index, gap) in enumerate(gaps):
-        if not grammar.stays_with_relative(gap, is_first=not count):
+        is_birth_detail = cue.label in BABIES and context.kinds[index] is Kind.TEST and len(gap) < 9
+        if not is_birth_detail and not grammar.stays_with_relative(gap, is_first=not count):
             return
         yield index

@@ -33,7 +33,9 @@ def failures(name, respell=str):
         for entity, claim in zip(annotate(text, mentions), claims, strict=True):
             found = facts(entity)
             unmet = with_defaults(claim) - found
-            if name == "attributes":
+            if name == "facts" and "past" not in claim:
+                unmet |= {"current"} - found
+            if name in ("attributes", "facts"):
                 unmet |= {fact for fact in found - claim if "=" in fact}
             if unmet:
                 wrong.append((case, entity.text, unmet))
@@ -51,8 +53,9 @@ def test_sections(spelling):
     assert failures("sections", SPELLINGS[spelling]) == []
 
 
-def test_attributes():
-    assert failures("attributes") == []
+@pytest.mark.parametrize("name", ["attributes", "facts"])
+def test_attributes(name):
+    assert failures(name) == []
 
 
 @pytest.mark.parametrize("spelling", ["upper case", "lower case", "full width"])

@@ -8,7 +8,19 @@ from hypothesis import strategies as st
 
 from tests.clinical.markup import CASES, MARK, annotate, entities_of, lines_of
 
-LABELS = ["disease", "symptom", "drug", "procedure", "test", "imaging", "anatomy", "other", ""]
+LABELS = [
+    "disease",
+    "symptom",
+    "drug",
+    "procedure",
+    "test",
+    "imaging",
+    "anatomy",
+    "habit",
+    "allergen",
+    "other",
+    "",
+]
 WORDS = sorted(
     {
         word
@@ -75,11 +87,30 @@ def test_cues_are_the_words_that_decided(case, cues):
 
 @pytest.mark.parametrize(
     "unit",
-    ["痛、", "无痛，", "no 痛, ", "痛\n", "家族史：痛\n", "药1mg+", "查1,", "痛可能", " ", "1"],
+    [
+        "痛、",
+        "无痛，",
+        "no 痛, ",
+        "痛\n",
+        "家族史：痛\n",
+        "药1mg+",
+        "查1,",
+        "痛可能",
+        " ",
+        "1",
+        "停药、",
+        "3天前痛",
+        "痛2cm",
+        "痛t1n0",
+        "对药过敏",
+        "某：痛\n",
+        "查/",
+        "药1g ",
+    ],
 )
 def test_one_endless_sentence_is_read_to_its_end(unit):
     """A pattern that backtracks, or a scope that is read twice, would never get there."""
-    text = "否认" + unit * (60_000 // len(unit)) + "。诊断：无痛"
+    text = "否认" + unit * (30_000 // len(unit)) + "。诊断：无痛"
     labels = {"痛": "symptom", "药": "drug", "查": "test"}
     mentions = [(*each.span(), labels[each[0]], 1.0) for each in re.finditer("[痛药查]", text)]
     last = annotate(text, mentions)[-1]

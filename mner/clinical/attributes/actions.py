@@ -56,10 +56,10 @@ _OWN_PREDICATE = re.compile(rf"{zh('drug_predicates')}| {en('drug_predicates')}\
 def link_actions(links: Links, index: int) -> None:
     """Links the action before a drug or its list, and those after it."""
     before = _action_before(links, index) or _action_of_list(links, index)
-    if before and not (links.kinds[index] is Kind.HABIT and _is_advice(links.text, before)):
+    if before and not (links.kinds[index] is Kind.HABIT and is_advice(links.text, before.start)):
         _link_action_before(links, index, before)
     for action in _actions_after(links, index):
-        if links.kinds[index] is Kind.HABIT and _is_advice(links.text, action):
+        if links.kinds[index] is Kind.HABIT and is_advice(links.text, action.start):
             continue
         gap = links.text[links.ends[index] : action.start]
         is_shared = _FROM_DRUG.fullmatch(gap) or not (gap.isascii() or index in links.by_mention)
@@ -87,11 +87,17 @@ def _link_action_before(links: Links, index: int, action: Link) -> None:
             is_kept = _KEPT.search(text, max(links.starts[old] - 10, 0), links.starts[old])
             if _TO_SWITCH.fullmatch(text, position, action.start) and not is_kept:
                 links.add(old, action._replace(kind=REPLACED))
+    elif ACTIONS[words] is Action.STOP and links.kinds[index] is Kind.DRUG:
+        # In 停用X3周, the weeks are those without it.
+        parts = links.by_mention.get(index, [])
+        end = links.ends[index]
+        links.by_mention[index] = [p for p in parts if p.kind != "duration" or p.start < end]
     links.add(index, action)
 
 
-def _is_advice(text: str, action: Link) -> bool:
-    return _ADVICE.search(text, max(action.start - 32, 0), action.start) is not None
+def is_advice(text: str, start: int) -> bool:
+    """Whether giving up a habit, from `start` on, is only advised."""
+    return _ADVICE.search(text, max(start - 32, 0), start) is not None
 
 
 def _actions_of(links: Links, index: int) -> list[Link]:

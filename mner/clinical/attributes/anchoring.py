@@ -47,11 +47,13 @@ class Calendar:
         return None if is_displaced and not is_coarse else resolved
 
     def _year_of_story(self, time: Link) -> str | None:
-        """Returns the year of the last date before a time on its line."""
+        """Returns the last year that is named before a time on its line."""
         text, floor = self._doc.text, max(time.start - _LONGEST_STORY, 0)
         floor = max(floor, text.rfind("\n", floor, time.start))
         for earlier in reversed(TIME_PATTERN.findall(text, floor, time.start)):
-            if resolved := resolve_date(earlier, self._anchor if is_relative(earlier) else None):
+            stated = resolve_date(earlier, None)
+            resolved = stated or resolve_date(earlier, self._anchor) or ""
+            if stated or len(resolved) == len("2024"):  # 3年前, but not 今日
                 return resolved[:4]
         return None
 

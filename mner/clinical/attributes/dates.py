@@ -8,10 +8,10 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from mner.clinical.attributes.numbers import (
-    NUMBER_WORDS,
-    SMALL_COUNT,
     HAN_NUMBER,
     NUMBER,
+    NUMBER_WORDS,
+    SMALL_COUNT,
     parse_count,
     parse_number,
 )

@@ -42,7 +42,9 @@ _SIZE_SIGN = re.compile(either("length_units"))
 _SIZE_NOUN = re.compile(
     rf"{either('size_nouns')}(?:[ :为约达]|of|is|was|about|up to|approximately)*$|^ ?\(?约?$"
 )
-_DISTANCE_BEFORE = re.compile(rf"{either('distances')}[^,。;\d]{{0,8}}$|\bat $")
+_DISTANCE_BEFORE = re.compile(
+    rf"{either('distances')}[^,。;\d]{{0,8}}$|\bat $|(?:\bfrom |[由从自])$"
+)
 _DISTANCE_AFTER = re.compile(rf"处| of | {en('distances_after')}\b")
 _TO_FINDING = re.compile(
     r"(?:大小)?[的之]?[^ -~。、\n]{0,5}|(?: (?!(?:and|with|in|on|of|at)\b)[a-z-]+){0,3} "
@@ -52,6 +54,7 @@ _STAGE_SIGN = re.compile(r"期|stage |t(?:[0-4x]|(?<=[cp ]t)(?:is|a))")
 _TNM = re.compile(r"[ycpr]{0,2}t[\dxia]")
 _TUMOUR = re.compile(either("tumours"))
 _SPREAD = re.compile(either("spread"))
+_STAGE_TO_FINDING = re.compile(r"(?:\)| \([^()]{1,16}\))? ")
 _TO_STAGE = re.compile(rf"(?:[ ,:(-]|{either('stage_nouns')})*")
 _FULL_STOP = re.compile(FULL_STOP)
 
@@ -177,7 +180,9 @@ def _link_stage(links: Links, stage: Link, is_hinted: bool) -> None:
     if links.kinds[later : later + 1] and links.kinds[later] in FINDINGS and not touches_earlier:
         ahead = text[stage.end : links.starts[later]]
         if not ahead or (
-            ahead == " " and text[links.starts[later]].isascii() and "," not in gap[-2:]
+            _STAGE_TO_FINDING.fullmatch(ahead)
+            and text[links.starts[later]].isascii()
+            and "," not in gap[-2:]
         ):
             links.add(later, stage)
             return

@@ -8,6 +8,7 @@ from mner.clinical.word_patterns import either, en
 from mner.doc import Link
 
 _REACH_BEFORE = 40
+_NEAR = 20
 _KINDS = ("amount", "duration")
 
 _PART = re.compile(rf"(?<![a-z\d.])(?<!every )(?:(?P<amount>{AMOUNT})|(?P<duration>{DURATION}))")
@@ -29,7 +30,11 @@ def link_habit(links: Links, index: int) -> None:
         leads_on = links.kind_at(next_start) is not None and " of " in text[part.end : next_start]
         if leads_on and _TO_HABIT.fullmatch(text, part.end, next_start):
             break
-        if part.kind == "amount" or not giving_up or part.start < giving_up.start():
+        if (
+            part.kind == "amount"
+            or not giving_up
+            or not 0 <= part.start - giving_up.start() < _NEAR
+        ):
             links.add(index, part)
             links.claimed = part.end
 

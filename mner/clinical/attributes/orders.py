@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from mner.clinical.attributes.links import LONGEST_LIST, REACH, Hint, Links
-from mner.clinical.attributes.numbers import COMPARATORS, START
+from mner.clinical.attributes.numbers import COMPARATORS, SMALL_COUNT, START
 from mner.clinical.attributes.patterns import (
     CONCENTRATION,
     DOSE,
@@ -42,7 +42,8 @@ _FIRST_HAN = "≤≥≦≧½¼¾⅓零一二两三四五六七八九十半每日
 _ABBREVIATION_END = rf"{WORD_END}(?:(?<=\.[a-z])\.)?"
 # One part of an order. A duration may follow an x with no space: "bidx5 days".
 ORDER_PART = re.compile(
-    rf"(?=[ -~{_FIRST_HAN}])(?:{START}(?:(?P<strength>{CONCENTRATION})|(?P<dose>{DOSE})"
+    rf"(?=[ -~{_FIRST_HAN}])(?:{START}(?:(?P<max_dose>{zh('days')}{zh('ceilings')}{SMALL_COUNT}次)"
+    rf"|(?P<strength>{CONCENTRATION})|(?P<dose>{DOSE})"
     rf"|(?P<frequency>{FREQUENCY}){_ABBREVIATION_END}"
     rf"|(?P<route>{ROUTE}){_ABBREVIATION_END}|(?P<duration>{DURATION}))"
     r"|(?:(?<=[a-z]x)|(?<=\bx))\d{1,3} ?(?:days?|d|w(?:ee)?ks?|w|天|周|/7|/52)(?![a-z\d]))"
@@ -177,7 +178,8 @@ def _parts_after(links: Links, index: int) -> list[Link]:
     for is_past_purpose in (False, True):
         next_start = len(text) if later is None else links.starts[later]
         run, position = _read_parts(links, position, next_start, parts)
-        if is_past_purpose and any(part.kind == "dose" for part in run):
+        doses = (part.start for part in run if part.kind == "dose")
+        if is_past_purpose and any(not _CEILING.search(text, at - 16, at) for at in doses):
             break
         parts += run
         if parts and (solvent := _SOLVENT.match(text, position)):
@@ -212,6 +214,8 @@ def _read_parts(
             break
         if _COMMA.search(gap) or " and " in gap or " with " in gap:
             first_after_comma = len(parts)
+        if part.kind == "duration" and text.startswith("over ", part.start) and "for" not in gap:
+            part = part._replace(start=part.start + len("over "))  # infused over 2 hours
         pack = _PACK.match(text, part.end) if part.kind in ("dose", "strength") else None
         parts.append(Link(part.start, pack.end(), "strength") if pack else part)
         position = parts[-1].end
@@ -275,6 +279,8 @@ def _assign_roles(links: Links, index: int, parts: list[Link]) -> list[Link]:
             del kept[alike[-1] :]
         elif alike and part.kind == "dose" and _is_count_of(text, part, kept[alike[-1]]):
             kept[alike[-1]] = kept[alike[-1]]._replace(kind="strength")
+        elif alike and kept[-1].end <= links.starts[index] and _is_count_of(text, kept[-1], part):
+            part = part._replace(kind="strength")  # two tablets of X 500 mg
         if kept and part.start < kept[-1].end:
             kept.pop()
         kept.append(part)
@@ -298,7 +304,9 @@ def _refine_dose(text: str, dose: Link, gap: str, earlier: list[Link]) -> Link:
 
 def _is_count_of(text: str, count: Link, dose: Link) -> bool:
     """Whether one dose counts tablets of the strength before it: "10 mg, take 2 tablets"."""
-    if _COUNTED_FORM.search(text, dose.start, dose.end) or text[count.start - 1] == "(":
+    if dose.kind != "dose" or _COUNTED_FORM.search(text, dose.start, dose.end):
+        return False
+    if text[count.start - 1] == "(":
         return False
     return _COUNTED_FORM.search(text, count.start, count.end) is not None
 

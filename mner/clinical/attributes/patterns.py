@@ -56,7 +56,7 @@ _ONE = (
 )
 # 10余年 and "a few more days", but not 2019年, 3天前 or "5 years old".
 DURATION = (
-    rf"(?!(?<!for )over ){BOUND}(?:(?!(?:19|20)\d\d){SMALL_COUNT}|{en('vague_counts')}\b|{zh('vague_counts')}|{_ONE})"
+    rf"{BOUND}(?:(?!(?:19|20)\d\d){SMALL_COUNT}|{en('vague_counts')}\b|{zh('vague_counts')}|{_ONE})"
     rf"[余多+]?[ -]?(?:more )?个?[半多]?{LONG_TIME}(?![a-z])[余多半]?+"
     rf"(?![\d/]|{zh('not_after_duration')}| ?{en('not_after_duration')}\b|-old)"
     rf"|(?:(?<=for )|(?<=x )|(?<=x)){FRACTION_OF_PERIOD}|{FRACTION_OF_PERIOD}(?= (?:hx|history))"

@@ -19,7 +19,7 @@ _ONE_TIME = re.compile(r" ?| at | ?(?:[-~至到]|to) ?")
 _FULL_STOP = re.compile(FULL_STOP)
 # From a fact to the time after it: "appendectomy in 2015", 血常规(3月5日), 头孢已于昨日停用.
 _TO_TIME = re.compile(
-    rf" ?\(|,?{zh('before_time')}|:? ?-? ?|(?: (?!{en('time_enders')}\b)[a-z/'-]+){{1,6}} "
+    rf" ?\(|,?{zh('before_time')}|:? ?-? ?|(?:,(?= {en('dating_verbs')}))?(?: (?!{en('time_enders')}\b)[a-z/'-]+){{1,6}} "
 )
 _NOT_WHEN = re.compile(rf"(?:\b{en('not_before_time')} |{zh('not_before_time')})[ :]*$")
 # From a time to the first fact after it, and from one fact to the next.
@@ -94,7 +94,7 @@ def _facts_of(links: Links, time: Link, limit: int) -> list[int]:
     # English puts a time after its fact, and Chinese before it.
     if text[max(time.start - 2, 0) : time.end + 2].isascii():
         return [
-            *_list_without_commas(links, earlier),
+            *_facts_before(links, earlier),
             *(panel if text.startswith(":", time.end) else ()),
         ]
     opens_clause = ahead and "," not in text[time.end : links.starts[ahead[0]]]
@@ -102,8 +102,10 @@ def _facts_of(links: Links, time: Link, limit: int) -> list[int]:
     return ahead if opens_clause or is_unconnected else [earlier]
 
 
-def _list_without_commas(links: Links, last: int) -> list[int]:
+def _facts_before(links: Links, last: int) -> list[int]:
     """Returns "fever and cough", but of a longer list only the last: each item may have its time."""
+    if last and links.kinds[last - 1] is Kind.PROCEDURE and links.gap_before(last) == " for ":
+        return [last - 1]  # a hysterectomy for fibroids in 2015
     members = links.list_ending_at(last)
     has_commas = "," in links.text[links.starts[members[-1]] : links.starts[last]]
     return [last] if has_commas or links.kinds[last] is Kind.PROCEDURE else members

@@ -19,7 +19,10 @@ from mner.spans import Span
 _REACH_BEFORE = 32
 _VALUE_KIND = ("value",)
 
-_EARLIER_VALUE = r"from [\d.,]{1,9} ?[a-zμ/%]{0,8}(?: [a-z]+){0,3}? to|[由从自][^,。;\d]{0,5}[\d.][^,。;]{1,18}?[至到为]"
+_EARLIER_VALUE = (
+    r"from [\d.,]{1,9} ?[a-zμ/%]{0,8}(?: [a-z]+){0,3}? to|[由从自][^,。;\d]{0,5}[\d.][^,。;]{1,18}?[至到为]"
+    r"|[\d.][\d./a-zμ%℃]{1,14}[下上]?[降升]至"
+)
 # As in "in the 90s" and "on day two was".
 _PLACE_OR_TIME = r"in the(?= \d+0s)|(?:by|on|in) (?:[a-z]+ ){1,2}(?=was|were)"
 _RANGE_NOUN = rf"(?:{either('range_nouns')}[ :.为]*)"
@@ -29,7 +32,9 @@ _BEFORE_VALUE = (
     rf"(?:(?P<range>{_BRACKETED_RANGE})| ?\([^()\d]{{1,24}}\d?\)|\))?(?>[ :=(\"【\[]|-(?= )|(?<! )-"
     rf"|{_EARLIER_VALUE}|{zh('before_value')}|(?:{en('before_value')}|{_PLACE_OR_TIME})\b){{0,16}}?"
 )
-_VALUE = re.compile(rf"{_BEFORE_VALUE}(?:(?P<value>{MEASUREMENT})|(?P<quality>{QUALITY}))")
+_VALUE = re.compile(
+    rf"{_BEFORE_VALUE}(?:(?P<value>(?>{MEASUREMENT}))(?![下上]?[降升]至)|(?P<quality>{QUALITY}))"
+)
 MEASUREMENT_ALONE = re.compile(MEASUREMENT)
 _AFTER_COMMA = re.compile(r"(?: \([^()]{1,12}\))?, ")
 _SEPARATOR = re.compile(r",? and |, ?|[、和及]")
@@ -37,7 +42,7 @@ _SLASHED = re.compile(rf"[ :=]*({DIGITS}(?: ?/ ?{DIGITS}){{1,7}})(?![\d/])")
 _RESPECTIVELY = re.compile("分别|respectively")
 _QUALITY_BEFORE = re.compile(rf"\b({QUALITY})(?: {en('after_quality')})?(?: {en('specimens')})? $")
 # What may stand between a test and a value that the model found, on either side.
-_TO_HINT = re.compile(rf"(?:(?!{FULL_STOP})[ -~]){{0,48}}|(?:(?!{FULL_STOP}).){{0,16}}")
+_TO_HINT = re.compile(rf"(?:(?!{FULL_STOP}|, and )[ -~]){{0,48}}|(?:(?!{FULL_STOP}).){{0,16}}")
 _FROM_HINT = re.compile(r" (?:[a-z]+ )?")
 _CHANGE = re.compile(rf"(?:{zh('changes_by')}|\bby |\b{en('changes_by')} )约?$")
 _GOAL = re.compile(rf"[ :(,]*(?:{either('goals')}(?:[ :为在于值]|of|is)*)")

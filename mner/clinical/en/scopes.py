@@ -136,7 +136,8 @@ def stays_with_relative(gap: str, is_first: bool) -> bool:
     """Whether the words after a relative are about their health, and not about a visit."""
     if not is_first:
         return True
-    return not _VISITOR.search(gap) and ("," not in gap or bool(_MORE_ON_RELATIVE.search(gap)))
+    is_about_them = not _VISITOR.search(gap) and not gap.startswith((" and have", " and has"))
+    return is_about_them and ("," not in gap or bool(_MORE_ON_RELATIVE.search(gap)))
 
 
 def _qualifies_disease(context: Context, cue: Span) -> bool:

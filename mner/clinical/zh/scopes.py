@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mner.clinical.context import MAX_GAP, Context, Gaps
 from mner.clinical.rules import Rule
 from mner.clinical.word_patterns import zh
-from mner.records import Certainty
+from mner.records import Certainty, Kind
 from mner.spans import Span
 
 _AND = zh("conjunctions")
@@ -27,7 +27,7 @@ _MORE_ON_RELATIVE = re.compile(
 )
 _SEQUEL = re.compile(rf"[^, ]*,(?:\d+岁时?)?(?:(?!患[者儿]){zh('relative_sequels')}[^,]*)?")
 # In 家人抠喉后呕吐, the relative only did something.
-_EVENT = re.compile(r"(?<![岁轻年孕娠产])[时后]|[把给]")
+_EVENT = re.compile(rf"(?<![岁轻年孕娠产])[时后]|{zh('visitor_words')}")
 _TO_CUE = re.compile(r"[^,。;.\n、]{0,6}")
 _LISTED = re.compile(rf"[\" ]*(?:等?(?:[、/+]|{_AND})|以及|、[^,。;、 ]{{2,4}}[、及和或])?[\" ]*")
 
@@ -108,6 +108,10 @@ def _is_bare_list(context: Context, cue: Span, index: int) -> bool:
         return False
     meets_denial = _NEXT_DENIAL.match(text, end) is not None
     if not meets_denial and text[end : end + 1] not in "。;.\n":
+        return False
+    # A denial that has its own subject does not go on: 脊柱无压痛，肢端厥冷.
+    subject = context.first_from(cue.start) - 1
+    if context.is_end_of_mention(cue.start) and context.kinds[subject] is Kind.ANATOMY:
         return False
     # After 未见, a report goes on to what it did see. 纳差 is a whole statement.
     if _REPORTING_VERB.search(text, cue.start, cue.end) or _STATE.search(text, start, end):
