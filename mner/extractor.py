@@ -37,7 +37,7 @@ from mner.records import (
     Record,
     Result,
 )
-from mner.requests import Request, requests_of
+from mner.requests import MAX_FIELD_CHARACTERS, Request, requests_of
 from mner.settings import DeviceName, Settings
 from mner.tagger import Tagger
 from mner.text.language import Language, detect_language
@@ -71,6 +71,7 @@ class Extractor:
         self._models_by_language = (
             {self._taggers[name].language: name for name in bundled} if shares_records else {}
         )
+        self._has_terms = terms is not None
         self._key = key
         self._bundled: dict[str, tuple[ModelInfo, Tagger]] = {}
         self._bundled_lock = threading.Lock()
@@ -214,7 +215,20 @@ class Extractor:
         if request.options.model and request.options.model not in self._taggers:
             message = f"no such model is loaded; choose from {', '.join(self._taggers)}"
             return request.failure(ErrorCode.UNKNOWN_MODEL, message)
+        if request.options.as_field and (refusal := self._refuse_field(request)):
+            return refusal
         return self._refuse_without_key(request, request.options.deidentify)
+
+    def _refuse_field(self, request: Request) -> Result | None:
+        if not self._has_terms:
+            message = "no term table is loaded; give --terms to mner serve"
+            return request.failure(ErrorCode.INVALID_OPTIONS, message)
+        if len(request.record.text) > MAX_FIELD_CHARACTERS:
+            limit = f"a field may have at most {MAX_FIELD_CHARACTERS:,} characters"
+            return request.failure(
+                ErrorCode.RECORD_TOO_LARGE, f"{limit}; use mner extract for notes"
+            )
+        return None
 
     def _refuse_without_key(
         self, request: Request[Any, ResultT], options: DeidentifyOptions | None

@@ -16,6 +16,8 @@ from mner.records import Entity, ErrorCode, Record, RecordError
 _log = logging.getLogger(__name__)
 
 MAX_RECORD_CHARACTERS = 1_000_000
+# A text that is coded as a field. Each of its parts costs several look-ups.
+MAX_FIELD_CHARACTERS = 2_000
 MAX_ID_CHARACTERS = 1_000
 # A record's metadata. The characters are those of all its keys and values.
 MAX_METADATA_KEYS = 1_000

@@ -62,10 +62,11 @@ class Draws:
     """A series of choices that depends only on a key and a subject."""
 
     def __init__(self, key: Key, *subject: str) -> None:
-        self._key, self._subject, self._count = key, subject, 0
+        self._seed = key.digest(*subject)
+        self._count = 0
 
     def choose(self, items: Sequence[Item]) -> Item:
         """Returns the next choice."""
         self._count += 1
-        digest = self._key.digest(*self._subject, str(self._count))
+        digest = hmac.digest(self._seed, self._count.to_bytes(8), "sha256")
         return items[int.from_bytes(digest) % len(items)]

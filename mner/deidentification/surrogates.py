@@ -96,7 +96,10 @@ class Surrogates:
         return invented + "".join(draws.choose(unused) for _ in given[:2])
 
     def _other_than(self, original: str, choices: Sequence[str]) -> str:
-        return self._draws("name", original).choose([each for each in choices if each != original])
+        draws = self._draws("name", original)
+        while (invented := draws.choose(choices)) == original:
+            pass
+        return invented
 
 
 def _scramble(written: str, draws: Draws, kept: int) -> str | None:

@@ -13,7 +13,7 @@ from mner.spans import Span
 _REACH = 40
 _CUT = re.compile(r"\n(?= ?[a-z0-9@./_年月日-])")
 _LINE_END = re.compile(r"[!-~年月 ]*(?<=[a-z0-9@.:/_年月-]) ?\r?\Z")
-_LINE_START = re.compile(r" ?(?P<text>[!-~年月日 ]+)")
+_LINE_START = re.compile(r" ?(?P<text>(?:[!-~年月日 ]|\r?\n(?=[!-~]))+)")
 _NUMBER_START = re.compile(r"(?<![\d.])(?:\(?\d{3}|\d\d?(?=月|[-/.]\d\d?[-/.]))")
 _SIGN = re.compile(r"[@\d]")
 
@@ -26,12 +26,17 @@ def find_wrapped(passage: Passage) -> Iterator[Span]:
         line_start = _LINE_START.match(text, cut.end(), cut.end() + _REACH)
         if not line_end or not line_start:
             continue
-        before, after = line_end[0].rstrip(), line_start["text"]
-        for span in _find_forms(before + after) if _SIGN.search(before + after) else ():
-            halves = before[span.start :], after[: span.end - len(before)]
+        if not _SIGN.search(text, line_end.start(), line_start.end()):
+            continue
+        # A long identifier may go on over a third line.
+        places = [at for at in range(*line_start.span("text")) if text[at] not in "\r\n"]
+        before, after = line_end[0].rstrip(), "".join(text[at] for at in places)
+        first_line = line_start["text"].splitlines()[0]
+        for span in _find_forms(before + after):
+            halves = before[span.start :], first_line[: span.end - len(before)]
             if span.start < len(before) < span.end and not _is_either_whole(halves, span.label):
                 start = line_end.start() + span.start
-                end = line_start.start("text") + span.end - len(before)
+                end = places[span.end - len(before) - 1] + 1
                 yield Span(passage.offsets.to_text(start), passage.offsets.to_text(end), span.label)
 
 
