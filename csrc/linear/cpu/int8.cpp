@@ -63,7 +63,9 @@ MNER_INLINE void add_halves(Mask& wide, Mask narrow) {
 MNER_INLINE Bytes to_bytes(Vector levels) {
   // Adding this leaves the nearest integer in the low bits.
   const Bits rounded = Bits(levels + (0x1.8p23f - kStoredOrigin));
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#if defined(__AVX512F__)
+  return Bytes(_mm512_maskz_cvtepi32_epi8(0xffff, __m512i(rounded)));
+#elif defined(__AVX2__)
   const __m256i gathered = _mm256_shuffle_epi8(__m256i(rounded), _mm256_set1_epi32(0x0c080400));
   return Bytes(_mm_cvtsi128_si64(
       _mm_unpacklo_epi32(_mm256_castsi256_si128(gathered), _mm256_extracti128_si256(gathered, 1))));
