@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from mner import Entity, Extractor, ModelInfo
+from mner import Entity, Extractor, Kind, ModelInfo
 from mner.loading import load_tagger
 from mner.models.catalogue import locate
 from mner.spans import Span
@@ -56,10 +56,10 @@ class CachedTagger:
 
     def __init__(self, language: str, cache: Path | None, mentions_only: bool) -> None:
         self.language, self._cache, self._mentions_only = language, cache, mentions_only
-        is_saved = cache is not None and cache.exists()
-        self.kinds, self._heads = (
-            pickle.loads(cache.read_bytes()) if cache and is_saved else ({}, {})
-        )
+        self.kinds: dict[str, Kind] = {}
+        self._heads: dict[str, dict[str, list[Span]]] = {}
+        if cache and cache.exists():
+            self.kinds, self._heads = pickle.loads(cache.read_bytes())
 
     def prepare(self, texts: Sequence[str]) -> None:
         """Runs the model on the texts that it has not seen."""

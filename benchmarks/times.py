@@ -1,8 +1,8 @@
 """Scores times and their values on the E3C corpus: python -m benchmarks.times ARCHIVE.
 
-ARCHIVE is the English layer 1 as a .tar.gz of its XMI files. E3C marks every time, while mner reports
-only those that it links to a fact, so recall counts both the finding and the linking. A case report's
-date is that of its publication, which anchors nothing, so the records have none.
+ARCHIVE is the English layer 1, as a .tar.gz of its XMI files. E3C marks every time, while mner
+reports only those that it links to a fact, so recall counts both the finding and the linking. A
+case report's date is that of its publication, which anchors nothing, so the records have none.
 """
 
 import argparse
@@ -29,7 +29,7 @@ class Timex(NamedTuple):
 
 
 def read_reports(archive: Path, part: str) -> Iterator[tuple[str, list[Timex]]]:
-    """Yields the text and the times of every other report: `dev` has the first, `test` the second."""
+    """Yields the text and the times of every other report. `dev` has the first of each two."""
     with tarfile.open(archive) as files:
         names = sorted(name for name in files.getnames() if name.endswith(".xml"))
         for name in names[part == "test" :: 2]:

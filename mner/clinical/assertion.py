@@ -84,7 +84,7 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
 
 
 def _pair_with_headings(doc: Doc) -> Iterator[tuple[Mention, Span | None]]:
-    """Yields each mention, nested ones too, with the heading of its section if that says anything."""
+    """Yields each mention, nested ones too, with its section's heading if that matters."""
     headings = [None, *(each if each.label in _TELLING else None for each in doc.layers[SECTIONS])]
     starts = [heading.start for heading in doc.layers[SECTIONS]]
     for mention in doc.all_mentions():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mner.clinical.attributes.links import LONGEST_LIST, Links
-from mner.clinical.attributes.orders import ORDER_PART
+from mner.clinical.attributes.parts import ORDER_PART
 from mner.clinical.context import Context
 from mner.clinical.word_patterns import either, en, zh
 from mner.doc import SECTIONS, Doc
@@ -24,7 +24,8 @@ _AFTER_DRUG = re.compile(
     rf"|(?P<sensitivity>{either('sensitivities')}))"
 )
 _BEFORE_DRUG = re.compile(
-    rf"(?:(?P<allergen>{either('allergies_before')})|(?P<sensitivity>{either('sensitivities')}(?: to|药物?)))"
+    rf"(?:(?P<allergen>{either('allergies_before')})"
+    rf"|(?P<sensitivity>{either('sensitivities')}(?: to|药物?)))"
     rf"[ :\"]*(?:{en('articles')} |both |only )?$"
 )
 # A quick test of whether a text has any of those words.
@@ -101,7 +102,7 @@ def _read_cue(links: Links, cue: re.Match[str], members: list[int]) -> Iterator[
 
 
 def _list_from(links: Links, first: int) -> Iterator[int]:
-    """Yields a drug and those listed after it, past reactions in brackets. One with a dose is taken."""
+    """Yields a drug and those listed after it, past reactions in brackets but not doses."""
     yield first
     end = links.ends[first]
     for index in range(first + 1, min(first + 2 * LONGEST_LIST, len(links.kinds))):

@@ -79,7 +79,7 @@ def _cut_cues(
 
 
 def _opens_name(name: str, kind: Kind, cue: Span) -> bool:
-    """Whether a cue is a word of its own before a name, as in "no fever" and 无发热 but not 无力."""
+    """Whether a cue is a word of its own before a name, as in 无发热 but not in 无力."""
     if cue.start or cue.label.isascii():
         return not cue.start and name[cue.end : cue.end + 1] == " "
     return kind in _DENIABLE and len(name) - cue.end > 1

@@ -78,7 +78,8 @@ def test_a_model_is_never_given_a_label_that_it_lacks():
 
 
 def test_a_heading_is_as_written():
-    case = "{咳嗽}\n入院诊断：{肺炎}\n出院 诊断:{肺癌}\nWound_Care: {ulcer}\nEXAM:\nCV: {murmur}\n{rash}"
+    case = "{咳嗽}\n入院诊断：{肺炎}\n出院 诊断:{肺癌}\nWound_Care: {ulcer}\n"
+    case += "EXAM:\nCV: {murmur}\n{rash}"
     headings = [each.heading for each in read(case)]
     assert headings == [None, "入院诊断", "出院 诊断", "Wound_Care", "CV", "EXAM"]
 

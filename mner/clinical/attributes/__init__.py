@@ -13,7 +13,8 @@ from mner.clinical.attributes.durations import link_duration
 from mner.clinical.attributes.findings import link_findings
 from mner.clinical.attributes.habits import link_habit
 from mner.clinical.attributes.links import REACH, Links, are_alike
-from mner.clinical.attributes.orders import ORDER_PART, link_order
+from mner.clinical.attributes.orders import link_order
+from mner.clinical.attributes.parts import ORDER_PART
 from mner.clinical.attributes.quantities import parse_quantity, parse_result
 from mner.clinical.attributes.times import link_times
 from mner.clinical.attributes.values import MEASUREMENT_ALONE, link_value

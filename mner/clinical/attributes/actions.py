@@ -17,27 +17,31 @@ _HINTS = ("start", "stop", "change")
 # What may be named between a drug and its stop: 曾服X，因牙龈出血停用.
 _REASONS = (Kind.DISEASE, Kind.SYMPTOM, Kind.ANATOMY)
 
-_ACTION = re.compile(rf"(?:(?<![a-z])|(?![a-z])){any_of(ACTIONS)}(?:(?<![a-z])|(?![a-z]))")
+_EDGE = r"(?<![a-z](?=[a-z]))"
+_ACTION = re.compile(rf"{_EDGE}{any_of(ACTIONS)}{_EDGE}")
 # These words have many other senses, so they count only beside their drug or if the model agrees.
 _WEAK = re.compile(either("weak_actions"))
 _TO_DRUG = re.compile(rf"(?:[ :\"(]|{zh('after_action')}|{en('after_action')}\b)*")
 _FROM_DRUG = re.compile(rf"(?:[ :\"()-]|{zh('before_action')}|{en('before_action')}\b)*")
 # Further from its drug, an action must have no object of its own: "…, but she stopped it."
 _NO_OBJECT = re.compile(
-    rf"(?:{zh('after_lone_action')}| {en('after_lone_action')}\b| ?[\d,。;.)\n]|$)|(?<=[药服戒了烟酒])"
+    rf"(?:{zh('after_lone_action')}| {en('after_lone_action')}\b| ?[\d,。;.)\n]|$)"
+    r"|(?<=[药服戒了烟酒])"
 )
-_FEW_WORDS = re.compile(rf"{HAN}{{1,5}}|(?: (?!and|but|with|after|when|because)[a-z-]+){{1,2}} ")
+_FEW_WORDS = re.compile(rf"{HAN}{{1,5}}|(?: (?!{en('order_enders')}\b)[a-z-]+){{1,2}} ")
 _DRUG_STOP = re.compile(either("drug_stops"))
 # 服4周停2周 is a schedule.
 _CYCLE = re.compile(r"[天日周]停药?[\d一二两]")
 _SWITCH = re.compile(either("switches"))
 _KEPT = re.compile(either("keeping"))
 _TO_SWITCH = re.compile(
-    rf"{HAN}{{0,6}}|[^。;\n]{{0,12}}(?:后|无效|不佳|欠佳),?(?:遂|予)?|,(?:后|遂)|,?(?: {en('before_action')})* "
+    rf"{HAN}{{0,6}}|[^。;\n]{{0,12}}(?:后|无效|不佳|欠佳),?(?:遂|予)?|,(?:后|遂)"
+    rf"|,?(?: {en('before_action')})* "
 )
 _OTHER_SUBJECT = re.compile(either("other_subjects"))
 _NEGATED = re.compile(
-    rf"(?:{zh('action_negators')}[^ ,。;、]{{0,3}}|(?:\b{en('action_negators')}|n't)(?: [a-z]+){{0,3}} )$"
+    rf"(?:{zh('action_negators')}[^ ,。;、]{{0,3}}"
+    rf"|(?:\b{en('action_negators')}|n't)(?: [a-z]+){{0,3}} )$"
 )
 # An order to stop later, or only if something happens, leaves the drug taken.
 _DEFERRED = re.compile(
@@ -47,7 +51,8 @@ _CONDITION_AFTER = re.compile(rf"(?:(?! and )[^.;,\n])*? {en('conditions')}\b")
 _ADVICE = re.compile(rf"{zh('advice')}[^。;\n]{{0,8}}$|\b{en('advice')}\b[^.;\n]*$")
 _ORDERS = frozenset(words_of("stop_orders"))
 _LISTED = re.compile(
-    rf"[\" ).]*(?:[、+/&]|plus|,? such as|,? or|{zh('drug_conjunctions')}|与|,? and(?: (?:the|his|her))?|(?P<comma>,(?= )))[\" ]*"
+    rf"[\" ).]*(?:[、+/&]|plus|,? such as|,? or|{zh('drug_conjunctions')}|与"
+    r"|,? and(?: (?:the|his|her))?|(?P<comma>,(?= )))[\" ]*"
 )
 # In "stop X and Y was started", the second drug is not in the list.
 _OWN_PREDICATE = re.compile(rf"{zh('drug_predicates')}| {en('drug_predicates')}\b")
@@ -112,9 +117,12 @@ def _start_of(links: Links, index: int) -> int:
 
 
 def _action_before(links: Links, index: int) -> Link | None:
-    text, start = links.text, _start_of(links, index)
+    text, start = links.text, links.starts[index]
     floor = max(start - _REACH_BEFORE, links.ends[index - 1] if index else 0)
-    found = [*_ACTION.finditer(text, floor, start)] if start - floor else []
+    if not _ACTION.search(text, floor, start):
+        return None
+    start = _start_of(links, index)
+    found = [*_ACTION.finditer(text, floor, start)]
     if not found:
         return None
     action, gap = found[-1], text[found[-1].end() : start]
@@ -124,11 +132,10 @@ def _action_before(links: Links, index: int) -> Link | None:
     if _WEAK.fullmatch(action[0]) and not is_hinted:
         return None
     # With no punctuation, as in "aspirin stopped heparin started", it closes the item before.
-    follows_drug = index and links.kinds[index - 1] is Kind.DRUG and gap == " "
-    if follows_drug and action.start() - links.end_of(index - 1) <= action[0].endswith(
-        ("ed", "eld")
-    ):
-        return None
+    if gap == " " and index and links.kinds[index - 1] is Kind.DRUG:
+        before = text[links.end_of(index - 1) : action.start()]
+        if not before or (before == " " and action[0].endswith(("ed", "held"))):
+            return None
     return Link(*action.span(), "action") if _is_done(text, action, floor) else None
 
 

@@ -45,15 +45,18 @@ _DATE = "|".join(
         rf"(?:(?<=\bin )|(?<=since )){_YEAR}\b(?![-/.]\d| ?(?:m[lg]|g|cc|units?|iu)\b)",
     ]
 )
-_LENGTH = rf"(?:{SMALL_COUNT}|an?|{zh('vague_counts')}|{en('vague_counts')})[余多+]?[ -]?个?[半多]?{LONG_TIME}[余多半]?"
+_HOW_MANY = rf"(?:{SMALL_COUNT}|an?|{zh('vague_counts')}|{en('vague_counts')})"
+_LENGTH = rf"{_HOW_MANY}[余多+]?[ -]?个?[半多]?{LONG_TIME}[余多半]?"
 # A time in words that a pattern can be sure of. The model finds many more.
 _POINT_IN_TIME = (
     rf"(?:{_DATE}){_HOUR}(?:[以之]?[前后](?![壁臂列叶循交降]))?"
     rf"|{zh('events')}[前后]?(?:第{_SMALL}[天日周]|(?<=[前后]){_LENGTH}|当[天日晚]|次日)"
     rf"|(?:约|{en('approximations')} )?(?:{_LENGTH}|{FRACTION_OF_PERIOD})"
     rf"(?:[以之]?前|后| (?:ago|earlier|later|previously|postoperatively"
-    rf"|(?:before|prior to|after) (?:{en('articles')} )?{en('events')}|(?:before|prior|after)(?=[,.]| and ))\b)"
-    rf"|(?<=\bafter ){_LENGTH}\b(?! of )|(?:\d\d? ?(?:st|nd|rd|th)|{en('ordinals')}) (?:post-?operative |hospital )?(?:day|week)\b"
+    rf"|(?:before|prior to|after) (?:{en('articles')} )?{en('events')}"
+    r"|(?:before|prior|after)(?=[,.]| and ))\b)"
+    rf"|(?<=\bafter ){_LENGTH}\b(?! of )"
+    rf"|(?:\d\d? ?(?:st|nd|rd|th)|{en('ordinals')}) (?:post-?op[a-z]* |hospital )?(?:day|week)\b"
     rf"|(?:{any_of(_DAYS_AWAY)}|{any_of(_MONTHS_AWAY)}|{either('other_times')})"
     rf"(?:(?<![a-z])|(?![a-z])){_HOUR}"
     rf"|(?:{en('day_counters')}|(?<=\b[oa][nt] )day) ?#?{SMALL_COUNT}\b|{_SMALL}岁时"

@@ -22,6 +22,10 @@ _BEFORE_DURATION = (
     rf"|{_SITE}|{en('before_duration')}\b){{0,14}}?"
 )
 _DURATION_AFTER = re.compile(rf"{_BEFORE_DURATION}(?P<duration>{DURATION})")
+# A quick test of whether some text may hold a duration.
+_TIME_WORD = re.compile(
+    r"[\d天日周月年时分秒程钟拜期身]|day|w(?:ee)?k|mo|y(?:ea)?r|h(?:ou)?r|min|sec|night|life"
+)
 # As in "a 3-day history of dry cough".
 _TO_FINDING = rf"(?: (?!{en('history_enders')}\b)[a-z-]+,?){{0,3}} $"
 _DURATION_BEFORE = re.compile(
@@ -34,7 +38,8 @@ _TO_HINT = re.compile(
     rf"{_BEFORE_DURATION}|(?:(?!{FULL_STOP})[^,\d]){{0,30}} (?:for|x) (?:[a-z]+ ){{0,2}}"
 )
 _FROM_HINT = re.compile(
-    rf"来?,?(?:(?!{zh('negators')})[^ -~。、\n]){{0,10}}|(?:'s?)?(?: {en('history_words')})?{_TO_FINDING}"
+    rf"来?,?(?:(?!{zh('negators')})[^ -~。、\n]){{0,10}}"
+    rf"|(?:'s?)?(?: {en('history_words')})?{_TO_FINDING}"
 )
 # As in "For six weeks he has had a cough".
 _OPENS_STATEMENT = re.compile(r"\b(?:for|over) (?:the )?(?:past |last )?$")
@@ -60,6 +65,8 @@ def _duration_after(links: Links, index: int) -> Link | None:
     text, end = links.text, links.ends[index]
     next_start = links.next_start(index)
     if next_start - end < 2 or text[end] in "。;\n":
+        return None
+    if not _TIME_WORD.search(text, end, min(next_start + 1, end + REACH)):
         return None
     if links.claimed > end and links.kinds[index] is not Kind.PROCEDURE:
         return None  # it is in a drug's order: "for pain for 5 days"

@@ -16,7 +16,7 @@ _REACH = 60
 _LONGEST_REPORT = 160
 _LONGEST_FORM = 28
 
-# From a site to its finding (右肺上叶见结节), from there to the next, and from a finding to its site.
+# From a site to its finding, from there to the next, and from a finding to its site.
 _SITE_TO_FINDING = re.compile(
     rf"(?:(?!{zh('site_enders')})[^ -~。\n]|[\d.×*x~():-]|[cm]m){{0,24}}"
     rf"|:?(?: (?:{en('site_verbs')}|[\d.x]+|[cm]m)){{0,6}} "

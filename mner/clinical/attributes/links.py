@@ -15,8 +15,9 @@ from mner.spans import Span
 # In characters, how far after its mention an attribute may end.
 REACH = 120
 LONGEST_LIST = 12
-# A span that the model is less sure of is ignored.
+# A span that the model is less sure of is ignored, and one that reaches `SURE` overrules a pattern.
 _LEAST_SCORE = 0.3
+SURE = 0.6
 
 _FULL_STOP = re.compile(FULL_STOP)
 # The model takes 半年后 and "6/day" for durations.
@@ -65,7 +66,9 @@ class Links(Context):
         """Returns the hints of some kinds that start in a range."""
         first = bisect_left(self._hint_starts, start)
         last = bisect_left(self._hint_starts, end, first)
-        return [hint for hint in self.hints[first:last] if hint.kind in kinds]
+        return (
+            [each for each in self.hints[first:last] if each.kind in kinds] if first < last else []
+        )
 
     def hint_over(self, start: int, end: int) -> Hint | None:
         """Returns the last hint that overlaps a range."""
@@ -96,7 +99,7 @@ class Links(Context):
         return index < len(self.starts) and self.starts[index] < end
 
     def sentence_end(self, start: int, limit: int) -> int:
-        """Returns where the sentence ends after `start`, within `limit` and an attribute's reach."""
+        """Returns where the sentence ends after `start`, within `limit` and `REACH`."""
         limit = min(limit, start + REACH)
         stop = _FULL_STOP.search(self.text, start, limit + 1)
         return min(stop.start(), limit) if stop else limit
@@ -106,7 +109,7 @@ class Links(Context):
         return max(self.starts[index] - reach, self.claimed, self.ends[index - 1] if index else 0)
 
     def next_index(self, index: int) -> int | None:
-        """Returns the first mention from `index` on. A body part, as in 静脉滴注, does not count."""
+        """Returns the first mention from `index` on. A body part (静脉滴注) does not count."""
         for later in range(index, min(index + LONGEST_LIST, len(self.starts))):
             if self.kinds[later] is not Kind.ANATOMY:
                 return later

@@ -11,7 +11,7 @@ _IMPLIED = {"a": 1.0, "an": 1.0, "once": 1.0, "twice": 2.0, "thrice": 3.0, "othe
 COMPARATORS = meanings("comparators")
 
 _GROUPED = r"[1-9]\d{0,2}(?:,\d{3}){1,3}(?!\d)"
-# A space may also separate two numbers. It does not before a zero, or in a count: 95 000, 12 500/uL.
+# A space may also separate two numbers, but not before a zero or in a count: 95 000, 12 500/uL.
 _SPACED = r"[1-9]\d{0,2}(?: \d{3})? (?:0\d\d|\d{3}(?= ?(?:/ ?[a-zμ]|cells|copies|iu\b|units\b)))"
 # And a comma may separate two items, so only a unit shows that it is a decimal comma.
 _DECIMAL_COMMA = (
@@ -25,8 +25,12 @@ HAN_NUMBER = "(?:[一二两三四五六七八九十][零一二两三四五六七
 _HAN_DECIMAL = "[零一二两三四五六七八九十]{1,3}点[零一二三四五六七八九]{1,2}"
 _WORD = rf"{any_of(_WORDS)}(?:(?<![a-z])|\b)"
 _UNITS = any_of(word for word, value in _WORDS.items() if 1 <= value <= 9)
-_SPELLED = rf"{_WORD}(?: (?:thousand(?: {_UNITS} hundred)?|hundred)(?: and)?)?(?:(?<=ty|ed|nd)[ -]{_WORD}){{0,2}}"
-FRACTION = r"(?:(?:\d(?: (?:and )?|又))?(?:1/[2-48]|2/3|3/4)(?![\d./])|(?:\d ?)?[½¼¾⅓]|[二三四]分之[一二三])"
+_HUNDREDS = rf" (?:thousand(?: {_UNITS} hundred)?|hundred)(?: and)?"
+_SPELLED = rf"{_WORD}(?:{_HUNDREDS})?(?:(?<=ty|ed|nd)[ -]{_WORD}){{0,2}}"
+FRACTION = (
+    r"(?:(?:\d(?: (?:and )?|又))?(?:1/[2-48]|2/3|3/4)(?![\d./])"
+    r"|(?:\d ?)?[½¼¾⅓]|[二三四]分之[一二三])"
+)
 NUMBER = rf"(?:{DIGITS}|{_HAN_DECIMAL}|{HAN_NUMBER}|{_SPELLED}(?: and a half)?)"
 TO = r" ?(?:--?|[~〜–—]|至|到|to|or) ?"
 # A number or a range.

@@ -79,7 +79,8 @@ _WEEKDAYS = re.compile(rf"{en('weekdays')}\b|(?<=[周期、及和一二三四五
 _PART_OF_DAY = re.compile(PART_OF_DAY)
 # Days of a cycle, and a day's dose that is divided, do not say how often the dose is given.
 _NOT_A_RATE = re.compile(
-    r"\bd(?:ays?)? ?\d|第|分[^钟]{1,3}次|divided|\bat \d|[服用]\d天|点|、\d|[前后].*[时分]|[^小]时|several|few|数"
+    r"\bd(?:ays?)? ?\d|第|分[^钟]{1,3}次|divided|\bat \d|[服用]\d天"
+    r"|点|、\d|[前后].*[时分]|[^小]时|several|few|数"
 )
 _TEMPERATURE = re.compile(rf"^t$|{either('temperatures')}")
 _HOTTEST_CELSIUS = 50

@@ -19,7 +19,8 @@ _ONE_TIME = re.compile(r" ?| at | ?(?:[-~至到]|to) ?")
 _FULL_STOP = re.compile(FULL_STOP)
 # From a fact to the time after it: "appendectomy in 2015", 血常规(3月5日), 头孢已于昨日停用.
 _TO_TIME = re.compile(
-    rf" ?\(|,?{zh('before_time')}|:? ?-? ?|(?:,(?= {en('dating_verbs')}))?(?: (?!{en('time_enders')}\b)[a-z/'-]+){{1,6}} "
+    rf" ?\(|,?{zh('before_time')}|:? ?-? ?"
+    rf"|(?:,(?= {en('dating_verbs')}))?(?: (?!{en('time_enders')}\b)[a-z/'-]+){{1,6}} "
 )
 _NOT_WHEN = re.compile(rf"(?:\b{en('not_before_time')} |{zh('not_before_time')})[ :]*$")
 # From a time to the first fact after it, and from one fact to the next.
@@ -103,7 +104,7 @@ def _facts_of(links: Links, time: Link, limit: int) -> list[int]:
 
 
 def _facts_before(links: Links, last: int) -> list[int]:
-    """Returns "fever and cough", but of a longer list only the last: each item may have its time."""
+    """Returns "fever and cough". Of a longer list, only the last item surely has the time."""
     if last and links.kinds[last - 1] is Kind.PROCEDURE and links.gap_before(last) == " for ":
         return [last - 1]  # a hysterectomy for fibroids in 2015
     members = links.list_ending_at(last)
@@ -134,7 +135,7 @@ def _facts_after(links: Links, time: Link, limit: int) -> Iterator[int]:
 
 
 def _is_first_fact(text: str, time: Link, gap: str) -> bool:
-    """Whether the words after a time lead to its fact. In English, far only from a clause's start."""
+    """Whether the words after a time lead to its fact."""
     if _FULL_STOP.search(gap) or not _TO_FIRST.fullmatch(gap) or _DENIED_LATER.search(gap, 1):
         return False
     is_far = gap.isascii() and len(gap) > _NEAR

@@ -2,7 +2,7 @@
 
 import re
 
-from mner.clinical.attributes.links import LONGEST_LIST, REACH, Hint, Links
+from mner.clinical.attributes.links import LONGEST_LIST, REACH, SURE, Hint, Links
 from mner.clinical.attributes.numbers import DIGITS, TO
 from mner.clinical.attributes.patterns import (
     BLOOD_PRESSURE,
@@ -20,7 +20,8 @@ _REACH_BEFORE = 32
 _VALUE_KIND = ("value",)
 
 _EARLIER_VALUE = (
-    r"from [\d.,]{1,9} ?[a-zμ/%]{0,8}(?: [a-z]+){0,3}? to|[由从自][^,。;\d]{0,5}[\d.][^,。;]{1,18}?[至到为]"
+    r"from [\d.,]{1,9} ?[a-zμ/%]{0,8}(?: [a-z]+){0,3}? to"
+    r"|[由从自][^,。;\d]{0,5}[\d.][^,。;]{1,18}?[至到为]"
     r"|[\d.][\d./a-zμ%℃]{1,14}[下上]?[降升]至"
 )
 # As in "in the 90s" and "on day two was".
@@ -53,7 +54,8 @@ _KEPT = re.compile(rf"{either('goals')}|维持|控制")
 _GOAL_BEFORE = re.compile(rf"{either('goals')}(?: an?)? ?$")
 _BOUND_AFTER = re.compile(rf" ?{either('comparators_after')}")
 _RANGE = re.compile(
-    rf"(?:[ ↑↓*,]|[hl]\b|\([hl↑↓]\))*(?P<bracket>[(\[] ?)?(?P<noun>{_RANGE_NOUN}|{either('goals')} ?)?"
+    rf"(?:[ ↑↓*,]|[hl]\b|\([hl↑↓]\))*(?P<bracket>[(\[] ?)?"
+    rf"(?P<noun>{_RANGE_NOUN}|{either('goals')} ?)?"
 )
 _RANGE_BODY = re.compile(rf"(?:[<>≤≥]=? ?{DIGITS}|-?{DIGITS}%?{TO}{DIGITS})(?![-./]?\d)")
 _NUMBERS = re.compile(NUMBER_OR_RANGE)
@@ -104,7 +106,7 @@ def _link_value_after(links: Links, index: int, limit: int) -> None:
     if value.kind == "range":
         links.add(index, value)
         return
-    if _CHANGE.search(text, end, value.start):  # 体重下降3kg is no weight
+    if value.start > end + 1 and _CHANGE.search(text, end, value.start):  # 体重下降3kg is no weight
         value = value._replace(start=end + (text[end] == " "))
     if not links.is_listed(index):
         links.add(index, value)
@@ -116,7 +118,7 @@ def _link_value_after(links: Links, index: int, limit: int) -> None:
 
 
 def _is_of_next(links: Links, value: Link, start: int) -> bool:
-    """Whether a value is the next mention's: "resistant to X", "shows 4+ protein", "a 2 cm mass"."""
+    """Whether a value is the next mention's: "resistant to X", "shows 4+ protein"."""
     text = links.text
     if not text.startswith(" ", value.end):
         return False
@@ -180,7 +182,7 @@ def _reconcile(links: Links, index: int, value: Link | None, limit: int) -> Link
         is_range = _NAMES_RANGE.search(text, end, hints[0].start)
         return Link(hints[0].start, hints[0].end, "range" if is_range else "value")
     hint = links.hint_over(value.start, value.end)
-    if not hint or hint.start < end or hint.score < 0.6:
+    if not hint or hint.start < end or hint.score < SURE:
         return value
     if hint.kind in ("time", "duration") and text[value.end - 1].isdigit():
         return None
@@ -276,7 +278,7 @@ def _link_range(links: Links, index: int, position: int, limit: int) -> None:
     opening = _RANGE.match(text, position, limit)
     assert opening
     start = opening.end()
-    if start == position:
+    if start == position or limit - start < len("<5"):
         return
     body = _RANGE_BODY.match(text, start, limit)
     hint = links.hint_over(start, start + 1)
@@ -286,9 +288,10 @@ def _link_range(links: Links, index: int, position: int, limit: int) -> None:
         is_closed = after in ")]" if opening["bracket"] else after in "\n" and "," not in opening[0]
         if opening["noun"] or is_closed or (hint and hint.kind == "range"):
             links.add(index, link)
-    elif hints := links.hints_between(position, min(limit, start + 20), ("range",)):
-        if _TO_HINT.fullmatch(text, position, hints[0].start):
-            links.add(index, hints[0].to_link())
+        return
+    for hint in links.hints_between(position, min(limit, start + 20), ("range",))[:1]:
+        if _TO_HINT.fullmatch(text, position, hint.start):
+            links.add(index, hint.to_link())
 
 
 def _with_unit(text: str, start: int, limit: int, kind: str) -> Link:
