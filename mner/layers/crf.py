@@ -1,7 +1,7 @@
 """A CRF over BIO tags that can only give well-formed spans."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,11 +9,23 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from mner.layers.tables import legal_transitions
-from mner.ops.crf import crf_loss, span_probabilities, viterbi
+from mner.ops.crf import crf_backward, crf_forward, crf_loss, crf_span_probabilities, viterbi
 from mner.ops.native import upload
 from mner.spans import Span
 
 OUTSIDE = 0
+
+Calibrate = Callable[[NDArray[Any]], NDArray[Any]]
+
+
+class Lattice(NamedTuple):
+    """The best path, and all that the probability of any span depends on."""
+
+    tags: Tensor
+    emissions: Tensor
+    transitions: Tensor
+    arrivals: Tensor
+    marginals: Tensor
 
 
 class SpanCRF(nn.Module):
@@ -56,21 +68,30 @@ class SpanCRF(nn.Module):
         return torch.from_numpy(allowed[:length])
 
     def decode(
-        self,
-        emissions: Tensor,
-        offsets: Tensor,
-        calibrate: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray,
+        self, emissions: Tensor, offsets: Tensor, calibrate: Calibrate = np.asarray
     ) -> list[list[Span]]:
         """Returns each sequence's best spans, scored by the probability of the whole span."""
-        transitions = self.transitions
-        tags = viterbi(emissions, transitions, offsets).cpu().numpy()
+        return self.read_spans(self.queue_lattice(emissions, offsets), offsets, calibrate)
+
+    def queue_lattice(self, emissions: Tensor, offsets: Tensor) -> Lattice:
+        """Does the device's part of `decode`, and does not wait for it."""
+        chain = (emissions.detach().float(), self.transitions.detach(), offsets)
+        totals, arrivals = crf_forward(*chain)
+        marginals, _ = crf_backward(*chain, arrivals, torch.ones_like(totals).float(), False)
+        return Lattice(viterbi(*chain), chain[0], chain[1], arrivals, marginals)
+
+    def read_spans(
+        self, lattice: Lattice, offsets: Tensor, calibrate: Calibrate
+    ) -> list[list[Span]]:
+        """Waits for the lattice, and does the rest of `decode` on the CPU."""
+        path, emissions, transitions, arrivals, marginals = (each.cpu() for each in lattice)
+        tags = path.numpy()
         starts = np.flatnonzero(tags % 2 == 1)
         stops = np.append(np.flatnonzero((tags % 2 == 1) | (tags == OUTSIDE)), len(tags))
         ends = stops[np.searchsorted(stops, starts, side="right")]
         queries = torch.from_numpy(np.stack([starts, ends, tags[starts], tags[starts] + 1], axis=1))
-        scores = calibrate(
-            span_probabilities(emissions, transitions, offsets, queries).numpy(force=True)
-        )
+        chain = (emissions, transitions, offsets)
+        scores = calibrate(crf_span_probabilities(*chain, arrivals, marginals, queries).numpy())
 
         firsts = offsets.tolist()
         owners = np.searchsorted(firsts, starts, side="right") - 1

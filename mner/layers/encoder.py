@@ -10,7 +10,7 @@ from mner.layers.linear import LayerNorm, Linear, filler_rows
 from mner.layers.packing import positions_of
 from mner.layers.settings import EncoderSettings
 from mner.ops.native import upload
-from mner.ops.self_attention import self_attention
+from mner.ops.self_attention import Attention, plan_self_attention
 
 _tanh_gelu = functools.partial(nn.functional.gelu, approximate="tanh")
 
@@ -58,10 +58,11 @@ class Encoder(nn.Module):
         offsets = torch.cat([offsets, offsets[-1:] + filler]) if filler else offsets
         padded = nn.functional.pad(embedded, (0, 0, 0, filler))
         hidden: Tensor = self.widen(self.dropout(padded))
+        attend = plan_self_attention(offsets, hidden.device)
         first, *others = self.settings.passes
-        hidden = adapt(self.layers[first](hidden, offsets))
+        hidden = adapt(self.layers[first](hidden, attend))
         for index in others:
-            hidden = self.layers[index](hidden, offsets)
+            hidden = self.layers[index](hidden, attend)
         return hidden[: len(piece_ids)]
 
 
@@ -79,9 +80,9 @@ class _Layer(nn.Module):
         self.output_norm = LayerNorm(width, settings.norm_epsilon)
         self.dropout = nn.Dropout(settings.dropout)
 
-    def forward(self, hidden: Tensor, offsets: Tensor) -> Tensor:
+    def forward(self, hidden: Tensor, attend: Attention) -> Tensor:
         projected = self.query_key_value(hidden).unflatten(1, (3, self.heads, -1))
-        attended = self_attention(projected, offsets).flatten(1)
+        attended = attend(projected).flatten(1)
         hidden = self.attention_norm(hidden + self.dropout(self.attention_output(attended)))
         contracted = self.contract(self.activation(self.expand(hidden)))
         output: Tensor = self.output_norm(hidden + self.dropout(contracted))

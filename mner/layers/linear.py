@@ -16,7 +16,7 @@ _USES_ONEDNN = (
 
 
 class Linear(nn.Linear):
-    """Keeps float32 weights, and multiplies in the type of its input `[rows, in_features]`."""
+    """Multiplies in the type of its input `[rows, in_features]`. Weights train in float32."""
 
     _packed: Tensor | None = None
     int8: _native.Linear | None = None
@@ -44,11 +44,26 @@ class Linear(nn.Linear):
         elif _suits_onednn(self.weight):
             self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight, 256)
 
+    def cast(self, dtype: torch.dtype) -> None:
+        """Casts the weights once, for serving inputs of that type."""
+        self.to(dtype)
+
 
 class LayerNorm(nn.LayerNorm):
+    """Normalises in the type of its input."""
+
+    _cast: tuple[Tensor, Tensor] | None = None
+
     def forward(self, input: Tensor) -> Tensor:
-        weight, bias = self.weight.to(input.dtype), self.bias.to(input.dtype)
+        if self._cast and self._cast[0].dtype == input.dtype:
+            weight, bias = self._cast
+        else:
+            weight, bias = self.weight.to(input.dtype), self.bias.to(input.dtype)
         return nn.functional.layer_norm(input, self.normalized_shape, weight, bias, self.eps)
+
+    def cast(self, dtype: torch.dtype) -> None:
+        """Keeps a copy of the weights for serving. Embeddings are still normalised in float32."""
+        self._cast = self.weight.to(dtype), self.bias.to(dtype)
 
 
 def filler_rows(rows: Tensor) -> int:

@@ -13,6 +13,8 @@ class BiLSTM(nn.Module):
     together, and the second direction reads them reversed, which keeps the padding last for both.
     """
 
+    _serves_in_float32 = False
+
     def __init__(self, input_width: int, width: int, dropout: float = 0.0) -> None:
         super().__init__()
         self.output_width = 2 * width
@@ -35,8 +37,16 @@ class BiLSTM(nn.Module):
         hidden: Tensor = self.dropout(torch.cat(halves, dim=1))
         return hidden
 
+    def cast(self, dtype: torch.dtype) -> None:
+        """Serves in float32 whatever the input, since autocast would cast the weights each time."""
+        self._serves_in_float32 = True
+
     def _run(self, side: int, padded: Tensor) -> Tensor:
-        is_reduced = padded.dtype != torch.float32
-        with torch.autocast(padded.device.type, torch.bfloat16, enabled=is_reduced):
-            states: Tensor = self.directions[side](padded)[0]
+        states: Tensor
+        if self._serves_in_float32:
+            states = self.directions[side](padded.float())[0]
+        else:
+            is_reduced = padded.dtype != torch.float32
+            with torch.autocast(padded.device.type, torch.bfloat16, enabled=is_reduced):
+                states = self.directions[side](padded)[0]
         return states.to(padded.dtype)

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from mner.layers.linear import Linear
-from mner.ops.self_attention import self_attention
+from mner.ops.self_attention import plan_self_attention
 
 
 class SelfAttention(nn.Module):
@@ -16,4 +16,4 @@ class SelfAttention(nn.Module):
 
     def forward(self, rows: Tensor, offsets: Tensor) -> Tensor:
         projected = self.query_key_value(rows).unflatten(1, (3, self.heads, -1))
-        return self_attention(projected, offsets).flatten(1)
+        return plan_self_attention(offsets, rows.device)(projected).flatten(1)

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from mner.layers.linear import Linear
-from mner.layers.packing import owners_of
+from mner.layers.packing import owners_of, positions_of
+from mner.ops.accelerators import is_accelerator
 from mner.ops.native import upload
 
 
@@ -27,4 +28,14 @@ class SoftAttention(nn.Module):
     def weights(self, hidden: Tensor, offsets: Tensor) -> Tensor:
         """Returns α, which sums to one over each sequence."""
         scores = (torch.tanh(self.project(hidden)) * self.context).sum(dim=1)
+        if is_accelerator(scores.device):
+            return _padded_softmax(scores, offsets)
         return torch.cat([part.softmax(dim=0) for part in scores.split(offsets.diff().tolist())])
+
+
+def _padded_softmax(scores: Tensor, offsets: Tensor) -> Tensor:
+    """Computes every sequence's softmax in one launch, as the rows of a padded table."""
+    sequences, longest = len(offsets) - 1, int(offsets.diff().max())
+    places = upload(owners_of(offsets) * longest + positions_of(offsets), scores.device)
+    table = scores.new_full([sequences * longest], -torch.inf).index_copy(0, places, scores)
+    return table.view(sequences, longest).softmax(dim=1).flatten().index_select(0, places)

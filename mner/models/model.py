@@ -10,12 +10,13 @@ from torch import Tensor, nn
 from mner.batching import TOKEN_BUDGET
 from mner.cancellation import checkpoint
 from mner.hardware import FLOAT_KERNEL, choose_linear_kernel
-from mner.layers.crf import SpanCRF
+from mner.layers.crf import Lattice, SpanCRF
 from mner.layers.linear import Linear
 from mner.layers.packing import offsets_of
 from mner.models.backbone import Backbone
 from mner.models.calibration import Calibration
 from mner.models.config import ModelConfig
+from mner.ops.accelerators import choose_accelerator_precision, is_accelerator
 from mner.spans import Span
 from mner.text.features import Features, Featurizer
 from mner.text.tokens import Tokens
@@ -23,6 +24,8 @@ from mner.text.tokens import Tokens
 # With more tokens at once, a CPU's activations leave its cache, and the allocator hands them back
 # to the system between layers.
 _TOKENS_IN_CACHE = 1024
+# A GPU takes this many at once. It computes them while the features of the next are prepared.
+_TOKENS_ON_ACCELERATOR = 8192
 
 
 class Target(NamedTuple):
@@ -123,12 +126,20 @@ class Model(nn.Module):
         tokenized = [self.featurizer.tokenize(text) for text in texts]
         offsets = offsets_of(len(tokens) for tokens, _ in tokenized)
         found: list[dict[str, list[Span]]] = [{} for _ in texts]
-        for name, emissions in self.emissions([tokens for tokens, _ in tokenized]).items():
+        for name, lattice in self.queue_lattices([tokens for tokens, _ in tokenized]).items():
             calibration = self.config.heads[name].calibration
-            decoded = self.head(name).crf.decode(emissions, offsets, calibration)
+            decoded = self.head(name).crf.read_spans(lattice, offsets, calibration)
             for by_head, spans, (_, places) in zip(found, decoded, tokenized, strict=True):
                 by_head[name] = [places.to_code_points(span) for span in spans]
         return found
+
+    def queue_lattices(self, texts: Sequence[Tokens]) -> dict[str, Lattice]:
+        """Gives the device all of its work for these texts and every head, and never waits."""
+        offsets = offsets_of(len(tokens) for tokens in texts)
+        return {
+            name: self.head(name).crf.queue_lattice(emissions, offsets)
+            for name, emissions in self.emissions(texts).items()
+        }
 
     @torch.inference_mode()
     def attention(self, text: str) -> list[Span]:
@@ -155,12 +166,17 @@ class Model(nn.Module):
     def prepare_for_serving(self) -> None:
         """Computes once what depends only on the weights. The model cannot train afterwards."""
         self.eval().requires_grad_(False)
-        kernel = choose_linear_kernel() if self.device.type == "cpu" else FLOAT_KERNEL
+        accelerates = is_accelerator(self.device)
+        kernel = FLOAT_KERNEL if accelerates else choose_linear_kernel()
         for module in self.modules():
             if freeze := getattr(module, "freeze", None):
                 freeze(kernel)
+        if accelerates:  # only now, so that the frozen tables come from float32 weights
+            self.backbone.precision = choose_accelerator_precision()
+            for module in self.modules():
+                if cast := getattr(module, "cast", None):
+                    cast(self.backbone.precision)
 
     def _batches(self, texts: Sequence[Tokens]) -> Iterator[Features]:
-        is_serving_on_cpu = self.device.type == "cpu" and not self.training
-        budget = _TOKENS_IN_CACHE if is_serving_on_cpu else TOKEN_BUDGET
-        return self.featurizer.batches(texts, budget)
+        serving_budget = _TOKENS_ON_ACCELERATOR if is_accelerator(self.device) else _TOKENS_IN_CACHE
+        return self.featurizer.batches(texts, TOKEN_BUDGET if self.training else serving_budget)

@@ -5,11 +5,15 @@ from pathlib import Path
 
 import torch
 
+from mner.batching import TOKEN_BUDGET
 from mner.models.model import Model
 from mner.models.storage import load_model
+from mner.ops.accelerators import is_accelerator
 from mner.ops.devices import choose_device
 from mner.spans import Span
-from mner.tagger import Tagger
+
+# Several of the model's steps, so that preparing one overlaps with computing another.
+_CHARACTERS_ON_ACCELERATOR = 32_768
 
 
 class TorchTagger:
@@ -19,6 +23,8 @@ class TorchTagger:
         self._model = model
         self.kinds = {label: model.config.kinds[label] for label in model.config.labels}
         self.language = model.config.language
+        accelerates = is_accelerator(model.device)
+        self.batch_characters = _CHARACTERS_ON_ACCELERATOR if accelerates else TOKEN_BUDGET
 
     @property
     def threads(self) -> int:
@@ -32,7 +38,7 @@ class TorchTagger:
         return self._model.tag(texts)
 
 
-def load_torch_tagger(folder: Path, device: str) -> Tagger:
+def load_torch_tagger(folder: Path, device: str) -> TorchTagger:
     """Loads the model in `folder`, ready to serve on the device that `device` names."""
     model = load_model(folder).to(choose_device(device))
     model.prepare_for_serving()
