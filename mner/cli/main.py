@@ -13,6 +13,7 @@ from mner.allocator import keep_freed_memory
 from mner.cli import corpus
 from mner.cli.batch import batch
 from mner.cli.code import code
+from mner.cli.deidentify import deidentify
 from mner.cli.distill import distill
 from mner.cli.evaluate import evaluate
 from mner.cli.extract import extract
@@ -24,7 +25,7 @@ from mner.errors import MnerError
 
 # Pretty tracebacks print local variables, and those hold record text.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (extract, code, tabulate, serve, batch, train, distill, evaluate, info):
+for command in (extract, code, deidentify, tabulate, serve, batch, train, distill, evaluate, info):
     app.command()(command)
 app.add_typer(corpus.app, name="corpus")
 

@@ -99,7 +99,8 @@ def test_reflection(channel):
     database = ProtoReflectionDescriptorDatabase(channel)
     assert {SERVICE, "grpc.health.v1.Health"} <= set(database.get_services())
     methods = DescriptorPool(database).FindServiceByName(SERVICE).methods_by_name
-    assert set(methods) == {"Annotate", "AnnotateStream", "ListModels"}
+    operations = {"Annotate", "AnnotateStream", "Deidentify", "DeidentifyStream"}
+    assert set(methods) == {*operations, "ListModels"}
 
 
 def test_a_second_server_cannot_take_the_port(extractor, address):
