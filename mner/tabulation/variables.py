@@ -239,7 +239,7 @@ def _to_unit(written: str, attribute: str) -> str:
     """Returns the UCUM code of a unit that is spelled as in a note, or is a code already."""
     spelling = normalize_characters(written)
     if attribute == "duration":
-        return TIMES.get(spelling, written)
+        return str(TIMES.get(spelling, written))
     return to_ucum(spelling, is_dose=attribute in _DOSES) or written
 
 
