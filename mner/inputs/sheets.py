@@ -11,6 +11,7 @@ from mner.inputs.rows import read_row
 from mner.inputs.source import Origin, Source
 from mner.records import Record
 from mner.requests import UnreadableRecord
+from mner.tables.cells import RoundedNumber
 from mner.tables.delimited import OPENING_LINES
 from mner.tables.workbooks import Merge, Sheet, open_workbook
 
@@ -112,8 +113,9 @@ def _read_rows(origin: Origin, headings: list[str], rows: Iterator[_GridRow]) ->
             origin.warnings.count(problem, f"{origin.name}:{row.number}")
         elif any(cells[index].strip() and not row.is_from_above(index) for index in needed):
             for name in ("id", "patient_id"):
-                if (index := columns.fields.get(name)) is not None:
-                    cells[index] = type(cells[index])(cells[index].strip())
+                index = columns.fields.get(name)
+                if index is not None and not isinstance(cells[index], RoundedNumber):
+                    cells[index] = cells[index].strip()
             yield read_row(origin, row.number, columns, cells)
 
 
