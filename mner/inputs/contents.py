@@ -11,7 +11,13 @@ from collections.abc import Sequence
 from mner.errors import MnerError
 from mner.extras import import_extra
 from mner.files import blame_file, open_archive
-from mner.inputs.columns import find_likely_header, is_header, looks_like_header, warn_of_table
+from mner.inputs.columns import (
+    find_likely_header,
+    fold_heading,
+    is_header,
+    looks_like_header,
+    warn_of_table,
+)
 from mner.inputs.rows import parse_json
 from mner.inputs.source import Source
 from mner.tables.delimited import DELIMITERS, OPENING_LINES, split_line
@@ -47,6 +53,7 @@ _HTML = re.compile(
 _XML = re.compile(rf"\s*<\?xml\s|{_BEFORE_ROOT}<(?:\w+:)?ClinicalDocument[\s>]", re.S)
 _ROOT_TAG = re.compile(r"\s*<[A-Za-z][\w:.-]*(?:\s[^<>]*)?>\s*<[^\W\d]")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*(?:"|$)|\s*\[\s*\]\s*$')
+_ID_AND_TEXT = re.compile(rf'"?[A-Za-z_-]{{0,12}}[0-9]{{1,20}}"?[{DELIMITERS}]\S')
 _SAMPLE_CHARACTERS = 20_000
 
 
@@ -147,6 +154,9 @@ def _is_table(source: Source) -> bool:
             if is_enough and is_header(row.cells, source.options):
                 return True
     if not (headings := _find_likely_header(source)):
+        if _has_rows_with_ids(source):
+            problem = "the file is read as one record, but looks like a table with no header"
+            source.warnings.count(f"{problem}. If each row is a record, add one", source.name)
         return False
     if not source.options.text_columns:
         warn_of_table(source, headings)
@@ -155,7 +165,7 @@ def _is_table(source: Source) -> bool:
 
 def _is_default_header(cells: list[str]) -> bool:
     """Whether a line with the word "text" is a header, and not a sentence or a title."""
-    return len(cells) > 1 and looks_like_header(cells)
+    return len(cells) > 1 and (looks_like_header(cells) or "id" in map(fold_heading, cells))
 
 
 def _find_likely_header(source: Source) -> Sequence[str] | None:
@@ -165,6 +175,12 @@ def _find_likely_header(source: Source) -> Sequence[str] | None:
         if header and not (delimiter == "," and header[1].startswith(" ")):  # that is a sentence
             return header
     return None
+
+
+def _has_rows_with_ids(source: Source) -> bool:
+    """Whether each of the first lines is an id, a delimiter and a text."""
+    lines = [line for line in _sample(source) if line.strip()]
+    return len(lines) > 1 and all(map(_ID_AND_TEXT.match, lines))
 
 
 def _sample(source: Source) -> list[str]:

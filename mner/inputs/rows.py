@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from mner.errors import MnerError
@@ -43,10 +44,7 @@ def to_record(origin: Origin, line: int | str, row: Mapping[str, object]) -> Rec
         problem = f'there is no "{names}"; name the field that holds the text with --text-column'
         if looks_like_header(columns.headings):
             problem += f". The fields are {list_headings(row)}"
-        with contextlib.suppress(MnerError, KeyError):
-            record_id = _read_id(list(row.values())[columns.fields["id"]], "id")
-            return origin.refuse(line, problem, record_id)
-        return origin.refuse(line, problem)
+        return _refuse_row(origin, line, problem, columns=columns, cells=list(row.values()))
     for option in columns.missing:
         origin.warnings.count(f"there is no field for {option}", f"{origin.name}:{line}")
     return read_row(origin, line, columns, list(row.values()))
@@ -59,14 +57,13 @@ def read_row(origin: Origin, line: int | str, columns: Columns, cells: Sequence[
     left out, and counted in the origin's warnings.
     """
     fields = {name: cells[index] for name, index in columns.fields.items()}
-    record_id = ""
     try:
         record_id = _read_id(fields.get("id"), "id")
         patient_id = _read_id(fields.get("patient_id"), "patient_id")
         text = _join_texts(columns, cells, is_named=bool(origin.options.text_columns))
         entities = _read_entities(fields.get("entities")) if origin.options.own_entities else None
     except MnerError as error:
-        return origin.refuse(line, str(error), record_id)
+        return _refuse_row(origin, line, str(error), columns=columns, cells=cells)
     place = f"{origin.name}:{line}"
     date = _read_date(fields.get("date"), origin, place)
     metadata = _read_metadata(fields.get("metadata"), origin, place)
@@ -80,6 +77,17 @@ def read_row(origin: Origin, line: int | str, columns: Columns, cells: Sequence[
         date=date,
         metadata=metadata,
     )
+
+
+def _refuse_row(
+    origin: Origin, line: int | str, problem: str, *, columns: Columns, cells: Sequence[object]
+) -> Record:
+    """Returns a row's error with the ids that can be read, so that it is known whose it was."""
+    ids = {"id": "", "patient_id": ""}
+    for name in ids.keys() & columns.fields.keys():
+        with contextlib.suppress(MnerError):
+            ids[name] = _read_id(cells[columns.fields[name]], name)
+    return replace(origin.refuse(line, problem, ids["id"]), patient_id=ids["patient_id"])
 
 
 def _read_id(value: object, name: str) -> str:

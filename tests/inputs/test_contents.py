@@ -115,8 +115,9 @@ def test_records_are_found_without_a_suffix(read, content, pack):
     assert piped(pack(content)) == read("a.txt", pack(content), "latin-1") == expected
 
 
-def test_a_piped_table_with_other_headings_is_pointed_out(caplog):
-    piped("编号,内容\n1,头痛\n".encode())
+@pytest.mark.parametrize("table", ["编号,内容\n1,头痛\n", "r1\t咳嗽\nr2\t头痛\n"])
+def test_a_piped_table_with_other_headings_or_none_is_pointed_out(caplog, table):
+    piped(table.encode())
     assert "looks like a table" in caplog.text
 
 

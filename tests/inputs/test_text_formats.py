@@ -185,6 +185,12 @@ def test_a_bad_patient_id_is_named_and_the_id_kept(read, value):
     assert '"patient_id" must be' in bad.error.message
 
 
+@pytest.mark.parametrize("rest", [', "text": 42', ""])
+def test_a_refused_row_keeps_its_patient(read, rest):
+    (bad,) = read("a.jsonl", f'{{"id": "r", "patient_id": "p"{rest}}}')
+    assert (bad.id, bad.patient_id, bad.error.code) == ("r", "p", ErrorCode.INVALID_RECORD)
+
+
 def test_entities_are_read_only_on_request(read):
     row = '{"id": "r", "text": "头痛", "entities": [{"start": 0, "end": 2.0, "label": "x"}]}'
     assert read("a.jsonl", row) == [Record("r", "头痛")]
