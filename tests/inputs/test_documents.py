@@ -5,6 +5,8 @@ import docx
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import pdfmetrics
@@ -235,3 +237,27 @@ def test_a_document_over_a_limit_is_refused_and_not_cut(read):
 
 def test_broken_xml_names_its_line_and_quotes_nothing(read):
     assert refusal(read("a.xml", "<a>\n<secret></a>")) == "a.xml is not well-formed XML at line 2"
+
+
+TAGS = "r id text field section title entry value name code table tr td li sup Row Cell Data"
+ATTRIBUTES = 'id="1" text="" name="text" unit="g" rowspan="3" s:Index="3" s:MergeDown="2"'
+ELEMENTS = st.recursive(
+    st.sampled_from(["", "text", "id", " \n "]),
+    lambda inside: st.builds(
+        lambda tag, attribute, children: f"<{tag} {attribute}>{''.join(children)}</{tag}>",
+        st.sampled_from(TAGS.split()),
+        st.sampled_from(["", *ATTRIBUTES.split()]),
+        st.lists(inside, max_size=4),
+    ),
+    max_leaves=20,
+)
+
+
+@given(ELEMENTS, st.sampled_from(["a", "ClinicalDocument", "Workbook"]))
+def test_no_tree_raises(read, elements, root):
+    space = "urn:schemas-microsoft-com:office:spreadsheet"
+    inside = f"<Worksheet><section><table>{elements}</table></section></Worksheet>"
+    content = f'<{root} xmlns="{space}" xmlns:s="{space}">{elements}{inside}</{root}>'
+    for name in ("a.xml", "a.html"):
+        for options in ({}, {"text_columns": ("text", "name"), "patient_column": "id"}):
+            assert not any("\0" in each.text for each in read(name, content, **options))
