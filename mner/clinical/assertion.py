@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from mner.clinical import scopes
 from mner.clinical.context import MAX_GAP, Context
 from mner.clinical.courses import find_end, is_ongoing
+from mner.clinical.cues import is_mothers_note
 from mner.clinical.rules import FINDINGS, TESTS, Meaning, Rule, Verdict
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
 from mner.clinical.word_patterns import en, words_of, zh
@@ -67,9 +68,14 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
         return
     claims = _CueReader(doc, vocabulary).apply_cues()
     built: dict[tuple[_Claim, ...], Assertion] = {(): _PLAIN}  # the items of a list share one
+    # In a mother's note, 新生儿黄疸 is her baby's.
+    babies = tuple(scopes.BABIES) if is_mothers_note(doc.text) else ()
     for mention, heading in _pair_with_headings(doc):
         own = claims.get(mention.facts) or {}
-        if doc.text[mention.start : mention.end] in vocabulary.denied_names:
+        name = doc.text[mention.start : mention.end]
+        if babies and name.startswith(babies):
+            own[Experiencer] = _Claim(Experiencer.OTHER, (mention,))
+        if name in vocabulary.denied_names:
             own[Certainty] = _Claim(Certainty.ABSENT, (mention,))
         elif cue := mention.facts.ruled_out_by:
             own[Certainty] = _Claim(Certainty.ABSENT, (cue,))

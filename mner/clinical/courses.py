@@ -20,6 +20,9 @@ _STILL_AFTER = re.compile(rf"{_IN_SENTENCE}(?:{zh('ongoing_after')}|\b{en('ongoi
 _TAKES = re.compile(rf"{zh('regular_verbs')}{_IN_CLAUSE}$")
 _ONCE = re.compile(rf"(?:{zh('ended_before')}|\b{en('ended_before')}\b){_IN_CLAUSE}$")
 _TOLD_AS_HISTORY = re.compile(r"(?:既往有?|(?<!year )(?:history of|h/o) (?:[a-z]+ )?)$")
+# "Was on X" may be the list on admission, unless an end follows.
+_WAS_ON = re.compile(r"(was (?:on|taking))(?: [a-z]+){0,2} $")
+_UNTIL = re.compile(rf"{_IN_CLAUSE}? (?:until|before|but)\b")
 _FAILED = re.compile(rf"{_IN_CLAUSE}?(?:,?(?P<zh>{zh('failures')})|,? (?P<en>{en('failures')})\b)")
 _GIVEN_UP = re.compile(rf"(?<![未不没])(?<!has )(?<!have )(?<!ever ){either('former_habits')}")
 
@@ -37,6 +40,9 @@ def find_end(text: str, mention: Mention, is_ordered: bool) -> Span | None:
             return Span(start, end)
     if mention.kind is Kind.HABIT:
         return None if is_ordered else _find_giving_up(text, mention)
+    was_taken = _WAS_ON.search(text, max(mention.start - _REACH, 0), mention.start)
+    if was_taken and _UNTIL.match(text, mention.end, mention.end + _REACH):
+        return Span(*was_taken.span(1))
     failed = _FAILED.match(text, mention.end, mention.end + _REACH)
     if failed and not _is_said_to_go_on(text, mention):
         return Span(*failed.span(failed.lastgroup or 0))

@@ -40,13 +40,13 @@ def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
     hidden = _mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
     cues = vocabulary.cues.find(doc.text, hidden)
     cues = [_reread(doc.text, cue) if cue.label in _AMBIGUOUS else cue for cue in cues]
-    if any(cue.label in BABIES for cue in cues) and not _is_mothers_note(doc.text):
+    if any(cue.label in BABIES for cue in cues) and not is_mothers_note(doc.text):
         cues = [cue for cue in cues if cue.label not in BABIES]
     doc.layers[CUES] = sorted([*cues, *minus_signs]) if minus_signs else cues
     doc.layers[LIST_MARKS] = list_marks
 
 
-def _is_mothers_note(text: str) -> bool:
+def is_mothers_note(text: str) -> bool:
     """Whether a baby in this note is someone else, and not the patient."""
     return _MOTHER_AS_PATIENT.search(text) is not None and not _BABY_AS_PATIENT.search(text)
 

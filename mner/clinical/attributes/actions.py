@@ -21,8 +21,8 @@ _EDGE = r"(?<![a-z](?=[a-z]))"
 _ACTION = re.compile(rf"{_EDGE}{any_of(ACTIONS)}{_EDGE}")
 # These words have many other senses, so they count only beside their drug or if the model agrees.
 _WEAK = re.compile(either("weak_actions"))
-_TO_DRUG = re.compile(rf"(?:[ :\"(]|{zh('after_action')}|{en('after_action')}\b)*")
-_FROM_DRUG = re.compile(rf"(?:[ :\"()-]|{zh('before_action')}|{en('before_action')}\b)*")
+_TO_DRUG = re.compile(rf"(?:[ :\"(]|{zh('after_action')}|{en('after_action')}\b)*+")
+_FROM_DRUG = re.compile(rf"(?:[ :\"()-]|{zh('before_action')}|{en('before_action')}\b)*+")
 # Further from its drug, an action must have no object of its own: "…, but she stopped it."
 _NO_OBJECT = re.compile(
     rf"(?:{zh('after_lone_action')}| {en('after_lone_action')}\b| ?[\d,。;.)\n]|$)"

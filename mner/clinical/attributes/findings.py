@@ -54,7 +54,7 @@ _STAGE_SIGN = re.compile(r"期|stage |t(?:[0-4x]|(?<=[cp ]t)(?:is|a))")
 _TNM = re.compile(r"[ycpr]{0,2}t[\dxia]")
 _TUMOUR = re.compile(either("tumours"))
 _SPREAD = re.compile(either("spread"))
-_STAGE_TO_FINDING = re.compile(r"(?:\)| \([^()]{1,16}\))? ")
+_STAGE_TO_FINDING = re.compile(r"(?:\)| \([^()]{1,16}\))? (?=[a-z])|")
 _TO_STAGE = re.compile(rf"(?:[ ,:(-]|{either('stage_nouns')})*")
 _FULL_STOP = re.compile(FULL_STOP)
 
@@ -147,7 +147,7 @@ def _link_size(links: Links, size: Link, is_hinted: bool) -> None:
     earlier = links.previous_index(size.start)
     gap = text[links.ends[earlier] : size.start] if earlier is not None else ""
     has_noun = earlier is not None and _SIZE_NOUN.search(gap)
-    if later is not None and links.kinds[later] in FINDINGS:
+    if later is not None and links.kinds[later] in FINDINGS and links.starts[later] < size.end + _REACH:
         ahead = text[size.end : links.starts[later]]
         is_spaced = ahead == " " and not text[links.starts[later]].isascii()
         is_earlier = has_noun and links.kinds[earlier or 0] in FINDINGS and len(gap) < 8 and ahead
@@ -164,7 +164,7 @@ def _link_size(links: Links, size: Link, is_hinted: bool) -> None:
 
 
 def _link_stage(links: Links, stage: Link, is_hinted: bool) -> None:
-    """Links a stage to the finding that holds it, follows it at once, or stands before it."""
+    """Links a stage to the disease that holds it, or else to a finding on either side."""
     text = links.text
     holder = links.first_from(stage.start + 1) - 1
     if holder >= 0 and links.ends[holder] > stage.start:
@@ -172,30 +172,26 @@ def _link_stage(links: Links, stage: Link, is_hinted: bool) -> None:
             links.add(holder, stage)
         return
     earlier = links.previous_index(stage.start)
-    gap = (
-        text[min(links.end_of(earlier), stage.start) : stage.start] if earlier is not None else "\n"
-    )
-    later = links.first_from(stage.end)
+    gap = "\n" if earlier is None else text[min(links.end_of(earlier), stage.start) : stage.start]
     touches_earlier = _TO_STAGE.fullmatch(gap) and "," not in gap
-    if links.kinds[later : later + 1] and links.kinds[later] in FINDINGS and not touches_earlier:
-        ahead = text[stage.end : links.starts[later]]
-        if not ahead or (
-            _STAGE_TO_FINDING.fullmatch(ahead)
-            and text[links.starts[later]].isascii()
-            and "," not in gap[-2:]
-        ):
-            links.add(later, stage)
-            return
-    if _TNM.match(text, stage.start) and (tumour := _last_tumour(links, stage.start)) is not None:
-        links.add(tumour, stage)
-        return
-    if earlier is None or len(gap) > _REACH or _FULL_STOP.search(gap):
-        return
-    # The operation may stand between: 直肠癌根治术后（pT3N1M0）.
-    if links.kinds[earlier] is Kind.PROCEDURE and earlier and len(links.gap_before(earlier)) < 2:
-        earlier -= 1
-    if links.kinds[earlier] in FINDINGS and (is_hinted or _TO_STAGE.fullmatch(gap)):
-        links.add(earlier, stage)
+    ahead = _STAGE_TO_FINDING.match(text, stage.end)
+    if ahead and not touches_earlier and links.is_finding_at(ahead.end()):
+        owner: int | None = links.first_from(ahead.end())
+    else:
+        owner = _last_tumour(links, stage.start) if _TNM.match(text, stage.start) else None
+    if owner is None:
+        is_near = len(gap) <= _REACH and not _FULL_STOP.search(gap)
+        is_clear = is_near and (is_hinted or _TO_STAGE.fullmatch(gap))
+        owner = _finding_of(links, earlier) if earlier is not None and is_clear else None
+    if owner is not None:
+        links.add(owner, stage)
+
+
+def _finding_of(links: Links, index: int) -> int | None:
+    """Returns a mention if it is a finding, or the finding that an operation is named after."""
+    if links.kinds[index] is Kind.PROCEDURE and index and len(links.gap_before(index)) < 2:
+        index -= 1  # 直肠癌根治术后（ⅢB期）
+    return index if links.kinds[index] in FINDINGS else None
 
 
 def _last_tumour(links: Links, offset: int) -> int | None:

@@ -120,11 +120,11 @@ class Links(Context):
         return self._next_starts[index]
 
     def previous_index(self, offset: int) -> int | None:
-        """Returns the last mention that ends by `offset`, body parts aside."""
+        """Returns the last mention that ends by `offset` and within reach, body parts aside."""
         last = bisect_right(self.ends, offset) - 1
         for earlier in range(last, max(last - LONGEST_LIST, -1), -1):
             if self.kinds[earlier] is not Kind.ANATOMY:
-                return earlier
+                return earlier if offset - self.ends[earlier] <= 2 * REACH else None
         return None
 
     def list_ending_at(self, index: int, over_commas: bool = False) -> list[int]:

@@ -59,7 +59,7 @@ def reach_behind(context: Context, cue: Span, nearest: int) -> Iterator[int]:
     if not _TO_CUE.fullmatch(context.text, context.ends[index], cue.start):
         return
     yield index
-    while index and _LISTED.fullmatch(context.gap_before(index)):
+    while index and (gap := context.gap_before(index)) != " " and _LISTED.fullmatch(gap):
         index -= 1
         yield index
 
