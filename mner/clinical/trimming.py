@@ -13,7 +13,7 @@ from mner.spans import Span
 _PUNCTUATION = re.compile(r"[ \n:,;.、。-]*")
 # No cue reaches further than this past a mention that it begins with.
 _LONGEST_CUE = 48
-_DENIABLE = (Kind.DISEASE, Kind.SYMPTOM, Kind.HABIT, Kind.ALLERGEN)
+_DENIABLE = (Kind.DISEASE, Kind.SYMPTOM, Kind.ALLERGEN)
 
 
 def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> None:
@@ -82,7 +82,9 @@ def _opens_name(name: str, kind: Kind, cue: Span) -> bool:
     """Whether a cue is a word of its own before a name, as in 无发热 but not in 无力."""
     if cue.start or cue.label.isascii():
         return not cue.start and name[cue.end : cue.end + 1] == " "
-    return kind in _DENIABLE and len(name) - cue.end > 1
+    if kind is Kind.HABIT:  # 烟 and 酒 are whole names
+        return cue.end < len(name)
+    return kind in _DENIABLE and len(name) - cue.end > 1 and cue.label != "戒"
 
 
 def _is_cue(text: str, start: int, end: int, vocabulary: Vocabulary) -> bool:

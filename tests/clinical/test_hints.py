@@ -61,6 +61,7 @@ def test_a_span_that_begins_in_a_name_is_cut_back():
             "{无力}，{无痛性黄疸}",
             [("无力", "disease", "present"), ("无痛性黄疸", "disease", "present")],
         ),
+        ("未{戒酒|@habit}", [("酒", "habit", "present")]),
         ("{Na/K|@test} 135/4.1", [("Na", "test", "present"), ("K", "test", "present")]),
         ("{B/P|@test} 120/80", [("B/P", "test", "present")]),
         ("No {pain\nCough}", [("pain", "disease", "absent"), ("Cough", "disease", "present")]),

@@ -33,6 +33,7 @@ _DRUG_STOP = re.compile(either("drug_stops"))
 # 服4周停2周 is a schedule.
 _CYCLE = re.compile(r"[天日周]停药?[\d一二两]")
 _SWITCH = re.compile(either("switches"))
+_SUBSTANCE = re.compile(either("substances"))
 _KEPT = re.compile(either("keeping"))
 _TO_SWITCH = re.compile(
     rf"{HAN}{{0,6}}|[^。;\n]{{0,12}}(?:后|无效|不佳|欠佳),?(?:遂|予)?|,(?:后|遂)"
@@ -97,7 +98,20 @@ def _link_action_before(links: Links, index: int, action: Link) -> None:
         parts = links.by_mention.get(index, [])
         end = links.ends[index]
         links.by_mention[index] = [p for p in parts if p.kind != "duration" or p.start < end]
+    elif ACTIONS[words] is Action.STOP and (same := _same_habit(links, index)) is not None:
+        links.add(same, action)
     links.add(index, action)
+
+
+def _same_habit(links: Links, index: int) -> int | None:
+    """Returns the same habit, if it was just named in other words: 吸烟20年，戒烟3年."""
+    substance = _SUBSTANCE.search(links.text, links.starts[index], links.ends[index])
+    for earlier in range(index - 1, max(index - 3, -1), -1):
+        start, end = links.starts[earlier], links.ends[earlier]
+        is_near = links.kinds[earlier] is Kind.HABIT and links.starts[index] - end < _REACH_AFTER
+        if substance and is_near and substance[0] in links.text[start:end]:
+            return earlier
+    return None
 
 
 def is_advice(text: str, start: int) -> bool:

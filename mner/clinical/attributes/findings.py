@@ -147,7 +147,11 @@ def _link_size(links: Links, size: Link, is_hinted: bool) -> None:
     earlier = links.previous_index(size.start)
     gap = text[links.ends[earlier] : size.start] if earlier is not None else ""
     has_noun = earlier is not None and _SIZE_NOUN.search(gap)
-    if later is not None and links.kinds[later] in FINDINGS and links.starts[later] < size.end + _REACH:
+    if (
+        later is not None
+        and links.kinds[later] in FINDINGS
+        and links.starts[later] < size.end + _REACH
+    ):
         ahead = text[size.end : links.starts[later]]
         is_spaced = ahead == " " and not text[links.starts[later]].isascii()
         is_earlier = has_noun and links.kinds[earlier or 0] in FINDINGS and len(gap) < 8 and ahead
