@@ -64,9 +64,10 @@ def correct_kinds(doc: Doc) -> None:
 
 def _find_normal_signs(context: Context) -> Iterator[tuple[int, _Role]]:
     """Yields each symptom that is said to be normal, and so was only examined: 肠鸣音正常."""
-    for normal in _NORMAL.finditer(context.text):
-        index = context.first_from(normal.start()) - 1
-        if context.is_end_of_mention(normal.start()) and context.kinds[index] is Kind.SYMPTOM:
+    if "正常" not in context.text and "normal" not in context.text:
+        return
+    for index, kind in enumerate(context.kinds):
+        if kind is Kind.SYMPTOM and (normal := _NORMAL.match(context.text, context.ends[index])):
             yield index, (Kind.TEST, Span(*normal.span()))
 
 

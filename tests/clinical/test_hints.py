@@ -38,6 +38,19 @@ def test_the_model_finds_what_no_pattern_does(case, kind, words):
     assert fact in facts(read(case, **{kind: words})[0])
 
 
+@pytest.mark.parametrize(
+    ("case", "digits", "date"),
+    [
+        ("{Fever} at 2015", "2015", None),
+        ("2030 {fever}", "2030", None),
+        ("{MI} 2015", "2015", "2015"),
+    ],
+)
+def test_an_hour_in_four_digits_is_no_year(case, digits, date):
+    (time,) = read(case, time=digits)[0].attributes
+    assert time.date == date
+
+
 def test_a_span_in_another_sentence_is_not_linked():
     assert read("{华法林|@drug}。饮水200ml", dose="200ml")[0].attributes == ()
 

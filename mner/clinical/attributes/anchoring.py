@@ -13,6 +13,8 @@ _DISCHARGE = re.compile(either("discharge_words"))
 _STAMP = re.compile(
     r"^[\[【]?(\d{4}[-/.年]\d\d?[-/.月]\d\d?日?)(?=[\]】]? ?(?:\d\d?:|\n))", re.MULTILINE
 )
+# Four digits may be an hour: "at 2015", or a round one such as 2030 with no "in" before it.
+_MILITARY_TIME = re.compile(r"(?:\bat |@ ?)\d{4}$|(?<!in )(?:19|20)(?:00|30|45)$")
 # In characters, how far back a story may have set its year.
 _LONGEST_STORY = 300
 
@@ -36,6 +38,9 @@ class Calendar:
 
     def _resolve(self, time: Link) -> str | None:
         words = self._doc.text[time.start : time.end]
+        is_bare = words.removeprefix("at ").isdigit()
+        if is_bare and _MILITARY_TIME.search(self._doc.text, max(time.start - 3, 0), time.end):
+            return None
         if (stated := resolve_date(words, None)) or not self._anchor:
             return stated
         if not (resolved := resolve_date(words, self._anchor)):

@@ -62,25 +62,11 @@ _POINT_IN_TIME = (
     rf"|(?:{en('day_counters')}|(?<=\b[oa][nt] )day) ?#?{SMALL_COUNT}\b|{_SMALL}岁时"
 )
 # Most of a text can start no time. One look at the first word saves trying each form in turn.
+_OPENERS = (*NUMBER_WORDS, *_MONTHS, *_DAYS_AWAY, *_MONTHS_AWAY, *_YEARS_AWAY, "a", "an", "day")
+_LISTS = ("vague_counts", "approximations", "other_times", "events", "day_counters", "ordinals")
 _FIRST_WORDS = {
     phrase.split()[0] if phrase.isascii() else phrase[0]
-    for phrase in (
-        *(
-            *NUMBER_WORDS,
-            *_MONTHS,
-            *_DAYS_AWAY,
-            *_MONTHS_AWAY,
-            *_YEARS_AWAY,
-            "a",
-            "an",
-            "day",
-            "同",
-            "次",
-        ),
-        *words_of(
-            "vague_counts", "approximations", "other_times", "events", "day_counters", "ordinals"
-        ),
-    )
+    for phrase in (*_OPENERS, *words_of(*_LISTS), "同年", "次年")
 }
 _FIRST_HAN = "".join(sorted(word for word in _FIRST_WORDS if not word.isascii()))
 _FIRST_LATIN = any_of(sorted(word for word in _FIRST_WORDS if word.isascii()))

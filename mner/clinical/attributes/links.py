@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
@@ -52,6 +53,9 @@ class Links(Context):
         for index in reversed(range(len(mentions) - 1)):
             is_site = self.kinds[index + 1] is Kind.ANATOMY
             self._next_starts[index] = (self._next_starts if is_site else self.starts)[index + 1]
+        self._by_kind: defaultdict[Kind, list[int]] = defaultdict(list)
+        for index, kind in enumerate(self.kinds):
+            self._by_kind[kind].append(index)
         self._hint_starts = [hint.start for hint in self.hints]
 
     def add(self, index: int, link: Link) -> None:
@@ -91,7 +95,7 @@ class Links(Context):
         return sorted(found + [(hint.to_link(), True) for hint in hints])
 
     def indexes_of(self, *kinds: Kind) -> list[int]:
-        return [index for index, kind in enumerate(self.kinds) if kind in kinds]
+        return sorted(index for kind in kinds for index in self._by_kind[kind])
 
     def is_in_mention(self, start: int, end: int) -> bool:
         """Whether a range overlaps any mention."""
