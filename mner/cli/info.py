@@ -26,7 +26,7 @@ def info(
     from mner.loading import describe_engine
 
     obstacle = _find_gpu_obstacle()
-    kernel = choose_linear_kernel() if obstacle else FLOAT_KERNEL
+    kernel = choose_linear_kernel() if obstacle else _find_gpu_precision()
     engines = {
         name: describe_engine(locate(name)) if obstacle else "torch"
         for name in models or bundled_names()
@@ -35,7 +35,7 @@ def info(
         "version": mner.__version__,
         "backend": cpu_backend() if obstacle else "cuda",
         "backends": cpu_backends() if obstacle else ["cuda", *cpu_backends()],
-        "precision": "fp32" if kernel == FLOAT_KERNEL else "int8",
+        "precision": kernel if kernel in (FLOAT_KERNEL, "bf16") else "int8",
         "cuda": obstacle or "ready",
         "cpus": os.cpu_count(),
         "models": bundled_names(),
@@ -63,6 +63,12 @@ def _find_gpu_obstacle() -> str | None:
     except MnerError as error:
         return str(error.__cause__ or error)
     return None
+
+
+def _find_gpu_precision() -> str:
+    from mner.ops.accelerators import choose_accelerator_precision
+
+    return {2: "bf16", 4: "fp32"}[choose_accelerator_precision().itemsize]
 
 
 def _find_torch_version() -> str:

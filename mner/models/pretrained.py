@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from mner.errors import MnerError
+from mner.extras import import_extra
 from mner.layers.encoder import ACTIVATIONS, Encoder
 from mner.layers.settings import EncoderSettings
 from mner.text.pieces import PieceTokenizer
@@ -25,8 +26,7 @@ _LAYER_PARTS = {
 
 def load_pretrained(name_or_dir: str) -> tuple[Encoder, PieceTokenizer]:
     """Loads an encoder and its tokenizer from a folder or the Hugging Face hub."""
-    import transformers  # slow to import
-
+    transformers = import_extra("transformers", needed_for=f"the encoder {name_or_dir}")
     transformers.logging.set_verbosity_error()  # it would list the pre-training heads left behind
     transformers.logging.disable_progress_bar()
     try:
