@@ -1,18 +1,24 @@
 import pytest
 
 from mner.clinical.codes import Terms
+from mner.clinical.codes.loading import read_tables
 from mner.errors import MnerError
-from mner.records import Code
+from mner.records import Code, Kind
 
 
 @pytest.fixture
 def load(tmp_path):
-    def loaded(text, saved_as="utf-8", read_as="utf-8"):
+    """Returns a function that loads a table, and gives the function that looks its codes up."""
+
+    def load_table(text, saved_as="utf-8", read_as="utf-8", systems=()):
         path = tmp_path / "terms.csv"
         path.write_bytes(text.encode(saved_as))
-        return Terms.load(path, read_as)
+        terms = Terms(*read_tables([path], read_as, systems))
+        return lambda mention, kind="disease", label="": (
+            terms.link(mention, Kind(kind), label).codes
+        )
 
-    return loaded
+    return load_table
 
 
 @pytest.mark.parametrize(
@@ -34,45 +40,43 @@ def load(tmp_path):
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(load, table):
-    terms = load(table)
+    find = load(table)
     for mention in ("心肌梗死", "心梗", "MI"):
-        assert terms.candidates(mention, "disease") == (Code("local", "I21", "心肌梗死", 1.0),)
+        assert find(mention) == (Code("local", "I21", "心肌梗死", 1.0),)
     for mention in ("XJGS", "循环", "乙", "name"):
-        assert terms.candidates(mention, "disease") == ()
+        assert find(mention) == ()
 
 
 def test_system_and_label_columns(load):
-    terms = load("system,code,name,label\nATC,007,胰岛素,药物\nLOINC,20448-7,胰岛素,Lab_Test")
-    assert terms.candidates("胰岛素", "drug") == (Code("ATC", "007", "胰岛素", 1.0),)
-    assert terms.candidates("胰岛素", "test", "lab_test") == (
-        Code("LOINC", "20448-7", "胰岛素", 1.0),
-    )
+    find = load("system,code,name,label\nATC,007,胰岛素,药物\nLOINC,20448-7,胰岛素,Lab_Test")
+    assert find("胰岛素", "drug") == (Code("ATC", "007", "胰岛素", 1.0),)
+    assert find("胰岛素", "test", "lab_test") == (Code("LOINC", "20448-7", "胰岛素", 1.0),)
 
 
 def test_a_numeric_code_as_pandas_writes_it(load):
-    terms = load("code,name\n38341003.0,高血压\n250.0,糖尿病")
-    found = [terms.candidates(name, "disease")[0].code for name in ("高血压", "糖尿病")]
+    find = load("code,name\n38341003.0,高血压\n250.0,糖尿病")
+    found = [find(name)[0].code for name in ("高血压", "糖尿病")]
     assert found == ["38341003", "250.0"]
 
 
 def test_a_comma_inside_a_synonym_makes_no_broader_one(load):
-    terms = load('code,name,synonyms\nE11,T2DM,"diabetes, type 2"')
-    assert terms.candidates("diabetes", "disease") == ()
-    assert terms.candidates("type 2 diabetes", "disease")
+    find = load('code,name,synonyms\nE11,T2DM,"diabetes, type 2"')
+    assert find("diabetes") == ()
+    assert find("type 2 diabetes")
 
 
 def test_another_encoding_is_named(load):
-    assert load("J18,肺炎", "gb18030", "gb18030").candidates("肺炎", "disease")
+    assert load("J18,肺炎", "gb18030", "gb18030")("肺炎")
 
 
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-16-le"])
 def test_an_unnamed_encoding_is_pointed_out(load, encoding):
-    with pytest.raises(MnerError, match="--encoding"):
+    with pytest.raises(MnerError, match="--table-encoding"):
         load("J18,肺炎", encoding)
 
 
 def test_incomplete_rows_are_counted(load, caplog):
-    assert load("code,name\n第十章\nJ18,肺炎\nJ19,\n").candidates("肺炎", "disease")
+    assert load("code,name\n第十章\nJ18,肺炎\nJ19,\n")("肺炎")
     assert "2 rows that lack a code or a name, first at line 2" in caplog.text
 
 
@@ -93,3 +97,38 @@ def test_incomplete_rows_are_counted(load, caplog):
 def test_an_unclear_table_is_refused_with_its_cause(load, table, cause):
     with pytest.raises(MnerError, match=cause):
         load(table)
+
+
+@pytest.mark.parametrize(
+    ("synonyms", "fragment"),
+    [
+        (["霍乱，由于O1群所致", "痢疾"], "霍乱"),
+        (["Anemia, Sickle Cell", "SCD|HbSS"], "Anemia"),
+        (["Cholera, unspecified", "Anemia, Sickle Cell"], "Anemia"),
+        (["肿胀、肿物和肿块", "包块"], "肿胀"),
+    ],
+)
+def test_whether_a_comma_separates_is_decided_for_the_table(load, synonyms, fragment):
+    rows = [f'C{number},name{number},"{cell}"' for number, cell in enumerate(synonyms)]
+    find = load("\n".join(["code,name,synonyms", *rows]))
+    assert find(fragment) == () or find(fragment)[0].score < 1
+    assert all(find(cell.split("|")[0])[0].score == 1 for cell in synonyms)
+
+
+def test_a_table_in_utf8_is_not_garbled_by_the_records_encoding(load):
+    with pytest.raises(MnerError, match="--table-encoding utf-8"):
+        load("J18,肺炎", "utf-8", "gb18030")
+
+
+def test_a_plain_table_stays_local_and_serves_every_label_with_what_is_sure(load):
+    find = load("code,name\nJ18.9,肺炎\nK29.7,胃炎")
+    assert find("肺炎", "drug") == (Code("local", "J18.9", "肺炎", 1.0),)
+    assert find("肺", "anatomy") == ()
+
+
+def test_a_named_system_brings_its_kinds(load):
+    find = load("code,name\nJ18.9,肺炎", systems=["ICD-10"])
+    assert find("肺炎") == (Code("ICD-10", "J18.9", "肺炎", 1.0),)
+    assert find("肺炎", "drug") == ()
+    with pytest.raises(MnerError, match="one --system for each --terms"):
+        load("code,name\nJ18.9,肺炎", systems=["ICD-10", "ATC"])

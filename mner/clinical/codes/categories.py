@@ -2,7 +2,6 @@
 
 import re
 
-_OTHER_NAME = re.compile(r"[^\[]+\[([^\[\]]{2,})\]")
 _RESIDUAL = re.compile("其他(?:和原因不明的|和未特指的)?(?!特指)(.{2,})")
 _HEAD = "(?:恶性肿瘤|良性肿瘤|结石|炎)"
 # A word such as 急性 or 先天性 may govern both parts, so a heading that has one is not split.
@@ -14,10 +13,12 @@ _EITHER = re.compile(f"({_PART})和({_PART})")
 def members(heading: str) -> list[str]:
     """Returns the findings in a heading.
 
-    癫癎[癫痫] has 癫痫, 其他贫血 has 贫血, and 肾和输尿管结石 has 肾结石 and 输尿管结石.
+    其他贫血 has 贫血, and 肾和输尿管结石 has 肾结石 and 输尿管结石.
     """
-    if match := _OTHER_NAME.fullmatch(heading) or _RESIDUAL.fullmatch(heading):
+    if match := _RESIDUAL.fullmatch(heading):
         return [match[1]]
+    if "和" not in heading:
+        return []
     if match := _SHARED_HEAD.fullmatch(heading):
         return [match[1] + match[3], match[2] + match[3]]
     if (match := _EITHER.fullmatch(heading)) and _are_both_whole(*match.groups()):

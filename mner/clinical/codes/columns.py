@@ -1,10 +1,13 @@
 """Works out which column of a term table holds what."""
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mner.clinical.codes.wording import spelling
+from mner.clinical.codes.spelling import spelling
+from mner.clinical.codes.systems import FINDINGS, INTERVENTIONS, MEDICINES
+from mner.records import Kind
 
 _SUBJECT = (
     "(?:icd(?:9|10|11)?(?:cm)?|snomed(?:ct)?|loinc|atc|mesh|concept|term|item|preferred|standard"
@@ -21,7 +24,20 @@ _SYNONYMS = re.compile(
 )
 _SYSTEM = re.compile("(?:code|coding)?system|vocabulary(?:id)?|(?:编码|代码)?(?:体系|系统)")
 _LABEL = re.compile("(?:entity)?label|标签|实体类[型别]")
-_CODE_LIKE = re.compile(r"(?=.*\d)[\w.:/+*†×-]+", re.ASCII)
+CODE_LIKE = re.compile(r"(?=\S*\d)[\w.:/+*†×-]+", re.ASCII)
+
+# Published tables put more in a heading, as in 北京临床版编码v8.0 or DrugBank ID.
+_VERSION = r"(?:v?[\d.]+)?"
+_ANY_CODE = re.compile(rf".*(?:编码|代码|code){_VERSION}|drugbankid|curie")
+_ANY_NAME = re.compile(rf".*(?:名称|name){_VERSION}|label")
+_RXCUI = re.compile("rxcui")
+_ASTERISK_CODE = re.compile("附加[代编]码")
+_EDITION = re.compile("版|source|target|old|new|[原旧新]")
+_SUBJECTS = {
+    re.compile("药|剂型|drug|brand|rxcui"): MEDICINES,
+    re.compile("手术|操作|procedure"): INTERVENTIONS,
+    re.compile("疾病|诊断|disease|diagnosis"): FINDINGS,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +53,13 @@ class Columns:
     width: int = 2
     # Whether those cells are further synonyms.
     is_open_ended: bool = True
+    # In a crosswalk, the name in the other edition.
+    former_name: int | None = None
+    # The asterisk code that goes with a dagger code.
+    asterisk: int | None = None
+    # What the headings say of the table, where its codes cannot.
+    system_name: str = ""
+    kinds: frozenset[Kind] = frozenset()
 
 
 def _normalise_heading(cell: str) -> str:
@@ -54,15 +77,7 @@ def has_other_heading(row: Sequence[str]) -> bool:
 def columns_from_header(row: Sequence[str]) -> Columns | None:
     """Returns the columns that a header names, or `None` if the row is not a header."""
     headings = list(map(_normalise_heading, row))
-
-    def find(*patterns: re.Pattern[str], besides: Sequence[int] = ()) -> list[int]:
-        return [
-            index
-            for pattern in patterns
-            for index, heading in enumerate(headings)
-            if heading and index not in besides and pattern.fullmatch(heading)
-        ]
-
+    find = functools.partial(_find, headings)
     codes = find(_CODE, _ID)
     names = find(_NAME, _VAGUE_NAME, besides=codes)
     if not codes or not names:
@@ -78,7 +93,53 @@ def columns_from_header(row: Sequence[str]) -> Columns | None:
         label=next(iter(find(_LABEL, besides=taken)), None),
         width=width,
         is_open_ended=width - 1 in synonyms,
+        kinds=_guess_kinds([headings[index] for index in taken]),
     )
+
+
+def columns_from_published_header(row: Sequence[str]) -> Columns | None:
+    """Returns the columns of a crosswalk or a drug list, whose headings are less plain."""
+    headings = list(map(_normalise_heading, row))
+    find = functools.partial(_find, headings)
+    asterisks, synonyms = find(_ASTERISK_CODE), find(_SYNONYMS, besides=find(_NAME))
+    codes = find(_RXCUI) or find(_CODE, _ANY_CODE, besides=asterisks)
+    names = find(_NAME) or find(_ANY_NAME, besides=synonyms)
+    # A list of brand names has no codes, so its generic names stand in.
+    is_brand_list = any(heading.startswith(("brand", "商品")) for heading in headings)
+    if not names or not (codes or (synonyms and is_brand_list)):
+        return None
+    code, name, former_name = (codes or names)[0], names[0], None
+    later_codes = [index for index in codes if name < index < names[-1]]
+    if later_codes and all(_EDITION.search(headings[index]) for index in names):
+        code, name, former_name = later_codes[-1], names[-1], name
+    return Columns(
+        code=code,
+        name=name,
+        synonyms=tuple(synonyms),
+        width=len(row),
+        is_open_ended=False,
+        former_name=former_name,
+        asterisk=next(iter(asterisks), None),
+        system_name="RxNorm" if find(_RXCUI) else "",
+        kinds=_guess_kinds(headings),
+    )
+
+
+def _find(
+    headings: Sequence[str], *patterns: re.Pattern[str], besides: Sequence[int] = ()
+) -> list[int]:
+    """Returns the columns whose headings match, in the order of the patterns."""
+    return [
+        index
+        for pattern in patterns
+        for index, heading in enumerate(headings)
+        if heading and index not in besides and pattern.fullmatch(heading)
+    ]
+
+
+def _guess_kinds(headings: Sequence[str]) -> frozenset[Kind]:
+    found = [kinds for subject, kinds in _SUBJECTS.items() if any(map(subject.search, headings))]
+    return found[0] if len(found) == 1 else frozenset()
 
 
 def columns_from_values(row: Sequence[str]) -> Columns | None:
@@ -88,7 +149,7 @@ def columns_from_values(row: Sequence[str]) -> Columns | None:
     """
     if len(row) < 2 or not all(row[:2]):
         return None
-    first, second = (_CODE_LIKE.fullmatch(cell) for cell in row[:2])
+    first, second = (CODE_LIKE.fullmatch(cell) for cell in row[:2])
     if first:
         return None if second and row[0].isdigit() else Columns(code=0, name=1)
     return Columns(code=1, name=0) if second else None

@@ -4,8 +4,7 @@ import re
 import string
 from collections.abc import Iterator, Set
 
-_SHORTEST_WORD = 7
-_LONGEST_WORD = 30
+_LONG_WORD = re.compile(r"(?<![a-z])[a-z]{7,30}(?![a-z])")
 # Beginnings tell micro from macro and perineal from peroneal.
 _FIXED_LETTERS = 4
 # Endings tell nitrate from nitrite and gastrotomy from gastrostomy.
@@ -13,14 +12,13 @@ _ENDING = re.compile(r"(?:s?tom(?:y|ies)|e?[aio][dnst]es?|.)$")
 _VOWELS = "aeiouy"
 
 
-def correct_spelling(spelling: str, vocabulary: Set[str]) -> str:
+def correct_spelling(folded: str, vocabulary: Set[str]) -> str:
     """Replaces each unknown word that is one edit away from exactly one known word."""
-    return " ".join(_correct_word(word, vocabulary) for word in spelling.split())
+    return _LONG_WORD.sub(lambda word: _correct_word(word[0], vocabulary), folded)
 
 
 def _correct_word(word: str, vocabulary: Set[str]) -> str:
-    is_eligible = _SHORTEST_WORD <= len(word) <= _LONGEST_WORD and word.isascii() and word.isalpha()
-    if not is_eligible or word in vocabulary:
+    if word in vocabulary:
         return word
     known = {edit for edit in _edits(word) if edit in vocabulary}
     return known.pop() if len(known) == 1 else word

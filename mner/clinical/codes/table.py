@@ -1,35 +1,37 @@
-"""Reads a term table as databases and spreadsheets save it."""
+"""Reads a term table as databases, spreadsheets and publishers save it."""
 
+import functools
 import logging
 import re
 import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from mner.clinical.codes.columns import (
+    CODE_LIKE,
     Columns,
     columns_from_header,
+    columns_from_published_header,
     columns_from_values,
     has_other_heading,
 )
+from mner.clinical.codes.entries import Scope, Term
+from mner.clinical.codes.grids import Grid
+from mner.clinical.codes.synonyms import choose_separator
+from mner.clinical.codes.systems import LOCAL, find_system, recognise_system
 from mner.errors import MnerError
-from mner.tables import WRONG_QUOTES, Row, read_table
+from mner.tables import WRONG_QUOTES, Row
 
 _log = logging.getLogger(__name__)
 
-DEFAULT_SYSTEM = "local"
-_SEPARATOR = re.compile(r"[|｜;；\r\n]")
-# In "diabetes, type 2" the comma does not separate synonyms.
-_COMMA = re.compile(
-    r"[,，、](?!\s*(?:\d|[不未伴]|[急慢]性$|(?:type|stage|grade|with|without|unspecified|nos)\b"
-    r"|(?:acute|chronic|left|right|benign|malignant)\s*(?:,|$)))",
-    re.IGNORECASE,
-)
 _EMPTY = frozenset({"", "-", "/", "无", "null", "n/a", "#n/a", "\\n"})
 # pandas adds .0 to a numeric code. In a short code it is real, as in ICD-9's 250.0.
 _WHOLE_NUMBER = re.compile(r"^(\d{5,})\.0$")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+# The insurance drug list marks another form of drug 244 as ★(244).
+_REFERENCE = re.compile(r"^★\s*[(（]\s*(\d+)\s*[)）]$")
+_CODE_SEPARATOR = re.compile(r"\s*[;；]\s*")
+_SPACED_ROW = re.compile(rf"\s*({CODE_LIKE.pattern})[ \u3000]+([^\s,;|][^\t]*)", re.ASCII)
 CHINESE_LABELS = {
     "疾病": "disease",
     "诊断": "disease",
@@ -47,93 +49,173 @@ CHINESE_LABELS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Term:
-    """One name of a code. With a `label`, it is only for entities of that label."""
+class _Layout(NamedTuple):
+    """Where a table's terms are.
+
+    Attributes:
+        is_plain: Whether it is delimited text of the user's own kind. Such a table has the system
+            `local` unless it names another, and withholds no sure code from any label.
+    """
+
+    first_line: int
+    delimiter: str
+    columns: Columns
+    is_plain: bool = False
+
+
+class _Line(NamedTuple):
+    """The cells of a row that has a code."""
 
     code: str
     name: str
-    system: str = DEFAULT_SYSTEM
-    label: str = ""
-    is_synonym: bool = False
+    synonyms: list[str]
+    former_name: str
+    system: str
+    label: str
 
 
-def read_terms(path: Path, encoding: str) -> list[Term]:
-    """Reads every name and synonym in a term table. Raises `MnerError` if the table is unclear."""
-    table = read_table(path, encoding)
-    first_line, delimiter, columns = _find_layout(path, list(table.opening()))
-    terms: list[Term] = []
-    incomplete = []
-    for row in table.rows(first_line=first_line, delimiter=delimiter, skip_spaces=True):
-        cells = [cell.strip() for cell in row.cells]
-        if row.has_wrong_quotes:
-            raise MnerError(f"{path}:{row.line}: {WRONG_QUOTES}")
-        if any(cells[columns.width :]) and not columns.is_open_ended:
-            raise MnerError(
-                f"{path}:{row.line}: more cells than the header names; "
-                f"quote a name that holds {delimiter!r}"
-            )
-        if found := _to_terms(cells, columns):
-            if _ROUNDED.fullmatch(code := found[0].code):
-                raise MnerError(
-                    f"{path}:{row.line}: a spreadsheet has rounded the code to {code}; "
-                    "export the table again with that column as text"
-                )
-            terms += found
-        elif any(cells):
-            incomplete.append(row.line)
-    if not terms:
-        raise MnerError(f"{path} has no row with both a code and a name")
-    if incomplete:
-        message = "%s: skipping %d rows that lack a code or a name, first at line %d"
-        _log.warning(message, path, len(incomplete), incomplete[0])
+def read_terms(grids: Sequence[Grid]) -> list[Term]:
+    """Reads every name and synonym in a file's grids. Raises `MnerError` if they are unclear."""
+    layouts = [(grid, _find_layout(grid)) for grid in grids]
+    sheets = {grid.name: _read_grid(grid, layout) for grid, layout in layouts if layout}
+    for grid in (grid for grid, layout in layouts if not layout):
+        message = f"cannot tell the columns of {grid.place}"
+        if not sheets:
+            raise MnerError(f"{message}; give it a header row such as code,name,synonyms")
+        _log.warning("%s; skipping that sheet", message)
+    codes = [{term.code for term in terms} for terms in sheets.values()]
+    if sum(map(len, codes)) == len(set().union(*codes)):
+        return [term for terms in sheets.values() for term in terms]
+    # Each sheet numbers its own rows, so it is a system of its own.
+    return [
+        term._replace(system=name) if term.system == LOCAL else term
+        for name, terms in sheets.items()
+        for term in terms
+    ]
+
+
+def _find_layout(grid: Grid) -> _Layout | None:
+    for row in grid.opening:
+        if columns := columns_from_header(row.cells):
+            return _Layout(row.line + 1, row.delimiter, columns, is_plain=grid.is_text)
+    lines = {row.line: row.raw for row in grid.opening if row.raw.strip()}
+    if sum(_SPACED_ROW.fullmatch(line) is not None for line in lines.values()) > len(lines) / 2:
+        return _Layout(1, " ", Columns(code=0, name=1))
+    if layout := _find_layout_without_header(grid):
+        return layout
+    for row in grid.opening:
+        if columns := columns_from_published_header(row.cells):
+            return _Layout(row.line + 1, row.delimiter, columns)
+    return None
+
+
+def _find_layout_without_header(grid: Grid) -> _Layout | None:
+    layouts = [
+        _Layout(row.line, row.delimiter, columns, is_plain=grid.is_text)
+        for row in grid.opening
+        if (columns := columns_from_values(row.cells))
+    ]
+    if not layouts:
+        return None
+    # A title may look like a row, so take the most common layout. In a tie, take the later one.
+    usual = statistics.mode(layout[1:] for layout in reversed(layouts))
+    layout = next(layout for layout in layouts if layout[1:] == usual)
+    above = (row for row in grid.opening if row.line < layout.first_line)
+    # Under headings that we do not know, a third column could be anything.
+    is_unclear = any(
+        any(row.cells[2:]) or has_other_heading(row.cells)
+        for row in above
+        if row.delimiter == layout.delimiter
+    )
+    return None if is_unclear else layout
+
+
+def _read_grid(grid: Grid, layout: _Layout) -> list[Term]:
+    lines = _read_lines(grid, layout)
+    cells = [cell for line in lines for cell in line.synonyms]
+    separator = choose_separator(cells, [line.name for line in lines])
+    recognised = recognise_system([line.code for line in lines])
+    default_system = layout.columns.system_name or (recognised.name if recognised else LOCAL)
+
+    @functools.cache
+    def find_scope(system_name: str, label: str) -> Scope:
+        if label:
+            return Scope(label=CHINESE_LABELS.get(label, label))
+        system = find_system(system_name or default_system)
+        kinds = system.kinds if system else layout.columns.kinds
+        return Scope(kinds=kinds, is_loose=layout.is_plain and bool(kinds))
+
+    terms = []
+    for line in lines:
+        system = line.system or (LOCAL if layout.is_plain else default_system)
+        scope = find_scope(line.system, line.label)
+        synonyms = [each.strip() for cell in line.synonyms for each in separator.split(cell)]
+        if line.former_name and line.former_name != line.name:
+            synonyms.append(line.former_name)
+        for index, name in enumerate([line.name, *synonyms]):
+            if name:
+                terms.append(Term(line.code, name, system, scope, index > 0))
     return terms
 
 
-def _find_layout(path: Path, opening: Sequence[Row]) -> tuple[int, str, Columns]:
-    """Returns the line on which the terms start, the delimiter and the columns."""
-    for row in opening:
-        if columns := columns_from_header(row.cells):
-            return row.line + 1, row.delimiter, columns
-    layouts = [
-        (row.line, row.delimiter, columns)
-        for row in opening
-        if (columns := columns_from_values(row.cells))
-    ]
-    # A title may look like a row, so take the most common layout. In a tie, take the later one.
-    if layouts:
-        usual = statistics.mode(layout[1:] for layout in reversed(layouts))
-        line, delimiter, columns = next(layout for layout in layouts if layout[1:] == usual)
-        # Under headings that we do not know, a third column could be anything.
-        above = [row.cells for row in opening if row.line < line and row.delimiter == delimiter]
-        if not any(any(cells[2:]) or has_other_heading(cells) for cells in above):
-            return line, delimiter, columns
-    raise MnerError(
-        f"cannot tell the columns of {path}; give it a header row such as code,name,synonyms"
-    )
+def _read_lines(grid: Grid, layout: _Layout) -> list[_Line]:
+    """Returns the rows that have a code and a name, and warns of the others."""
+    columns = layout.columns
+    lines: list[_Line] = []
+    incomplete = []
+    for row in _split_rows(grid, layout):
+        line = _to_line(row.cells, columns)
+        if _ROUNDED.fullmatch(line.code):
+            raise MnerError(
+                f"{grid.place}:{row.line}: a spreadsheet has rounded the code to {line.code}; "
+                "export the table again with that column as text"
+            )
+        if line.code and (line.name or line.synonyms):
+            codes = [line.code] if layout.is_plain else _CODE_SEPARATOR.split(line.code)
+            lines += [line] if len(codes) == 1 else [line._replace(code=c) for c in codes if c]
+        elif line.code or line.name or (grid.is_text and any(row.cells)):
+            incomplete.append(row.line)
+    if lines and incomplete:
+        message = "%s: skipping %d rows that lack a code or a name, first at line %d"
+        _log.warning(message, grid.place, len(incomplete), incomplete[0])
+    return lines
 
 
-def _to_terms(cells: Sequence[str], columns: Columns) -> list[Term]:
-    """Returns a term for the row's name, and one for each synonym."""
+def _split_rows(grid: Grid, layout: _Layout) -> Iterator[Row]:
+    if layout.delimiter == " ":
+        for row in grid.rows(1, "\t"):
+            for number, text in enumerate(row.raw.splitlines(), start=row.line):
+                cells = _SPACED_ROW.fullmatch(text.rstrip())
+                yield Row(number, text, " ", list(cells.groups()) if cells else ["", text.strip()])
+        return
+    columns = layout.columns
+    for row in grid.rows(layout.first_line, layout.delimiter):
+        row.cells[:] = map(str.strip, row.cells)
+        if row.has_wrong_quotes:
+            raise MnerError(f"{grid.place}:{row.line}: {WRONG_QUOTES}")
+        if grid.is_text and any(row.cells[columns.width :]) and not columns.is_open_ended:
+            raise MnerError(
+                f"{grid.place}:{row.line}: more cells than the header names; "
+                f"quote a name that holds {layout.delimiter!r}"
+            )
+        yield row
 
+
+def _to_line(cells: Sequence[str], columns: Columns) -> _Line:
     def cell(index: int | None) -> str:
-        text = cells[index] if index is not None and index < len(cells) else ""
-        return "" if text.lower() in _EMPTY else text
+        if index is None or index >= len(cells):
+            return ""
+        return "" if cells[index].lower() in _EMPTY else cells[index]
 
-    code, name = _WHOLE_NUMBER.sub(r"\1", cell(columns.code)), cell(columns.name)
-    lists = map(cell, [*columns.synonyms, *range(columns.width, len(cells))])
-    synonyms = [synonym for text in lists if text for synonym in _split_synonyms(text)]
-    system = cell(columns.system) or DEFAULT_SYSTEM
-    label = cell(columns.label).lower()
-    label = CHINESE_LABELS.get(label, label)
-    return [
-        Term(code=code, name=text, system=system, label=label, is_synonym=index > 0)
-        for index, text in enumerate([name, *synonyms])
-        if code and text
-    ]
-
-
-def _split_synonyms(synonyms: str) -> list[str]:
-    """Splits a cell of synonyms. Commas count only if the cell has no clearer separator."""
-    separator = _SEPARATOR if _SEPARATOR.search(synonyms) else _COMMA
-    return [synonym.strip() for synonym in separator.split(synonyms)]
+    code = _REFERENCE.sub(r"\1", _WHOLE_NUMBER.sub(r"\1", cell(columns.code)))
+    if code and (asterisk := CODE_LIKE.search(cell(columns.asterisk))):
+        code = f"{code.rstrip('+†')}+{asterisk[0].lstrip('+')}"
+    further = range(columns.width, len(cells)) if columns.is_open_ended else ()
+    return _Line(
+        code=code,
+        name=cell(columns.name),
+        synonyms=list(filter(None, map(cell, [*columns.synonyms, *further]))),
+        former_name=cell(columns.former_name),
+        system=cell(columns.system),
+        label=cell(columns.label).lower(),
+    )

@@ -1,0 +1,57 @@
+"""Removes the differences of spelling that never change what a name means."""
+
+import functools
+import re
+import unicodedata
+
+from mner.text.folding import fold
+
+HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+# Signs that carry meaning stay, as in HER2+, Rh(-) and <5%.
+_WORD = re.compile(
+    rf"[{HAN}]+|\d+(?:\.\d+)?|[^\W\d_{HAN}]+|[+<>≤≥%±↑↓?]|-(?=\s*(?:\)|$))|(?<=\d)/(?=\d)"
+)
+_POSSESSIVE = re.compile(r"'s\b")
+_BETWEEN_HAN = re.compile(rf"(?<=[{HAN}]) (?=[{HAN}])")
+
+_ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_NUMERALS = {roman: str(number) for number, roman in enumerate(_ROMAN, start=1)} | {
+    roman + letter: f"{number} {letter}"
+    for number, roman in enumerate(_ROMAN[:4], start=1)
+    for letter in "abc"
+}
+_BRITISH = re.compile(r"(?<=[a-z])ae(?=[a-z])|oe(?=[a-z]{2})")
+_PLURAL = re.compile(r"(?<=[a-z]{3}[^isu\W])s$|(?<=^leg|^arm|^eye|^ear|^rib|^hip|^toe)s$")
+_PLURAL_OF_Y = re.compile(r"(?<=[a-z]{4})ies$")
+
+
+class _Folds(dict[int, str]):
+    def __missing__(self, code_point: int) -> str:
+        parts = unicodedata.normalize("NFD", fold(chr(code_point)))
+        plain = "".join(part for part in parts if unicodedata.category(part) not in ("Mn", "Cf"))
+        return self.setdefault(code_point, plain)
+
+
+_FOLDS = _Folds()
+
+
+def fold_text(text: str) -> str:
+    """Returns the text without case, width, accents or traditional forms."""
+    return text.translate(_FOLDS)
+
+
+def split_words(folded: str) -> list[str]:
+    """Returns the runs of Chinese, the other words and the numbers, without punctuation."""
+    return _WORD.findall(_POSSESSIVE.sub("", folded) if "'" in folded else folded)
+
+
+def spelling(text: str) -> str:
+    """Returns what two texts share if they match exactly."""
+    words = split_words(fold_text(text))
+    return words[0] if len(words) == 1 else _BETWEEN_HAN.sub("", " ".join(words))
+
+
+@functools.lru_cache(1 << 16)
+def stem(word: str) -> str:
+    """Returns an English word as an American singular, and a Roman numeral in digits."""
+    return _NUMERALS.get(word) or _PLURAL.sub("", _PLURAL_OF_Y.sub("y", _BRITISH.sub("e", word)))
