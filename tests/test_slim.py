@@ -101,18 +101,24 @@ def run_commands(python, folder, *commands):
 def test_the_everyday_commands_need_nothing_else(slim_python, tmp_path):
     """test_install.py runs the server in the same environment."""
     (tmp_path / "field.txt").write_text("社区获得性肺炎", "utf-8")
+    (tmp_path / "note.txt").write_text("肺炎。电话：13800138000。", "utf-8")
+    (tmp_path / "key").write_text("an invented key that is long enough to use")
     commands = [
         ["extract", RECORDS, "--terms", TERMS, "--format", "html", "--output", "page.html"],
         ["extract", RECORDS, "--format", "xlsx", "--output", "facts.xlsx"],
         ["extract", WARD / "notes.zh.csv", *COLUMNS, "--output", "facts.jsonl"],
         ["tabulate", "facts.jsonl", "--variables", WARD / "variables.zh.toml", "--output", "t.csv"],
         ["code", "field.txt", "--terms", TERMS, "--output", "codes.jsonl"],
+        ["deidentify", "note.txt", "--mode=surrogate", "--key-file=key", "--output=safe.jsonl"],
         ["info"],
         ["--help"],
     ]
     assert run_commands(slim_python, tmp_path, *commands) == [0] * len(commands)
     assert "阿莫西林" in (tmp_path / "page.html").read_text("utf-8")
     assert "J18.9" in (tmp_path / "codes.jsonl").read_text("utf-8")
+    safe = json.loads((tmp_path / "safe.jsonl").read_bytes())["text"]
+    assert safe.startswith("肺炎")
+    assert "13800138000" not in safe
     assert len((tmp_path / "t.csv").read_text("utf-8").splitlines()) > 1
 
 

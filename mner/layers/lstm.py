@@ -1,5 +1,7 @@
 """A bidirectional LSTM on packed rows."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 from torch import Tensor, nn
 
@@ -42,11 +44,10 @@ class BiLSTM(nn.Module):
         self._serves_in_float32 = True
 
     def _run(self, side: int, padded: Tensor) -> Tensor:
-        states: Tensor
-        if self._serves_in_float32:
-            states = self.directions[side](padded.float())[0]
-        else:
-            is_reduced = padded.dtype != torch.float32
-            with torch.autocast(padded.device.type, torch.bfloat16, enabled=is_reduced):
-                states = self.directions[side](padded)[0]
+        rows = padded.float() if self._serves_in_float32 else padded
+        precision: AbstractContextManager[object] = nullcontext()
+        if rows.dtype != torch.float32:
+            precision = torch.autocast(rows.device.type, torch.bfloat16)
+        with precision:
+            states: Tensor = self.directions[side](rows)[0]
         return states.to(padded.dtype)
