@@ -20,9 +20,11 @@ _ENGLISH_YEARS = re.compile(
     r"|[- ]?y[/.]?o[mf]?\b|(?:st|nd|rd|th) birthday"
 )
 _CUE = re.compile(rf"{either('before_ages')}[:\]】 ]{{0,2}}\Z")
+_RELATIVE = re.compile(r"(?:mother|father|parent|aunt|uncle|wife|husband|sister|brother), \Z")
 _DECADE = re.compile(r"\b(?:his|her|their) (?:(?:early|mid|late)[ -])?\Z")
-# "94M" is a man only where a note introduces him. Elsewhere 99F is a temperature.
+# "94M" is a man, but 99F may be a temperature.
 _SEX = re.compile(r"[ /]?[mf]\b")
+_TEMPERATURE = re.compile(r"\b(?:t|tm|tmax|temp\w*|fevers?|febrile)\b[^.\n]*\Z")
 _INTRODUCTION = re.compile(r"(?:\A|[.\n] ?|\ban? |(?:pt|patient|hpi):? )\Z")
 
 
@@ -43,10 +45,15 @@ def find_ages(passage: Passage) -> Iterator[Span]:
 
 def _is_bare_age(passage: Passage, start: int, end: int) -> bool:
     guess = passage.guess_at(start, end)
-    is_guessed = guess is not None and guess.label == "age"
-    if _SEX.match(passage.text, end) and (is_guessed or passage.follows(_INTRODUCTION, start)):
-        return True
+    is_guessed = guess is not None and (guess.label == "age" or not passage.text[start].isdecimal())
+    if _SEX.match(passage.text, end):
+        is_measure = passage.is_measure(start, end) or passage.follows(_TEMPERATURE, start)
+        return (
+            is_guessed
+            or passage.follows(_INTRODUCTION, start)
+            or (passage.text[end] != " " and not is_measure)
+        )
     unit = UNIT.match(passage.text, end)
     if (unit and not unit[0].strip().startswith("y")) or passage.text.startswith("/", end):
         return False
-    return is_guessed or passage.follows(_CUE, start)
+    return is_guessed or passage.follows(_CUE, start) or passage.follows(_RELATIVE, start)

@@ -91,13 +91,22 @@ _CUE = re.compile(rf"{either('before_dates')}[:\]】 ]{{0,2}}\Z")
 _MONTH_CUE = re.compile(rf"{either('before_months')}[ -]?\Z")
 _DAY_CUE = re.compile(rf"{either('before_days')} ?\Z")
 _AFTER = re.compile(zh("after_dates"))
+_AFTER_MONTH = re.compile(r"\d[日号][^\n]*[,。;]\Z")
 _CLOCK_AFTER = re.compile(rf" {_CLOCK}\d")
 _LIST_GAP = re.compile(r" ?(?:[-~至到、,及和&]|--|to|and) ?")
 _RANGE_END = re.compile(rf" ?(?:[-~至到]|to|and) ?({_1_TO_31})(?![\d:时点/a-z-]|\.\d)(?: ?[日号])?")
+_LATIN = re.compile("[a-z]")
+_ON = re.compile(r"\bon \Z")
+_WEEKDAY = re.compile(rf"{en('weekdays')}[.,]? \Z")
+_ROMAN = re.compile(r"[./-](?<=\d.)(?:i{1,3}|iv|vi{0,3}|ix|xi{0,2})[./-](?:19|20)?\d\d(?!\d)")
 _HOLIDAY = re.compile(en("holidays"))
 _SMALL_NUMBERS = re.compile(r"\W*\d{1,2}(?:[-/.]\d{1,3}){0,3}")
 _DATE_LIKE = re.compile(rf"[-\d/.,、 ]*(?:[年月日号]|{_NUMERAL}|{_MONTH_WORDS}|[-\d/.,、 ])*")
+_IN_WORDS = re.compile(rf"(?:.* )?{en('number_words_in_dates')}")
 _YEAR_ALONE = re.compile(r"\d{4}(?: ?[-~/、] ?\d{4})? ?年?|\d\d ?年")
+_DURATION = re.compile(zh("after_durations"))
+_COMPARISON = re.compile(rf"{zh('comparisons')}\Z")
+_FRACTIONS = ("1/2", "1/3", "2/3", "1/4", "3/4")
 
 
 def find_dates(passage: Passage) -> Iterator[Span]:
@@ -115,6 +124,9 @@ def find_dates(passage: Passage) -> Iterator[Span]:
         if day and not UNIT.match(text, day.end()):
             later = _match_date(passage, day.start(1), is_listed=True)
             yield Span(day.start(1), reached := (later or day).end(), "date")
+    for roman in _ROMAN.finditer(text):
+        has_tens = text[roman.start() - 2 : roman.start()].isdecimal()
+        yield Span(roman.start() - 1 - has_tens, roman.end(), "date")
     for holiday in _HOLIDAY.finditer(text) if not passage.is_chinese else ():
         if passage.follows(_CUE, holiday.start()):
             yield Span(*holiday.span(), "date")
@@ -133,13 +145,14 @@ def may_be_date(passage: Passage, start: int, end: int) -> bool:
     text = passage.text
     if _SMALL_NUMBERS.fullmatch(text, start, end) or _YEAR_ALONE.fullmatch(text, start, end):
         return False
+    if _IN_WORDS.match(text, start, end):
+        return True
+    if passage.is_measure(start, end):
+        return False
     is_numeric = any(map(str.isdecimal, text[start:end])) or "月" in text[start:end]
     if not is_numeric or not _DATE_LIKE.fullmatch(text, start, end):
         return False
     return not (UNIT.match(text, end) or is_score(passage, start) or _DURATION.match(text, end))
-
-
-_DURATION = re.compile(zh("after_durations"))
 
 
 def _match_date(passage: Passage, start: int, *, is_listed: bool) -> re.Match[str] | None:
@@ -171,7 +184,9 @@ def _is_likely(passage: Passage, date: re.Match[str]) -> bool:
         return name not in _ALSO_WORDS or bool(is_marked)
     before = passage.text[start - 1 : start]
     is_in_code = before.isascii() and before.isalpha()
-    return not (is_in_code or passage.is_measure(start, end) or is_score(passage, start))
+    may_be_dose = "mark" not in date.re.groupindex or (date["mark"] == "-" and passage.is_chinese)
+    is_measure = may_be_dose and passage.is_measure(start, end)
+    return not (is_in_code or is_measure or is_score(passage, start))
 
 
 def _is_cued(passage: Passage, date: re.Match[str], is_listed: bool) -> bool:
@@ -188,13 +203,24 @@ def _is_cued(passage: Passage, date: re.Match[str], is_listed: bool) -> bool:
     if "month" in fields:
         has_cue = passage.follows(_MONTH_CUE, start) or passage.text.startswith("起", end)
         return has_cue or _is_guessed(passage, date)
-    return _is_guessed(passage, date) or is_listed or passage.follows(_DAY_CUE, start)
+    if _is_guessed(passage, date) or is_listed or passage.follows(_DAY_CUE, start):
+        return True
+    if date[0].endswith("号") and _AFTER.match(passage.text, end):
+        return True
+    # A day that begins a clause, soon after a month, as in 1月20日高热，24日转科.
+    return (
+        date[0][0].isdecimal()
+        and date[0].endswith("日")
+        and passage.follows(_AFTER_MONTH, start, reach=80)
+    )
 
 
 def _is_cued_number(passage: Passage, date: re.Match[str], is_listed: bool) -> bool:
     """Whether numbers such as 3/14 or 10.12 are a date."""
     start, end = date.span()
     has_cue = passage.follows(_CUE, start) and not passage.follows(_COMPARISON, start)
+    if _LATIN.match(passage.text, max(start - 1, 0), start) and not has_cue:  # as in d1-14
+        return False
     if _CLOCK_AFTER.match(passage.text, end):
         return True
     if passage.follows(_COMPARISON, start) or (
@@ -203,20 +229,21 @@ def _is_cued_number(passage: Passage, date: re.Match[str], is_listed: bool) -> b
         return False
     if _is_guessed(passage, date):
         return True
-    if date[0] in _FRACTIONS or (not is_listed and passage.is_measure(start, end)):
+    if date[0] in _FRACTIONS:
+        return False
+    if passage.is_time(start, end) or passage.follows(_WEEKDAY, start):
+        return date["mark"] != "-" or has_cue or is_listed or date[0].startswith("0")
+    is_vouched = is_listed or (has_cue and passage.is_chinese)
+    if not is_vouched and passage.is_measure(start, end):
         return False
     is_padded = date[0].startswith("0") and len(date[0]) >= len("01-01")
     has_cue = has_cue or _AFTER.match(passage.text, end) is not None
-    is_usual = date["mark"] == "/" or passage.is_chinese
+    is_usual = date["mark"] == "/" or passage.is_chinese or passage.follows(_ON, start)
     return not passage.mention_at(start, end) and (
         is_padded or (is_usual and (has_cue or is_listed))
     )
 
 
-_COMPARISON = re.compile(rf"{zh('comparisons')}\Z")
-_FRACTIONS = ("1/2", "1/3", "2/3", "1/4", "3/4")
-
-
 def _is_guessed(passage: Passage, date: re.Match[str]) -> bool:
     guess = passage.guess_at(*date.span())
-    return guess is not None and guess.label == "date"
+    return guess is not None and guess.label == "date" and not passage.is_measure(*date.span())

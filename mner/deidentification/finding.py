@@ -62,7 +62,10 @@ def _find_words(passage: Passage) -> Iterator[Span]:
     yield from guesses
     if HAS_HAN.search(passage.text):
         names = [*chinese_names.find_names(passage), *(g for g in guesses if g.label == "name")]
-        yield from (chinese_names.widen_name(passage, name) for name in names)
+        for found in names:
+            name = chinese_names.widen_name(passage, chinese_names.trim_name(passage.text, found))
+            yield name
+            yield from chinese_names.find_listed_with(passage, name)
         yield from chinese_places.find_places(passage)
     if _HAS_LATIN.search(passage.text):
         yield from english_names.find_cued_names(passage)

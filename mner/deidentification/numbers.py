@@ -51,15 +51,16 @@ _CODE = r"[a-z0-9*]{1,32}(?:[-/_.][a-z0-9*]{1,32}){0,6}"
 # Groups of digits after a space belong to the number, unless they begin a date or an age.
 _GROUPS = r"(?: \d{2,8}x?(?![\d岁年月床:a-z]|[-/.]\d| ?[y岁])){0,6}"
 _NUMBER_WORD = rf"(?:{en('number_words')}|#)"
-_GAP = r"[.:#=(\]】 ]{0,4}(?:(?:is|was|of|为|是)[:# ]{0,3})?"
+_GAP = r"[.:#=(\]】>\" ]{0,4}(?:(?:is|was|of|为|是)[:# ]{0,3})?"
 _ID = re.compile(
     rf"(?:(?P<certain>{either('id_headings')})|{en('numbered_things')}(?![\d-]))"
     rf"(?P<word>(?:\.? ?{_NUMBER_WORD}){{1,2}})?{_GAP}"
-    rf"(?=(?P<value>(?:[a-z]{{1,3}} (?=\d{{4}}))?{_CODE}{_GROUPS}))"
+    rf"(?=(?P<value>\d(?: \d(?!\d)){{4,20}}|(?:[a-z]{{1,3}} (?=\d[\d-]{{3}}))?{_CODE}{_GROUPS}))"
 )
 _BED = re.compile(
-    rf"{either('bed_headings')}(?: ?{_NUMBER_WORD})?[.:#\]】 ]{{0,3}}"
-    rf"(?P<value>(?:(?<=[: ]){HAN}{{1,3}}|\+)?[a-z]{{0,4}}-?\d{{1,4}}[a-z]?(?:-\d{{1,3}}|-[a-z])?)"
+    rf"{either('bed_headings')}(?: ?{_NUMBER_WORD})?[.:#=>\]】 ]{{0,3}}"
+    rf"(?P<value>(?:(?<=[:= >]){HAN}{{1,3}}|\+)?[a-z]{{0,4}}-?"
+    r"\d{1,4}[a-z]?(?:-\d{1,3}|-[a-z])?)"
     r"(?![a-z]|[./:]?\d)"
 )
 _BED_WORD = re.compile("床(?![旁边上头位号])")
@@ -72,6 +73,11 @@ _POSTCODE = re.compile(rf"{either('postcode_headings')}{_GAP}(?P<value>\d{{5,6}}
 _PLATE = re.compile(
     rf"{zh('plate_regions')}[a-z][· ]?(?=[a-z]{{0,2}}\d)[a-z0-9]{{5,6}}(?![a-z0-9])"
 )
+
+_SPELLED_OUT = re.compile("[〇零幺一二三四五六七八九]{7,}")
+# National Insurance numbers and number plates.
+_BRITISH = re.compile(r"[A-Z](?<!\w.)[A-Z](?:(?: ?\d\d){3} ?[A-D]|\d\d [A-Z]{3}(?= ?[,.;)]))\b")
+_USER_NAME = re.compile(r"(?<![a-z0-9_])[a-z]{3,20}_[a-z]{0,20}\d{2,10}(?![a-z0-9_])")
 
 _LONGEST_PREFIX = 24
 _FOUR_DIGITS = re.compile("[0-9]{4}")
@@ -86,7 +92,7 @@ _DATE_OR_DECIMAL = re.compile(
 )
 # Variants, trials, morphology codes, TNM stages, obstetric histories and doses.
 _CLINICAL_CODE = re.compile(
-    rf"{en('public_codes')}[\d_-]|m\d{{4,5}}/\d|[ypcr]{{0,2}}t[0-4x][a-d]?n|t[34]\d\.|g\d+p\d|.*\dm[gl](?!\d)"
+    rf"{en('public_codes')}[\d_-]|m\d{{4,5}}/\d|[ypcr]{{0,2}}t[0-4x][a-d]?n|[a-z]\d\d\.\d|[a-z]\d{{2,4}}[a-z]\Z|g\d+p\d|.*\dm[gl](?!\d)"
 )
 
 
@@ -116,7 +122,13 @@ def find_certain_numbers(passage: Passage) -> Iterator[Span]:
             yield Span(*number.span(), "id", _BY_FORM)
         elif number := PHONE.match(text, start):
             yield Span(*number.span(), "phone", _BY_FORM)
-    yield from (Span(*found.span(), "id") for found in _PLATE.finditer(text))
+    if passage.is_chinese:
+        yield from (Span(*found.span(), "id") for found in _PLATE.finditer(text))
+        yield from (Span(*found.span(), "phone") for found in _SPELLED_OUT.finditer(text))
+    else:
+        yield from (Span(*found.span(), "id") for found in _BRITISH.finditer(passage.cased))
+    if "_" in text:
+        yield from (Span(*found.span(), "id") for found in _USER_NAME.finditer(text))
 
 
 def find_codes(passage: Passage) -> Iterator[Span]:

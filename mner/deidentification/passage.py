@@ -16,6 +16,8 @@ from mner.text.language import Language
 IDENTIFIERS = "identifiers"
 _ATTRIBUTES = "attributes"
 _TIMES = ("time", "date")
+# The model takes many unknown names for mentions, but is seldom as sure of those as this.
+_MIN_MENTION_SCORE = 0.65
 
 # Latin, Greek and Cyrillic capitals, and those of full width.
 CAPITALS = "".join(
@@ -24,7 +26,7 @@ CAPITALS = "".join(
     if character.isupper()
 )
 HAS_HAN = re.compile(HAN)
-_CAPITALS_OR_GAP = re.compile(rf"[{CAPITALS}]+|(?P<gap>(?<!\s)(?: {(3,)}| *\t))")
+_CAPITALS_OR_GAP = re.compile(rf"[{CAPITALS}]+|(?P<gap>(?<!\s)(?: {{3,}}| *\t))")
 _END = attrgetter("end")
 
 
@@ -43,7 +45,8 @@ class Passage:
         self.text, self.offsets = normalize(source)
         self.is_chinese = language == "zh"
         self.guesses = self._from_source(heads[IDENTIFIERS])
-        self._mentions = heads[MENTIONS]
+        self._mentions = [span for span in heads[MENTIONS] if span.score >= _MIN_MENTION_SCORE]
+        self._times = [span for span in heads[_ATTRIBUTES] if span.label in _TIMES]
         self._measures = [span for span in heads[_ATTRIBUTES] if span.label not in _TIMES]
 
     @cached_property
@@ -61,13 +64,17 @@ class Passage:
         return "".join(pieces) + self.text[position:]
 
     def mention_at(self, start: int, end: int) -> Span | None:
-        """Returns the first clinical mention that overlaps the range."""
+        """Returns the first clinical mention that overlaps the range, and is fairly sure."""
         return self._overlapping(self._mentions, start, end)
 
     def is_measure(self, start: int, end: int) -> bool:
-        """Whether the model reads the range as a dose, a result or the like, and no identifier."""
-        is_attribute = self._overlapping(self._measures, start, end) is not None
-        return is_attribute and not self.guess_at(start, end)
+        """Whether the model is surer that the range is a dose or a result than an identifier."""
+        measure, guess = self._overlapping(self._measures, start, end), self.guess_at(start, end)
+        return measure is not None and (guess is None or guess.score < measure.score)
+
+    def is_time(self, start: int, end: int) -> bool:
+        """Whether the model reads the range as the time of something."""
+        return self._overlapping(self._times, start, end) is not None
 
     def guess_at(self, start: int, end: int) -> Span | None:
         """Returns the first of the model's identifiers that overlaps the range."""

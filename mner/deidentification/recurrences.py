@@ -11,13 +11,15 @@ from mner.deidentification.en.runs import WORD, is_eponym, is_ordinary
 from mner.deidentification.passage import HAS_HAN, Passage
 from mner.deidentification.quantities import is_quantity
 from mner.deidentification.words import listed, ordinary_words
-from mner.deidentification.zh.names import split_name
+from mner.deidentification.zh.names import find_titled_surnames, split_name
 from mner.spans import Span
 
 _LONGEST = 200
 _SHORTEST_WORD, _SHORTEST_NUMBER = 2, 4
 # A shorter number may well recur as a result.
 _UNMISTAKABLE_NUMBER = 6
+# Gwendolyn may be called Gwen.
+_NICKNAME_LENGTHS = (4, 5)
 _IGNORED = re.compile(r"[\s-]")
 _NAME_DOT = re.compile("[·•・]")
 _NAME_FILLERS = listed("en", "titles", "short_titles", "credentials", "particles", "function_words")
@@ -33,6 +35,9 @@ def find_recurrences(passage: Passage, known: Mapping[str, str]) -> Iterator[Spa
         for value, label in known.items()
         for form in (_list_name_forms(value) if label == "name" else [value])
     }
+    if passage.is_chinese:
+        names = (value for value, label in known.items() if label == "name")
+        yield from find_titled_surnames(passage, {split_name(name)[0] for name in names})
     forms = [form for form, label in labels.items() if _shortest(label) <= len(form) <= _LONGEST]
     if not forms:
         return
@@ -57,7 +62,9 @@ def _list_name_forms(name: str) -> list[str]:
     if not HAS_HAN.search(name):
         words = WORD.findall(name)
         parts = [*words, *(part for word in words for part in word.split("-"))]
-        return [name, *(part for part in parts if part not in _NAME_FILLERS)]
+        beginnings = (word[:length] for word in words for length in _NICKNAME_LENGTHS)
+        nicknames = (each for each in beginnings if not is_ordinary(each))
+        return [name, *(part for part in (*parts, *nicknames) if part not in _NAME_FILLERS)]
     if len(parts := _NAME_DOT.split(name)) > 1:
         return [name, *parts]
     _, given = split_name(_IGNORED.sub("", name))

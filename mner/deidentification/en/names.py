@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mner.deidentification.en.runs import (
+    FUNCTION_WORDS,
     GIVEN_NAMES,
     LETTER,
     SERVICES,
@@ -15,7 +16,7 @@ from mner.deidentification.en.runs import (
     is_ordinary,
 )
 from mner.deidentification.passage import Passage
-from mner.deidentification.words import either, en, zh
+from mner.deidentification.words import either, en, listed, zh
 from mner.spans import Span
 
 _MAX_PARTS = 4
@@ -26,14 +27,21 @@ _TITLE = re.compile(rf"(?:(?P<short>{en('short_titles')})\.? ?|{en('titles')} )(
 _HEADING = re.compile(
     rf"(?:{en('name_headings')}(?:\(s\))?|{zh('name_headings', 'roles')}) ?: ?(?={LETTER})"
 )
-_CUE = re.compile(rf"(?:{en('before_names')}[,:]?[ \n]\(?|{zh('relatives')} ?)\Z")
+_CUE = re.compile(rf"(?:{en('before_names', 'people')}[,:]?[ \n]\(?|{zh('relatives')} ?)\Z")
 _WEAK_CUE = re.compile(rf"{either('patients')}[,:]? ?\Z")
 _AFTER = re.compile(rf",? \(?{en('after_names')}|, (?:aged? )?\d\d,")
 _BEFORE_AGE = re.compile(
     r"(?:,| is|,? \(?)? ?(?:an? )?\d{1,3}[- ]?(?:y/?o\b|years?[- ]old)|, ?[男女]"
 )
+_PERSON = re.compile(rf"{en('people')},? \(?")
+_NO_NAMES = SERVICES | FUNCTION_WORDS | listed("en", "people", "public_names")
+# The first part of "WARD, MARC" at the start of a field.
+_SURNAME_BEFORE = re.compile(r"(?:\A|[\n\t]|: )([A-Z]{2,}(?:-[A-Z]+)?), ?\Z")
 _CREDENTIAL = re.compile(rf",? (?:{en('credentials')}|[cs]t\d\b)")
-_INVERTED = re.compile(rf", ?{en('given_names')}")
+_INVERTED = re.compile(
+    rf", ?(?:{en('given_names')}|{WORD.pattern}(?: \w\.?)?[,;]? (?:{en('credentials')}|dob|mrn))"
+)
+_FIELD_ENDS = re.compile(rf", {WORD.pattern}\t")
 _PART = re.compile(
     rf"(?P<gap>,? |(?<=\.)|,)?(?:{en('particles')} (?={LETTER})){{0,2}}(?P<word>{WORD.pattern})"
 )
@@ -43,14 +51,36 @@ def find_cued_names(passage: Passage) -> Iterator[Span]:
     """Yields the names after a title or a heading, in any letter case."""
     for title in _TITLE.finditer(passage.text):
         # In capitals, MR and MS are also diseases.
-        is_clear = bool(title["short"]) and passage.cased[slice(*title.span("short"))].istitle()
+        is_clear = passage.cased[title.start() : title.end()].istitle()
         if end := _end_of_name(passage, title.end(), is_clear=is_clear):
             yield Span(title.end(), end, "name")
+    for person in _PERSON.finditer(passage.text):
+        yield from _find_after_person(passage, person.end())
     for heading in _HEADING.finditer(passage.text):
         is_clear = "name" in heading[0] or "名" in heading[0]
         end = _end_of_name(passage, heading.end(), is_clear=is_clear, may_invert=True)
         if end - heading.end() > len("T."):
             yield Span(heading.end(), end, "name")
+
+
+def _find_after_person(passage: Passage, start: int) -> Iterator[Span]:
+    """Yields the names in "her sons, Hunt and Lars", even if they are ordinary words."""
+    for _ in range(2):
+        word = WORD.match(passage.text, start)
+        if not word or not passage.cased[start].isupper() or word[0] in _NO_NAMES:
+            return
+        if passage.cased[start : word.end()].isupper() and is_ordinary(word[0]):
+            return
+        end = _end_of_name(passage, start, is_clear=True)
+        if not end or is_eponym(passage, end):
+            return
+        is_set_off = word[0] in GIVEN_NAMES or passage.text.startswith(",", end)
+        if passage.mention_at(start, end) and not is_set_off:  # as in "her mother Lasix"
+            return
+        yield Span(start, end, "name")
+        if not passage.text.startswith(" and ", end):
+            return
+        start = end + len(" and ")
 
 
 def find_names_in(passage: Passage, run: Run) -> Iterator[Span]:
@@ -63,18 +93,23 @@ def find_names_in(passage: Passage, run: Run) -> Iterator[Span]:
         )
         if word.start() < reached or not may_begin or form in STOP_WORDS:
             continue
-        is_inverted = _INVERTED.match(passage.text, word.end()) is not None
+        is_inverted = bool(
+            _INVERTED.match(passage.text, word.end())
+            or _FIELD_ENDS.match(passage.cased, word.end())
+        )
         end = _end_of_name(passage, word.start(), is_clear=True, may_invert=is_inverted)
         if end and not is_eponym(passage, end) and _is_name(passage, word.start(), end):
-            yield Span(word.start(), reached := end, "name")
+            surname = _SURNAME_BEFORE.search(passage.cased, max(word.start() - 30, 0), word.start())
+            start = surname.start(1) if surname and form in GIVEN_NAMES else word.start()
+            yield Span(start, reached := end, "name")
 
 
 def _is_name(passage: Passage, start: int, end: int) -> bool:
     """Whether capitalised words with no title are a name."""
     text = passage.text
     first, *rest = parts = WORD.findall(text, start, end)
-    if all(len(part) == 1 for part in parts):
-        return False
+    if len(first) == 1 and all(len(part) == 1 or is_ordinary(part) for part in rest):
+        return _has_credential(passage, end) and any(len(part) > 1 for part in parts)
     # The model takes many names that it has never seen for drugs or diseases.
     mention = passage.mention_at(start, end)
     if mention and mention.end > end:
@@ -92,7 +127,7 @@ def _is_name(passage: Passage, start: int, end: int) -> bool:
         return False
     if passage.follows(_WEAK_CUE, start) or _AFTER.match(text, end):
         return True
-    if passage.is_chinese or not rest or len(first) == 1:
+    if passage.is_chinese or not rest:
         return False
     return text[end - 1] == "." if len(rest[-1]) == 1 else not is_ordinary(rest[-1])
 
@@ -112,7 +147,9 @@ def _end_of_name(passage: Passage, start: int, *, is_clear: bool, may_invert: bo
     end = start
     for count in range(_MAX_PARTS):
         part = _PART.match(text, end)
-        if not part or text.startswith(":", part.end()) or "\t" in cased[end : part.end()]:
+        if not part or "\t" in cased[end : part.end()]:
+            break
+        if text.startswith(":", part.end()) and (count or may_invert):  # the next heading
             break
         word, written = part["word"].removesuffix("'s"), cased[slice(*part.span("word"))]
         has_comma = "," in (part["gap"] or "")

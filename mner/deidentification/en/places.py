@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from mner.clinical.word_patterns import any_of
 from mner.deidentification.en.runs import (
     CITIES,
     FUNCTION_WORDS,
     GIVEN_NAMES,
     RUN,
+    SERVICES,
     STOP_WORDS,
     Run,
     is_eponym,
@@ -20,7 +22,7 @@ from mner.spans import Span
 
 _ORGANIZATION_ENDINGS = listed("en", "organization_endings")
 _PLACE_ENDINGS = listed("en", "place_endings")
-_FIRM_ENDINGS = _ORGANIZATION_ENDINGS | {"sons"}
+_TOWN_BEGINNINGS = listed("en", "town_beginnings")
 _SAINTS = listed("en", "place_beginnings")
 
 _PUBLIC_BODY = re.compile(en("public_bodies"))
@@ -36,18 +38,32 @@ _STREET = re.compile(
     rf"(?P<ending>{en('streets')})(?: [ns][ew]\b)?"
     rf"(?:\.?,? (?:{en('house_units')}\.? ?#?|#) ?\d{{0,4}}[a-z]?\b)?"
 )
-_BOX = re.compile(r"box(?:(?<=\bpo box)|(?<=\bp\.o\. box)) \d+")
+_NUMBERED = re.compile(
+    r"(?:P\.?O\.? (?:Box|BOX)|Route|Highway|Hwy|Interstate) \d+(?!\.?\d| ?m[gl])"
+)
 _BEFORE = re.compile(
-    rf"(?:{en('house_units')}\.? ?#?\d{{1,4}}[a-z]?,? )?"
+    rf"(?:{en('house_units')}\.? ?#?\d{{1,4}}(?:[a-z]|/\d)?,? )?"
     rf"(?:(?<![\w./:-])(?!19\d\d|20\d\d)\d{{1,5}} )?(?:{en('town_beginnings')} )?\Z"
 )
-_PARTNERS = re.compile(r"(?:, [A-Z][A-Za-z]+)? (?:and|AND|&) (?P<last>[A-Z][A-Za-z]+)\b")
+# The rest of a name such as "Keystone Limb and Brace".
+_PARTNERS = re.compile(
+    r"(?:(?:, [A-Z][a-z]+)? (?:and|&|(?:for|of) the))?"
+    r" (?P<next>[A-Z][a-z]+)(?: [A-Z][a-z]+){0,2}\b(?!:)"
+)
+_TOWN_ENDING = re.compile(rf"[a-z]{{3}}{any_of(listed('en', 'town_endings'))}\Z")
+_PREPOSITION = re.compile(r"\b(?:for|with|of|from|to|by|at) (?:the )?\Z")
+_CARED_AT = re.compile(rf"{en('care_verbs')} at (?P<word>[a-z]{{4,}})\b(?! ?\d)")
 _COMMA = re.compile(r"\.?, ")
 _STATE = re.compile(
     rf",? (?P<state>{en('regions', 'state_codes')})(?P<zip>,? \d{{5}}(?:-\d{{4}})?(?!\d))?"
 )
-_POSTCODE = re.compile(r"\b(?:[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d)\b")
-_LINES_BEFORE = re.compile(r"\b(?:[A-Z][a-z'-]+,? ){1,5}\Z")
+_POSTCODE = re.compile(
+    r"\b(?:[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d"
+    r"|(?P<zip>(?!ID)[A-Z]{2} \d{5}(?:-\d{4})?))\b"
+)
+_LINE_WORD = r"[A-Z][A-Za-z'-]+\.?"
+_STREET_LINES = re.compile(rf"\b\d{{1,5}},? (?:(?:{_LINE_WORD}|\d{{1,5}}),? ){{1,8}}\Z")
+_TOWN_LINES = re.compile(rf"\b(?:{_LINE_WORD},? ){{1,3}}\Z")
 _FIELD = re.compile(
     rf"(?:(?P<address>{en('address_headings')})|{en('organization_headings')}) ?: ?"
     r"(?P<value>(?:(?! \w+ ?:|(?<=\w{4})\. )[^\n;|:]){3,80})"
@@ -60,13 +76,23 @@ def find_addresses(passage: Passage) -> Iterator[Span]:
     for street in _STREET.finditer(text):
         if _is_street(passage, street):
             yield widen_place(passage, Span(*street.span(), "address"))
-    for box in _BOX.finditer(text):
-        start = text.rindex("p", 0, box.start())
-        yield widen_place(passage, Span(start, box.end(), "address"))
+    for numbered in _NUMBERED.finditer(cased):
+        yield widen_place(passage, Span(*numbered.span(), "address"))
+    for cared in _CARED_AT.finditer(text):
+        word = cased[slice(*cared.span("word"))]
+        is_other = is_unnamed(cared["word"]) or passage.mention_at(*cared.span("word"))
+        if word.istitle() and not is_other and not is_eponym(passage, cared.end()):
+            yield widen_place(passage, Span(*cared.span("word"), "organization"))
     for postcode in _POSTCODE.finditer(cased):
-        if not passage.mention_at(*postcode.span()) and not passage.is_measure(*postcode.span()):
-            lines = _LINES_BEFORE.search(cased, max(postcode.start() - 60, 0), postcode.start())
-            yield widen_place(passage, Span((lines or postcode).start(), postcode.end(), "address"))
+        start, end = postcode.span()
+        reach = max(start - 70, 0), start
+        lines = _STREET_LINES.search(cased, *reach) or _TOWN_LINES.search(cased, *reach)
+        has_town = lines is not None and "," in lines[0]
+        is_other = (
+            postcode["zip"] or passage.mention_at(start, end) or passage.is_measure(start, end)
+        )
+        if has_town or not is_other:
+            yield widen_place(passage, Span(lines.start() if lines else start, end, "address"))
     for field in _FIELD.finditer(text):
         start = field.start("value")
         written = cased[start : field.end()].partition("\t")[0].rstrip(". ")
@@ -82,19 +108,23 @@ def find_places_in(passage: Passage, run: Run) -> Iterator[Span]:
     if len(run.words) > 1 and passage.cased[run.start : run.end].isupper():
         yield from _find_in_capitals(passage, run)
     elif label := _label_run(passage, run):
-        if tail := _TAIL.match(passage.text, run.end):
-            yield widen_place(passage, Span(run.start, tail.end(), "organization"))
-        else:
-            yield widen_place(passage, Span(run.start, run.end, label))
+        label = "organization" if _TAIL.match(passage.text, run.end) else label
+        yield widen_place(passage, Span(run.start, run.end, label))
+
+
+def is_public_body(phrase: str) -> bool:
+    """Whether a phrase names a body such as the World Health Organization."""
+    return _PUBLIC_BODY.match(phrase) is not None
 
 
 def widen_place(passage: Passage, place: Span) -> Span:
     """Extends a place over its house number or flat, and over its town, state and ZIP code."""
     text, cased = passage.text, passage.cased
     start, end = place.start, place.end
+    if place.label == "organization" and (tail := _TAIL.match(text, end)):
+        end = tail.end()
     if place.label == "organization" and (partners := _PARTNERS.match(cased, end)):
-        last = partners["last"].lower()
-        end = partners.end() if last in _FIRM_ENDINGS or not is_ordinary(last) else end
+        end = end if partners["next"].lower() in STOP_WORDS | FUNCTION_WORDS else partners.end()
     if place.label == "address" and (before := _BEFORE.search(text, max(start - 30, 0), start)):
         start = before.start()
     for _ in range(3):
@@ -150,15 +180,21 @@ def _label_run(passage: Passage, run: Run) -> str | None:
     is_unusual = any(
         form in CITIES or form in GIVEN_NAMES or not is_ordinary(form) for form in forms
     )
-    if (len(forms) == 1 and not is_unusual) or forms[0] in STOP_WORDS or _PUBLIC_BODY.match(phrase):
+    if (
+        (len(forms) == 1 and not is_unusual)
+        or (forms[0] in STOP_WORDS and forms[0] not in _SAINTS)
+        or is_public_body(phrase)
+    ):
         return None
     if _is_organization(passage, run, is_unusual=is_unusual):
         return "organization"
     if is_unnamed(phrase) or passage.mention_at(start, end):
         return None
-    if len(forms) > 1 and forms[-1] in _PLACE_ENDINGS and forms[0] not in GIVEN_NAMES:
+    is_typical = forms[-1] in _PLACE_ENDINGS or (forms[0] in _TOWN_BEGINNINGS and is_unusual)
+    if len(forms) > 1 and is_typical and forms[0] not in GIVEN_NAMES:
         return "address"
-    if (state := _match_state(passage, end)) and state["zip"]:
+    state = _match_state(passage, end)
+    if is_unusual and (_TOWN_ENDING.search(phrase) or (state and state["state"] not in STOP_WORDS)):
         return "address"
     is_person = forms[0] in GIVEN_NAMES or any(len(form) == 1 for form in forms)
     if is_person or passage.cased[start:end].isupper() or not (is_unusual or state):
@@ -183,7 +219,14 @@ def _is_organization(passage: Passage, run: Run, *, is_unusual: bool) -> bool:
         return not has_initial and (is_unusual or len(forms) > 1)
     if len(forms) > 1 and forms[-1] in _ORGANIZATION_ENDINGS:
         return is_unusual or not passage.follows(_SENTENCE_START, start, reach=3)
-    return len(forms) > 1 and forms[0] in _SAINTS and not passage.mention_at(start, end)
+    if len(forms) == 1 or passage.mention_at(start, end):
+        return False
+    if forms[0] in _SAINTS or (
+        is_unusual and forms[-1] in SERVICES and forms[0] not in GIVEN_NAMES
+    ):
+        return True
+    is_person = any(form in GIVEN_NAMES or len(form) == 1 for form in forms)
+    return len(forms) > 2 and not is_person and passage.follows(_PREPOSITION, start)
 
 
 def _find_in_capitals(passage: Passage, run: Run) -> Iterator[Span]:
@@ -196,5 +239,5 @@ def _find_in_capitals(passage: Passage, run: Run) -> Iterator[Span]:
             first -= 1
         names = run.forms[first : index + 1]
         is_named = ending[0] != " college" or not all(map(is_ordinary, names))
-        if is_named and not is_unnamed(" ".join(names)):
+        if names and is_named and not is_unnamed(" ".join(names)):
             yield Span(run.words[first].start(), ending.end(), "organization")

@@ -74,7 +74,8 @@ def is_ordinary(word: str) -> bool:
 
 def is_unnamed(phrase: str) -> bool:
     """Whether a phrase is only a state, a country, a public body or the name of a service."""
-    return phrase in _PUBLIC or all(word in SERVICES for word in WORD.findall(phrase))
+    words = WORD.findall(phrase)
+    return phrase in _PUBLIC or (bool(words) and all(word in SERVICES for word in words))
 
 
 def is_eponym(passage: Passage, end: int) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from mner.deidentification.passage import Passage
 from mner.deidentification.words import characters, listed, ordinary_words, zh
@@ -25,8 +25,9 @@ _MAX_LONG_PART = 4
 # a doubtful one 1.
 _ENOUGH = 3
 _TYPICAL_GIVEN = (0, 1.5, 2)  # by the given name's length
+_NO_SURNAME = -0.25
 _ORDINARY_PAIR, _AS_MENTION = -2, -2.5
-_RUNNING_ON, _NO_CONTEXT, _BESIDE_CUE, _BESIDE_RELATIVE = -0.5, 0, 1, 1.5
+_NO_CONTEXT, _BESIDE_CUE, _BESIDE_RELATIVE = 0, 1, 1.5
 _WITH_SPACE, _WITH_COLON = 1, 1.5
 _BEFORE_TITLE, _BEFORE_SEX = 2, 3.5
 
@@ -38,27 +39,32 @@ _DOT = re.compile(rf"[·•・](?<={_HAN}{{2}}.)(?={_HAN}{{2}})")
 _MINORITY = re.compile(zh("minority_name_parts"))
 
 _HEADING = re.compile(
-    rf"(?:{zh('name_headings')}|姓 名)(?:[\])】]? ?: ?|[\])】 ]|(?<=名叫)|(?<=姓名))"
+    rf"(?:{zh('name_headings')}|姓 名)(?:[\])】]? ?: ?|[\])】 =>]|(?<=[名叫]))"
+    r'|name(?:[>=]|": ?")'
 )
 _PERSON = rf"{zh('roles', 'relatives')}|[父母妻夫子](?<!{_HAN}.)"
 _CUE_WORD = rf"(?:(?P<person>{_PERSON})|{zh('patients', 'duties')}|床(?<=\d床))"
 _CUE = re.compile(rf"{_CUE_WORD}(?P<mark>[\])】]? ?: ?|[\])】 (])?")
 _AFTER_CUE = re.compile(rf"(?:{_CUE_WORD}|{zh('before_names')}|(?<!{_HAN}))\Z")
 _TITLE = re.compile(zh("titles"))
+_TRAILING = re.compile(rf"(?:{zh('titles')}|之[子女婴])")
 # What follows a patient's or a relative's name in a form.
 _PARTICULARS = re.compile(
     rf"(?P<certain>[ ,(/|]{{1,3}}(?:[男女]性?(?!{_HAN})|性别)"
     rf"|\((?:{zh('relatives')}|[父母妻夫子女兄弟姐妹]|本人|签名|签字)\))"
-    r"|[ ,(/|]{1,3}(?:\d{1,3} ?岁|1[3-9]\d{9}|[mf] \d)|之[子女婴]"
+    r"|[ ,(/|]{1,3}(?:\d{1,3} ?岁|1[3-9]\d{9}|[mf] \d)|之[子女婴]| ?整理"
 )
 _END = re.compile(rf"(?!{_HAN})|{zh('after_names', 'titles', 'next_headings')}")
 _FIELD_END = re.compile(rf"(?!{_HAN})|{zh('next_headings')}|[男女](?!{_HAN})|之[子女婴]")
+_MEASUREMENT = re.compile(r"\d{1,3}(?:\.\d|[a-z])")
 _SEPARATOR = re.compile(rf"(?:{zh('titles')}|\({_HAN}{{1,6}}\))?(?: ?[、/,] ?| |[和及与])")
 
 _SURNAME = f"[{''.join(sorted(name for name in _COMMON_SURNAMES if len(name) == 1))}]"
-_TYPICAL = re.compile(rf"{_SURNAME}(?=([{''.join(sorted(_GIVEN))}]{{1,2}}))")
+_GIVEN_NAME = f"[{''.join(sorted(_GIVEN))}]{{1,2}}"
+_TYPICAL = re.compile(rf"{_SURNAME}(?=({_GIVEN_NAME}))")
+_COMPOUND = re.compile(rf"{zh('compound_surnames')}{_GIVEN_NAME}")
 _HIDDEN = re.compile(r"某某?|[x×*]{1,2}(?![a-z0-9*×线光])")
-_FAMILIAR = re.compile(rf"[老小](?<!{_HAN}.){_SURNAME}")
+_FAMILIAR = re.compile(rf"[老小]{_SURNAME}")
 
 
 def find_names(passage: Passage) -> Iterator[Span]:
@@ -75,6 +81,36 @@ def find_names(passage: Passage) -> Iterator[Span]:
         context = _BEFORE_SEX if particulars["certain"] else _BEFORE_TITLE
         yield from _find_before(passage, particulars.start(), context, shortest=2)
     yield from (Span(start, end, "name") for start, end in _find_by_characters(passage))
+
+
+def find_listed_with(passage: Passage, name: Span) -> Iterator[Span]:
+    """Yields the names on either side of a name in a list."""
+    if passage.text.startswith("、", name.end) and (
+        end := _end_of_name(passage, name.end + 1, _BESIDE_RELATIVE)
+    ):
+        yield Span(name.end + 1, end, "name")
+    if passage.text.endswith("、", 0, name.start):
+        yield from _find_before(passage, name.start - 1, _BESIDE_RELATIVE, shortest=2)
+
+
+def find_titled_surnames(passage: Passage, surnames: Container[str]) -> Iterator[Span]:
+    """Yields each of these surnames that has a title, as in 方医生."""
+    text = passage.text
+    for end in (title.start() for title in _TITLE.finditer(text)):
+        for start in range(max(end - 2, 0), end):
+            if text[start:end] in surnames and not _ends_a_word(text, start):
+                yield Span(start, end, "name")
+
+
+def trim_name(text: str, name: Span) -> Span:
+    """Cuts a cue such as 患者 off the start of a name, and a title off its end."""
+    start, end = name.start, name.end
+    if (cue := _CUE.match(text, start, end)) and cue.end() < end - 1:
+        start = cue.end()
+    title = _TRAILING.search(text, start + 1, end + 1)
+    if title and title.start() < end <= title.end():
+        end = title.start()
+    return Span(start, end, name.label, name.score)
 
 
 def widen_name(passage: Passage, name: Span) -> Span:
@@ -101,9 +137,14 @@ def widen_name(passage: Passage, name: Span) -> Span:
 def may_be_name(name: str) -> bool:
     """Whether characters begin with a surname, and are no ordinary word."""
     surname, given = split_name(name)
-    if name in _NOT_NAMES or not (surname in SURNAMES or len(name) > 3):
+    if name in _NOT_NAMES or surname not in SURNAMES:
         return False
-    return set(given) <= _GIVEN or name[:2] not in _ORDINARY
+    return set(given) <= _GIVEN or not is_ordinary(name)
+
+
+def is_ordinary(word: str) -> bool:
+    """Whether the project's notes use each pair of its characters outside any identifier."""
+    return all(word[at : at + 2] in _ORDINARY for at in range(len(word) - 1))
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -167,8 +208,10 @@ def _end_of_name(passage: Passage, start: int, context: float) -> int | None:
             continue
         if _TITLE.match(text, given_start) or _TITLE.match(text, end - 1):
             continue
-        points = context if _END.match(text, end) else _RUNNING_ON
-        if _RUN.match(text, end):
+        points = context if _END.match(text, end) else min(context - 1, _NO_CONTEXT)
+        if _MEASUREMENT.match(text, end):  # as in 宫高28cm
+            points = _NO_CONTEXT
+        elif _RUN.match(text, end):
             points = min(points, _BESIDE_RELATIVE)
         if points + _weigh(passage, start, end) >= _ENOUGH:
             return end
@@ -201,7 +244,9 @@ def _weigh(passage: Passage, start: int, end: int) -> float:
     surname, given = split_name(name)
     if name in _NOT_NAMES or given in _NOT_NAMES or (not given and surname in _NEVER_ALONE):
         return -math.inf
-    points: float = (surname in SURNAMES) + (surname in _COMMON_SURNAMES)
+    points = 1 + (surname in _COMMON_SURNAMES) if surname in SURNAMES else _NO_SURNAME
+    if surname in "老小阿" and len(given) == 1 and given in _GIVEN:  # a pet name
+        points = 1
     if surname not in SURNAMES and (not given or surname in _NEVER):
         return -math.inf
     is_typical = set(given) <= _GIVEN
@@ -211,7 +256,7 @@ def _weigh(passage: Passage, start: int, end: int) -> float:
         points += (given[-1] in _GIVEN) + (given[0] in _GIVEN) / 2
         points -= (given in _ORDINARY) + 2 * (given[-1] in _NEVER) + (given[0] in _NEVER) / 2
     if name[:2] in _ORDINARY and len(surname) == 1:
-        points += _ORDINARY_PAIR
+        points += _ORDINARY_PAIR / (1 if is_ordinary(name) or not is_typical else 2)
     if mention := passage.mention_at(start, end):
         is_same = start <= mention.start and mention.end <= end
         points += _AS_MENTION * mention.score if is_same else 2 * _AS_MENTION
@@ -232,8 +277,14 @@ def _find_by_characters(passage: Passage) -> Iterator[tuple[int, int]]:
             _weigh(passage, start, end) >= _ENOUGH
         ):
             yield start, end
-    ranges = [found.span() for found in _MINORITY.finditer(text)]
-    ranges += (found.span() for found in _FAMILIAR.finditer(text) if _END.match(text, found.end()))
+    ranges = [
+        found.span() for pattern in (_MINORITY, _COMPOUND) for found in pattern.finditer(text)
+    ]
+    for familiar in _FAMILIAR.finditer(text):
+        if passage.follows(_AFTER_CUE, familiar.start(), reach=6) and _END.match(
+            text, familiar.end()
+        ):
+            ranges.append(familiar.span())
     for hidden in _HIDDEN.finditer(text):
         start = hidden.start() - 1
         is_surname = text[start : start + 1] in _COMMON_SURNAMES

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from mner.clinical.characters import HAN
 from mner.deidentification.passage import Passage
-from mner.deidentification.words import ordinary_words, zh
+from mner.deidentification.words import zh
+from mner.deidentification.zh.names import is_ordinary
 from mner.spans import Span
 
 _LONGEST_NAME, _LONGEST_ADDRESS = 20, 60
@@ -19,22 +20,31 @@ _PART = re.compile(rf"(?P<stem>{HAN}{{1,7}}?){_ENDING}+|{_HOUSE}+{_DOOR}?")
 _BREAK = re.compile(
     rf"(?P<inside>{zh('inside_places')})|{zh('before_places')}|(?P<weak>{zh('also_in_places')})"
 )
-_UNNAMED = re.compile(
-    rf"(?:{_REGION}|{zh('unnamed', 'organization_kinds', 'organization_endings')}|人|籍|[x×*])*"
+_NO_NAME = zh("unnamed", "unnamed_alone", "organization_kinds", "organization_endings")
+_UNNAMED = re.compile(rf"(?:{_REGION}|{_NO_NAME}|[人籍x×*])*")
+_ONLY_KINDS = re.compile(
+    rf"(?:.*{zh('unnamed')}|{zh('unnamed_alone')})?{zh('organization_kinds')}*"
 )
-_ONLY_KINDS = re.compile(rf"(?:.*{zh('unnamed')})?{zh('organization_kinds')}*")
 _REGION_AND_KIND = re.compile(rf"{_REGION}.*{zh('organization_endings')}")
 
-_FIELD = rf"(?P<value>(?:(?!{zh('next_headings')}{HAN}{{0,3}}:)[^ \n,;。:|]){{2,60}})"
-_ADDRESS_FIELD = re.compile(rf"{zh('address_headings')}[\])】]?(?: ?: ?| ){_FIELD}")
+_FIELD = rf"(?P<value>(?:(?!{zh('next_headings')}{HAN}{{0,3}}:)[^ \n,;。:|<]){{2,60}})"
+_ADDRESS_FIELD = re.compile(
+    rf"(?:{zh('address_headings')}|addr(?:ess)?)[\])】]?(?: ?: ?|[ =>]){_FIELD}"
+)
 _ORGANIZATION_FIELD = re.compile(rf"{zh('organization_headings')}(?:及地址)? ?: ?{_FIELD}")
 _BEFORE_ADDRESS = re.compile(rf"{zh('before_addresses', 'address_headings')}(?![院所])[为是]?")
 # Endings that clinical words do not have.
 _CERTAIN_ENDING = re.compile(
-    rf"[市县村](?!场)|镇(?![痛静咳吐定])|乡(?![镇下村])|街道|{zh('estates')}"
+    rf"[市县村旗](?!场)|镇(?![痛静咳吐定])|乡(?![镇下村])|街道|{zh('estates')}"
     rf"|{zh('streets')}(?= ?\d{{1,5}} ?[号弄]|{zh('after_streets')})"
 )
 _REGION_BEFORE = re.compile(rf"{_REGION}\Z")
+_PREPOSITION = re.compile(r"[在于至到去赴往回系为]\Z")
+_DESTINATION = re.compile(zh("after_destinations"))
+_CENTER = re.compile("中心(?![静动性型部区点位])")
+_EMPLOYER = re.compile(zh("after_employers"))
+_BARE_PLACE = re.compile(rf"{HAN}{{2,6}}(?!{HAN})")
+_HOME = re.compile("[楼层内年月的]|海拔")
 _CITY = re.compile(zh("cities"))
 _ORGANIZATION_ENDING = re.compile(
     rf"{zh('organization_endings')}+|[一二三四五六七八九十][中小](?={zh('after_schools')})"
@@ -45,6 +55,8 @@ _KNOWN_HOSPITAL = re.compile(
 _NAMED_DIVISION = re.compile(
     rf"(?<={HAN}{{2}})(?<!当地|本地|附近|所在)(?:[省市县镇乡村]|(?<!社)区|社区)"
 )
+# Its readers know which is meant, though it has no name of its own.
+_BY_DIVISION = re.compile(rf"[省市州县区](?!医院){HAN}{{3,}}")
 _STEM = re.compile(
     rf"(?:(?<![a-z])[a-z]{{2,5}})?(?:{HAN}|\d{{3}}(?<!\d{{4}})|\({HAN}{{2,4}}\)){{1,{_LONGEST_NAME}}}\Z"
 )
@@ -59,6 +71,14 @@ def find_places(passage: Passage) -> Iterator[Span]:
                 yield Span(*field.span("value"), label)
     for cue in _BEFORE_ADDRESS.finditer(text):
         yield from _address_from(passage, cue.end())
+        bare = _BARE_PLACE.match(text, cue.end()) if len(cue[0]) > 1 else None
+        if (
+            bare
+            and not _HOME.search(bare[0])
+            and not is_ordinary(bare[0][:2])
+            and not is_unnamed(bare[0])
+        ):
+            yield Span(*bare.span(), "address")
     for ending in _CERTAIN_ENDING.finditer(text):
         start = _start_of_name(passage, ending.start())
         stem = text[start : ending.start()]
@@ -69,12 +89,17 @@ def find_places(passage: Passage) -> Iterator[Span]:
         ):
             yield from _address_from(passage, start)
     for city in _CITY.finditer(text):
-        # It must begin a word, unlike 成都 in 完成都.
-        start = _start_of_name(passage, city.start())
-        if is_unnamed(text[start : city.start()]) and not passage.mention_at(*city.span()):
-            province = _REGION_BEFORE.search(text, start, city.start())
+        # It must not begin inside a word, as 成都 does in 完成都.
+        is_inside = city.start() > 0 and is_ordinary(text[city.start() - 1 : city.start() + 1])
+        province = _REGION_BEFORE.search(text, max(city.start() - 10, 0), city.start())
+        is_free = province or not is_inside or passage.follows(_PREPOSITION, city.start())
+        if is_free and not passage.mention_at(*city.span()):
             yield Span((province or city).start(), city.end(), "address")
             yield from _address_from(passage, city.start())
+    for pattern, label in ((_DESTINATION, "address"), (_EMPLOYER, "organization")):
+        yield from (Span(*place, label) for place in _find_between_cues(passage, pattern))
+    for start, end in _find_between_cues(passage, _CENTER):
+        yield Span(start, end + len("中心"), "organization")
     yield from _find_organizations(passage)
 
 
@@ -83,6 +108,18 @@ def is_unnamed(place: str) -> bool:
     return bool(len(place) < 16 and _UNNAMED.fullmatch(place)) and not _REGION_AND_KIND.fullmatch(
         place
     )
+
+
+def _find_between_cues(passage: Passage, pattern: re.Pattern[str]) -> Iterator[tuple[int, int]]:
+    """Yields the unusual words between two cues, as in 到瑞丽出差."""
+    for after in pattern.finditer(passage.text):
+        end = after.start()
+        start = _start_of_name(passage, end)
+        name = passage.text[start:end]
+        is_usual = is_ordinary(name[:2]) and is_ordinary(name[-2:])
+        is_named = not (is_usual or is_unnamed(name) or _ONLY_KINDS.fullmatch(name))
+        if is_named and 2 <= len(name) <= 10 and passage.follows(_PREPOSITION, start):
+            yield start, end
 
 
 def _address_from(passage: Passage, start: int) -> Iterator[Span]:
@@ -105,6 +142,9 @@ def _find_organizations(passage: Passage) -> Iterator[Span]:
         start = _start_of_name(passage, ending.start())
         stem = text[start : ending.start()]
         guess = passage.guess_at(*ending.span())
+        if _BY_DIVISION.fullmatch(text, start, ending.end()):
+            yield Span(start, ending.end(), "organization")
+            continue
         if guess and guess.start < ending.start() and guess.start - start > 6:
             start = guess.start
         elif len(stem) < 2 or (_ONLY_KINDS.fullmatch(stem) and not _NAMED_DIVISION.search(stem)):
@@ -120,7 +160,7 @@ def _is_break(text: str, word: re.Match[str]) -> bool:
     if word["inside"] or not word["weak"]:
         return not word["inside"]
     pair = text[max(word.start() - 1, 0) : word.end()]
-    return pair[0].isdecimal() or pair in ordinary_words("zh")
+    return pair[0].isdecimal() or (len(pair) > 1 and is_ordinary(pair))
 
 
 def _start_of_name(passage: Passage, end: int) -> int:
