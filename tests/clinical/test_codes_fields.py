@@ -15,6 +15,10 @@ N28.900 肾病
 N20.000 肾结石
 N20.100 输尿管结石
 N13.300 肾积水
+D64.900 贫血
+D63.800 肾性贫血
+Z98.800 肾术后
+N08.300 糖尿病肾病
 K80.200 胆囊结石
 K81.000 急性胆囊炎
 K80.000 胆囊结石伴急性胆囊炎
@@ -79,6 +83,8 @@ def code(extractor, field, **options):
         ("胃窦腺癌", [("胃窦腺癌", "C16.900"), ("腺癌", "M81400/3")]),
         ("breast and ovarian cancer", [("breast", "C50.900"), ("ovarian cancer", "C56.x00")]),
         ("腹腔镜胆囊切除+阑尾切除术", [("腹腔镜胆囊切除", "51.2300"), ("阑尾切除术", "47.0100")]),
+        ("肾结石伴贫血", [("肾结石", "N20.000"), ("贫血", "D64.900")]),
+        ("左肾结石术后", [("左肾结石", "N20.000"), ("术后", "Z98.800")]),
         (" ；", []),
     ],
 )
@@ -187,6 +193,10 @@ def test_an_abbreviation_is_settled_by_its_record(extractor, text, mention, earl
     (found,) = link_last(extractor, text, mention, *earlier).codes
     assert found.code == expected
     assert found.score < 1
+
+
+def test_an_aside_that_a_mention_cuts_short_is_left_out(extractor):
+    assert link_last(extractor, "高血压（非继发性）", "高血压（非继").codes[0].code == "I10.x00"
 
 
 def test_an_unsettled_abbreviation_has_only_candidates(extractor):

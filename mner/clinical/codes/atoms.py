@@ -99,6 +99,7 @@ def cut_unmarked(atom: Atom, text: str, *, is_operation: bool) -> list[Atom]:
         else:
             is_end = not _ENDS_OF_FINDINGS.isdisjoint(before.roles[-1:])
             is_end &= word.roles[:1] not in ((Role.SUFFIX,), (Role.STAGE,), (Role.FILLER,))
+            is_end &= text[word.end - 1] != "型"
             is_end |= before.roles[-1:] == word.roles[:1] == (Role.SITE,)
         if is_end and has_content(pieces[-1]) and has_content(atom.words[place:]):
             pieces.append([])

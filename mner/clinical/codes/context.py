@@ -1,6 +1,7 @@
 """Links a mention with the help of the record around it."""
 
 import functools
+import re
 
 from mner.clinical.codes.abbreviations import Abbreviations, list_senses
 from mner.clinical.codes.ranking import HIGHEST_SCORE
@@ -9,6 +10,8 @@ from mner.records import Kind
 
 # How many of a long form's candidates may confirm the table's own reading of its abbreviation.
 _CONFIRMING = 3
+# A mention that ends inside brackets has only a part of what they say.
+_OPEN_ASIDE = re.compile(r"(?<=\w) ?[(（][^()（）]*$")
 
 
 def link_in_context(
@@ -16,6 +19,8 @@ def link_in_context(
 ) -> Link:
     """Returns the link of a mention, with its abbreviations spelt out."""
     link = functools.partial(terms.link, kind=kind, label=label, count=count)
+    if (aside := _OPEN_ASIDE.search(text)) and not terms.has_name(text):
+        text = text[: aside.start()]
     spelt = abbreviations.spell_out(text)
     if senses := list_senses(spelt):
         chosen = abbreviations.choose_sense(spelt)

@@ -11,8 +11,9 @@ from mner.cancellation import checkpoint
 from mner.clinical.codes.atoms import Atom, count_site_words, cut_unmarked, find_items
 from mner.clinical.codes.entries import Entry, Origin
 from mner.clinical.codes.lexicon import Role, standard_lexicon
-from mner.clinical.codes.names import DETAILS, SLIGHT, Name, is_rewording, list_covered, parse_name
+from mner.clinical.codes.names import Name, is_rewording, list_content, list_covered, parse_name
 from mner.clinical.codes.ranking import HIGHEST_SCORE
+from mner.clinical.codes.sharing import borrow_head, list_prefixes
 from mner.clinical.codes.terms import Axis, Link, Terms
 from mner.records import Kind
 
@@ -24,10 +25,10 @@ _UNLINKED_CHARACTER_COST = 0.4
 _MARKED_CUT_COST, _UNMARKED_CUT_COST = 0.25, 0.35
 # A name that leaves less than this unexplained is not searched for a second one.
 _WORTH_CUTTING = 0.35
-# What a part with shared words may lose, and still be preferred to the bare part.
-_SHARING_ALLOWANCE = 0.15
 _LEAST_MORPHOLOGY_SCORE = 0.4
-_TUMOUR = re.compile("(?<!肿)(?<![动静]脉)[癌瘤]$")
+_TUMOUR = re.compile("(?<!肿)(?<![动静]脉)[癌瘤](?![性病史样栓前])")
+_LIST_MARK = re.compile("[,，;；。\n]")
+_TRAILING_MARKS = " \n,;。.?"
 
 
 class Part(NamedTuple):
@@ -52,23 +53,23 @@ class FieldSplitter:
 
     def split(self) -> list[Part]:
         """Returns the parts in their order. A tumour's cell type is a part within its part."""
-        items = list(find_items(self._text))
-        if not items:
-            return []
-        whole = items[0][0].start, items[-1][-1].end
-        if self._terms.recall(self._text, self._kind, self._label):
-            return list(_separate_codes(Part(*whole, self._text, self._link(self._text))))
-        parts: list[Part] = []
-        for atoms in [[a for item in items for a in item]] if self._is_listed(items) else items:
-            checkpoint()
-            for part in self._split_item(atoms):
-                for each in self._add_morphology(part):
-                    parts += _separate_codes(each)
-        return parts
+        start = len(self._text) - len(self._text.lstrip())
+        whole = self._text.rstrip(_TRAILING_MARKS)[start:]
+        if self._terms.recall(whole, self._kind, self._label):
+            return list(_separate_codes(Part(start, start + len(whole), whole, self._link(whole))))
+        if self._is_name(whole):
+            parts = [Part(start, start + len(whole), whole, self._link(whole))]
+        else:
+            parts = [part for atoms in find_items(self._text) for part in self._split_item(atoms)]
+        tumours = (each for part in parts for each in self._add_morphology(part))
+        return [each for part in tumours for each in _separate_codes(part)]
 
-    def _is_listed(self, items: list[list[Atom]]) -> bool:
-        """Whether several items are one name of a table, which has a full stop in it, say."""
-        return len(items) > 1 and self._terms.has_name(self._text)
+    def _is_name(self, text: str) -> bool:
+        """Whether a table has just this name. 糖尿病，肾病 is a list, and not 糖尿病肾病."""
+        if not self._terms.has_name(text) or (link := self._link(text)).score < 1:
+            return False
+        is_list = _LIST_MARK.search(text) and not _LIST_MARK.search(link.codes[0].display)
+        return not is_list or sum(map(len, find_items(text))) < 2
 
     def _link(self, text: str, axis: Axis = Axis.ANY) -> Link:
         return self._terms.link(text, self._kind, self._label, count=self._count, axis=axis)
@@ -87,10 +88,9 @@ class FieldSplitter:
         )
 
     def _split_item(self, atoms: list[Atom]) -> list[Part]:
-        if len(atoms) > 1 and self._terms.has_name(self._text[atoms[0].start : atoms[-1].end]):
-            whole = self._make_part(atoms)
-            if whole.link.codes:
-                return [whole]
+        checkpoint()
+        if len(atoms) > 1 and self._is_name(self._text[atoms[0].start : atoms[-1].end]):
+            return [self._make_part(atoms)]
         atoms = [piece for atom in atoms for piece in self._cut(atom)]
         # For each number of atoms, the least loss of that many, and their parts.
         best: list[tuple[float, list[Part]]] = [(0.0, [])]
@@ -132,7 +132,10 @@ class FieldSplitter:
             is_alone = len(run) == len(atoms)
             return part if is_alone else self._share_words(part, atoms, start, end)
         if not part.link.match:
-            return part if part.link.codes else None
+            is_known = self._is_name(part.text) or self._terms.recall(
+                part.text, self._kind, self._label
+            )
+            return part if is_known else None
         mention = parse_name(part.text)
         if _is_list(mention, part.link.match.entry):
             return None
@@ -140,7 +143,7 @@ class FieldSplitter:
             return part
         covered = list_covered(mention, part.link.match.entry.name)
         groups = [
-            self._list_content(run[first].start, run[last - 1].end)
+            list_content(parse_name(self._text[run[first].start : run[last - 1].end]))
             for first, last in zip([0, *marks], [*marks, len(run)], strict=True)
         ]
         for group in groups:
@@ -149,77 +152,36 @@ class FieldSplitter:
                 return None
         return part
 
-    def _list_content(self, start: int, end: int) -> set[str]:
-        role = standard_lexicon().role
-        units = parse_name(self._text[start:end]).units
-        return {unit for unit in units if role(unit) not in DETAILS and role(unit) not in SLIGHT}
-
     def _share_words(self, part: Part, atoms: list[Atom], start: int, end: int) -> Part:
         """Returns the part with the words that it shares with a neighbour, if they fit a name."""
         words = [word for atom in atoms[start:end] for word in atom.words]
         if count_site_words(words, self._text) == len(words):
-            text = self._borrow_head(part, atoms[end:], atoms[:start])
+            text = borrow_head(part.text, atoms[end:], atoms[:start], self._text)
             return self._make_part(atoms[start:end], text) if text else part
-        if not start or not atoms[start].is_marked:
-            return part
-        for prefix in self._list_prefixes(
-            atoms[:start], has_site=any(Role.SITE in w.roles for w in words)
-        ):
-            shared = self._make_part(atoms[start:end], prefix + part.text)
-            if _uses(shared, prefix) and _loss(shared) <= _loss(part) + _SHARING_ALLOWANCE:
+        for prefix in list_prefixes(part.text, atoms[:start], self._text) if start else ():
+            shared = self._make_part(atoms[start:end], f"{prefix} {part.text}")
+            if _joins(shared, prefix, part.text):
                 return shared
         return part
-
-    def _borrow_head(self, part: Part, following: list[Atom], preceding: list[Atom]) -> str:
-        """Completes a bare site from its list, as 肝 in 肝、骨转移 or 颈 in 颈胸腰椎骨折."""
-        for atom in following:
-            sites = count_site_words(atom.words, self._text)
-            if not sites:
-                break
-            if sites < len(atom.words):
-                cut = atom.words[sites].start
-                ending = self._text[atom.words[sites - 1].end - 1]
-                completed = standard_lexicon().wordings.get(part.text[-1] + ending)
-                gap = " " if part.text.isascii() else ending if completed else ""
-                return part.text + gap + self._text[cut : atom.end]
-        for atom in reversed(preceding):
-            head = [word for word in atom.words if Role.SITE not in word.roles]
-            if len(head) < len(atom.words) and any(Role.LESION in word.roles for word in head):
-                return " ".join([part.text, *(self._text[word.start : word.end] for word in head)])
-        return ""
-
-    def _list_prefixes(self, preceding: list[Atom], *, has_site: bool) -> Iterator[str]:
-        """Yields the site of the part before, as in 肾结石伴积水, and then the item's approach."""
-        for atom in reversed(preceding) if not has_site else ():
-            if sites := count_site_words(atom.words, self._text):
-                yield self._text[atom.start : atom.words[sites - 1].end] + " "
-                break
-        for word in preceding[0].words:
-            if Role.APPROACH in word.roles:
-                yield self._text[word.start : word.end] + " "
-                break
 
     def _add_morphology(self, part: Part) -> list[Part]:
         """Gives a tumour a code for its site and one for its cell type, if the tables have both."""
         if not self._terms.has_morphology or part.link.together > 1:
             return [part]
-        words = list(standard_lexicon().find_words(self._text[part.start : part.end]))
-        heads = [w for w in words if _TUMOUR.search(self._text[part.start :][w.start : w.end])]
-        if not heads:
+        written = self._text[part.start : part.end]
+        ends = [head.end() for head in _TUMOUR.finditer(written)]
+        if not ends:
             return [part]
-        end = part.start + heads[-1].end
-        sites = [word for word in words if word.end <= heads[-1].start and Role.SITE in word.roles]
-        starts = [part.start, *(part.start + word.end for word in sites[-1:])]
-        cells = [
-            Part(
-                start,
-                end,
-                self._text[start:end],
-                self._link(self._text[start:end], Axis.MORPHOLOGY),
-            )
-            for start in starts
-        ]
-        cell_type = cells[0] if cells[0].link.score == 1 else cells[-1]
+        words = standard_lexicon().find_words(written[: ends[-1]])
+        sites = [word for word in words if Role.SITE in word.roles]
+        start = sites[-1].end if sites and sites[-1].end < ends[-1] else 0
+        # A few cell types are named with their site, as 肝细胞癌 is.
+        link = self._link(written[: ends[-1]], Axis.MORPHOLOGY)
+        if start and not link.codes:
+            link = self._link(written[start : ends[-1]], Axis.MORPHOLOGY)
+        else:
+            start = 0
+        cell_type = Part(part.start + start, part.start + ends[-1], written[start : ends[-1]], link)
         if cell_type.link.score < _LEAST_MORPHOLOGY_SCORE:
             return [part]
         site = part._replace(link=self._link(part.text, Axis.SITE))
@@ -243,12 +205,13 @@ def _is_list(mention: Name, entry: Entry) -> bool:
     return not is_joined and roles.count(Role.LESION) + roles.count(Role.SUFFIX) > 2
 
 
-def _uses(part: Part, prefix: str) -> bool:
-    """Whether the part's name has some of the prefix, and nothing that the part lacks."""
+def _joins(part: Part, prefix: str, own: str) -> bool:
+    """Whether the part's name has some of the prefix and all its own content, and little else."""
     if not (match := part.link.match):
         return bool(part.link.codes)
     covered = list_covered(parse_name(part.text), match.entry.name)
-    return match.unsupported < 0.01 and not covered.isdisjoint(parse_name(prefix).units)
+    has_both = covered & set(parse_name(prefix).units) and covered >= list_content(parse_name(own))
+    return match.unsupported < 0.01 and bool(has_both)
 
 
 def _separate_codes(part: Part) -> Iterator[Part]:

@@ -83,6 +83,7 @@ class Lexicon:
         broader_in_operations: Further such units, for the name of an operation.
         related: For each unit, those that it suggests.
         containers: For each unit, the sites that go without saying beside it.
+        dependent: The findings that need a site.
     """
 
     def __init__(self, chinese: Mapping[str, Any], english: Mapping[str, Any]) -> None:
@@ -98,6 +99,7 @@ class Lexicon:
         self.broader = _invert(read("broader"))
         self.broader_in_operations = _invert(read("broader_in_operations"))
         self.related = _invert(read("related"))
+        self.dependent = {word for _, word in read("fields")}
         self.containers = _invert(read("within"))
         for part, containers in self.containers.items():
             self.related.setdefault(part, []).extend(containers)

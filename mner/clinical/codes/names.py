@@ -131,6 +131,12 @@ def is_rewording(one: Name, other: Name) -> bool:
     return all(role(unit) in SLIGHT for unit in set(one.units).symmetric_difference(other.units))
 
 
+def list_content(name: Name) -> set[str]:
+    """Returns the units that are neither slight nor details."""
+    role = standard_lexicon().role
+    return {unit for unit in name.units if role(unit) not in DETAILS and role(unit) not in SLIGHT}
+
+
 def list_covered(mention: Name, name: Name) -> set[str]:
     """Returns the mention's units that the name has, itself or as what they imply."""
     lexicon, in_operation = standard_lexicon(), is_operation(mention)
