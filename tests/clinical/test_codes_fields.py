@@ -186,6 +186,7 @@ def link_last(extractor, text, mention, *earlier):
         ("诊断肾结石（RS）。RS未处理。", "RS", ["肾结石"], "N20.000"),
         ("Known mitral stenosis (MS), no relapse or neuritis. MS is mild.", "MS", [], "I05.000"),
         ("A diastolic murmur; the valve is thick. MS is likely.", "MS", [], "I05.000"),
+        ("Both have breast cancer (BCs). A BC-related death.", "BC", [], "C50.900"),
         ("Optic neuritis and a relapse. MS is likely.", "MS", [], "G35.x00"),
     ],
 )
@@ -197,6 +198,13 @@ def test_an_abbreviation_is_settled_by_its_record(extractor, text, mention, earl
 
 def test_an_aside_that_a_mention_cuts_short_is_left_out(extractor):
     assert link_last(extractor, "高血压（非继发性）", "高血压（非继").codes[0].code == "I10.x00"
+
+
+def test_initials_that_were_never_defined_give_only_a_candidate(extractor):
+    entity = link_last(
+        extractor, "She has ovarian cancer. Her OC is stable.", "OC", "ovarian cancer"
+    )
+    assert (entity.codes, entity.candidates[0].code) == ((), "C56.x00")
 
 
 def test_an_unsettled_abbreviation_has_only_candidates(extractor):

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import defaultdict
 
 from mner.clinical.codes.lexicon import read_words
 from mner.clinical.codes.spelling import HAN, fold_text
@@ -9,7 +10,8 @@ from mner.clinical.codes.spelling import HAN, fold_text
 _SHORT = r"[A-Za-z][A-Za-z\d-]{1,9}"
 _BRACKETED = re.compile(rf"[(（]\s*(?:[^()（）,，;]{{1,80}}[,，]\s*)?({_SHORT})\s*(?:[)）]|[;,])")
 _SPELT_AFTER = re.compile(rf"\b({_SHORT}) ?[(（]([^()（）]{{2,80}})[)）]")
-_TOKEN = re.compile(rf"(?<![A-Za-z\d]){_SHORT}(?![A-Za-z\d])")
+_WORD = re.compile(r"[A-Za-z\d]+")
+_TOKEN = re.compile(r"[A-Za-z\d]+(?:-[A-Za-z\d]+)*")
 _CLAUSE_END = re.compile(r".*(?:[;:()\n]|[.,] )", re.DOTALL)
 _CHINESE = re.compile(f"[{HAN}]")
 _LONGEST_DEFINITION = 120
@@ -29,12 +31,17 @@ class Abbreviations:
             return text
 
         def replace(token: re.Match[str]) -> str:
-            long = self._definitions.get(token[0]) or self._definitions.get(token[0].rstrip("s"))
+            long = self._definitions.get(token[0]) or self._definitions.get(token[0].removesuffix("s"))
             if long is None:
-                return token[0]
+                # As in HHT-related.
+                return _WORD.sub(replace, token[0]) if "-" in token[0] else token[0]
             return "" if long.lower() in text.lower() else long
 
         return _TOKEN.sub(replace, text) if self._definitions else text
+
+    def guess_from_initials(self, text: str) -> str | None:
+        """Returns the one other mention that has the text as its initials."""
+        return self._initials.get(text) if text.isupper() and text.isalpha() else None
 
     def choose_sense(self, text: str) -> str | None:
         """Returns the sense that the record points to, or `None` if it leaves a doubt."""
@@ -53,14 +60,24 @@ class Abbreviations:
         return fold_text(self._source)
 
     @functools.cached_property
+    def _initials(self) -> dict[str, str]:
+        """The record's other mentions by their initials, where only one has them."""
+        found: defaultdict[str, set[str]] = defaultdict(set)
+        for mention in self._mentions.values():
+            if mention.isascii() and len(words := _WORD.findall(mention)) > 1:
+                found["".join(word[0] for word in words).upper()].add(mention.lower())
+        return {short: longs.pop() for short, longs in found.items() if len(longs) == 1}
+
+    @functools.cached_property
     def _definitions(self) -> dict[str, str]:
         """The first definition of each abbreviation: "long form (LF)" or "LF (long form)"."""
         definitions: dict[str, str] = {}
         for found in _BRACKETED.finditer(self._source):
             before = self._source[max(0, found.start() - _LONGEST_DEFINITION) : found.start()]
             mention = self._mentions.get(found.start() - len(before) + len(before.rstrip()), "")
-            if _is_abbreviation(found[1]) and (long := _find_long_form(found[1], before, mention)):
-                definitions.setdefault(found[1], long)
+            short = found[1].removesuffix("s")
+            if _is_abbreviation(short) and (long := _find_long_form(short, before, mention)):
+                definitions.setdefault(short, long)
         for found in _SPELT_AFTER.finditer(self._source):
             short, long = found[1], found[2].strip()
             if _is_abbreviation(short) and _match_letters(short, long) == long:

@@ -10,6 +10,7 @@ from mner.records import Kind
 
 # How many of a long form's candidates may confirm the table's own reading of its abbreviation.
 _CONFIRMING = 3
+_GUESS_SCORE = 0.5
 # A mention that ends inside brackets has only a part of what they say.
 _OPEN_ASIDE = re.compile(r"(?<=\w) ?[(（][^()（）]*$")
 
@@ -27,9 +28,11 @@ def link_in_context(
         if chosen is None:
             return _link_ambiguous(link(text), [link(sense) for sense in senses])
         spelt = chosen
-    if spelt == text:
-        return link(text)
     written = link(text)
+    if spelt == text:
+        # Initials may fit by chance, so they give only candidates.
+        guess = None if written.codes else abbreviations.guess_from_initials(text)
+        return link(guess).cap_scores(_GUESS_SCORE)._replace(codes=()) if guess else written
     if written.score < 1:
         return link(spelt).cap_scores(HIGHEST_SCORE)
     return _reconcile(written, link(spelt, count=max(count, _CONFIRMING)), text)
@@ -53,4 +56,8 @@ def _reconcile(written: Link, spelt: Link, text: str) -> Link:
     # A name in another script, or no more than the abbreviation, cannot contradict the record.
     name = written.candidates[0].display
     is_silent = name.lower() == text.lower() or not name.isascii()
-    return written if is_silent and not spelt.codes else spelt.cap_scores(HIGHEST_SCORE)
+    if is_silent and not spelt.codes:
+        return written
+    # The record may mean something that the table lacks, so the table's reading is only offered.
+    offer = written.cap_scores(_GUESS_SCORE)._replace(codes=())
+    return merge_links([spelt.cap_scores(HIGHEST_SCORE), offer])

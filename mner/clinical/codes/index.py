@@ -1,22 +1,19 @@
 """Retrieves the names that are most like a mention, and describes how each differs from it."""
 
-from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mner.clinical.codes.grams import list_grams
+from mner.clinical.codes.grams import Integers, list_keys
 from mner.clinical.codes.lexicon import Role
 from mner.clinical.codes.names import DETAILS, SLIGHT, Name
 from mner.clinical.codes.query import PAIR_WEIGHT, PIECE_WEIGHT, Query
 from mner.clinical.codes.reranker import ROLES, Floats, Reranker
 
-Integers = NDArray[np.intp]
-
 # Retrieval reads the rarest keys' lists of names, up to this many names in all.
-_MOST_POSTINGS = 3500
+_MOST_POSTINGS = 3000
 # A longer name is compared without its last pieces.
 _MOST_KEYS = 64
 _BLOCK = 8192
@@ -64,22 +61,18 @@ class Index:
         self, names: Sequence[Name], traits: Floats, categories: Integers, reranker: Reranker
     ) -> None:
         """`traits` has further features of each name, and `categories` the number of its group."""
-        keys, rows, counts = array("q"), array("q"), array("q")
-        for name in names:
-            # The last unit comes first, since it is usually the name's head.
-            units, pairs, pieces = list_grams(name.units)
-            keys.extend(units[::-1] + pairs + pieces)
-            counts.extend((len(units), len(pairs), len(pieces)))
-            rows.extend(reranker.find_rows(name.units))
-        sizes = np.array(counts).reshape(-1, 3)
-        self._invert(np.asarray(keys), sizes)
+        numbers: dict[str, int] = {}
+        uses = np.array([numbers.setdefault(u, len(numbers)) for name in names for u in name.units])
+        keys, sizes = list_keys(list(numbers), uses, np.array([len(name.units) for name in names]))
+        self._invert(keys, sizes)
         del keys
         self._reranker, self._categories = reranker, categories
-        vectors = _sum_rows(reranker.name_vectors, np.array(rows), sizes[:, 0])
+        rows = np.array(reranker.find_rows(numbers))[uses]
+        vectors = _sum_rows(reranker.name_vectors, rows, sizes[:, 0])
         totals = np.column_stack([vectors[:, :ROLES].sum(axis=1), sizes[:, 1:]])
         self._profiles = np.hstack([1 / (totals + 0.1), traits, vectors], dtype=np.float32)
 
-    def _invert(self, keys: NDArray[np.int64], sizes: Integers) -> None:
+    def _invert(self, keys: Integers, sizes: Integers) -> None:
         """Lists each name's keys, and each key's names with the shortest first."""
         size, lengths = len(sizes), sizes.sum(axis=1)
         self._known, self._counts = np.unique(keys, return_counts=True)
@@ -152,7 +145,7 @@ class Index:
         summary[:, UNEXPLAINED] = of_mention[:, :ROLES] @ _OF_MENTION
         summary[:, UNSUPPORTED] = of_name[:, :ROLES] @ _OF_NAME
         summary[:, 2:4] = summary[:, :2] < 0.01
-        # Whether each has the other's head.
+        # Whether each has the other's last unit, which is usually its head.
         summary[:, 4], summary[:, 5] = places[:, 0] > 0, covered[:, -1]
         # The shares of the mention's and of the name's weight, pairs and pieces that they share.
         summary[:, 6:9] = tallies[:, :3] * [1 / (total + 0.1) for total in query.totals]

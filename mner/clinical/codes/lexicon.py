@@ -69,6 +69,14 @@ class Word(NamedTuple):
     roles: tuple[Role, ...]
 
 
+class _Rewrite(NamedTuple):
+    """A pattern to replace. It is tried only on a text that has one of its triggers."""
+
+    triggers: frozenset[str]
+    pattern: re.Pattern[str]
+    replacement: str
+
+
 def read_words(name: str) -> dict[str, Any]:
     """Reads one of the files in `words/`."""
     return tomllib.loads((resources.files(__package__) / "words" / name).read_text("utf-8"))
@@ -87,8 +95,13 @@ class Lexicon:
     """
 
     def __init__(self, chinese: Mapping[str, Any], english: Mapping[str, Any]) -> None:
-        self._chinese_rewrites = _compile(chinese["rewrite"])
-        self._english_rewrites = _compile(english["rewrite"])
+        self._rewrites = [
+            _Rewrite(frozenset(triggers.split()), re.compile(pattern), replacement)
+            for language in (chinese, english)
+            for triggers, rules in language["rewrite"].items()
+            for pattern, replacement in rules.items()
+        ]
+        self._triggers = AhoCorasick(sorted({t for each in self._rewrites for t in each.triggers}))
 
         def read(table: str) -> Iterator[tuple[str, str]]:
             for language in (chinese, english):
@@ -117,10 +130,10 @@ class Lexicon:
 
     def cut(self, folded: str) -> list[str]:
         """Returns the units of a folded text, fillers included."""
-        rewrites = self._english_rewrites if folded.isascii() else self._chinese_rewrites
-        for pattern, replacement in rewrites:
-            if pattern.search(folded):
-                folded = pattern.sub(replacement, folded)
+        if found := self._triggers.find_matches_as_strings(folded, overlapping=True):
+            for triggers, pattern, replacement in self._rewrites:
+                if not triggers.isdisjoint(found):
+                    folded = pattern.sub(replacement, folded)
         text = _pad(split_words(folded))
         units: list[str] = []
         position = 0
@@ -178,10 +191,6 @@ class Lexicon:
 def standard_lexicon() -> Lexicon:
     """Returns the lexicon that comes with mner."""
     return Lexicon(read_words("zh.toml"), read_words("en.toml"))
-
-
-def _compile(rewrites: Mapping[str, str]) -> list[tuple[re.Pattern[str], str]]:
-    return [(re.compile(pattern), replacement) for pattern, replacement in rewrites.items()]
 
 
 def _pad(words: Sequence[str]) -> str:

@@ -14,7 +14,8 @@ from mner.clinical.codes.entries import (
     index_entries,
     make_entries,
 )
-from mner.clinical.codes.index import SUMMARY, UNEXPLAINED, UNSUPPORTED, Integers
+from mner.clinical.codes.grams import Integers
+from mner.clinical.codes.index import SUMMARY, UNEXPLAINED, UNSUPPORTED
 from mner.clinical.codes.names import is_case_of, is_rewording
 from mner.clinical.codes.query import Query
 from mner.clinical.codes.reranker import Floats, Reranker
@@ -146,7 +147,8 @@ class Ranker:
         if self.adaptation is not None:
             logits += self.describe(found) @ self.adaptation
         odds = np.exp(np.minimum(logits, _HIGHEST_LOGIT))
-        totals = (found.outcomes[:, None] == found.outcomes) @ odds / (1 + odds.sum())
+        in_all = sum(odds.tolist())
+        totals = (found.outcomes[:, None] == found.outcomes) @ odds / (1 + in_all)
         outcomes, scores = found.outcomes.tolist(), totals.tolist()
         matches: dict[int, Match] = {}
         for place in np.lexsort((-logits, -totals)).tolist():
@@ -157,7 +159,7 @@ class Ranker:
                 matches[outcomes[place]] = Match(found.entries[place], score, *losses)
                 if len(matches) >= max(count, _MOST_ALIKE):
                     break
-        return self._judge(list(matches.values()), found.entries, query, kind, float(odds.sum()))
+        return self._judge(list(matches.values()), found.entries, query, kind, in_all)
 
     def _judge(
         self, matches: list[Match], entries: list[Entry], query: Query, kind: Kind, odds: float

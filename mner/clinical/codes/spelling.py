@@ -37,7 +37,7 @@ _FOLDS = _Folds()
 
 def fold_text(text: str) -> str:
     """Returns the text without case, width, accents or traditional forms."""
-    return text.translate(_FOLDS)
+    return text.lower() if text.isascii() else text.translate(_FOLDS)
 
 
 def split_words(folded: str) -> list[str]:
