@@ -10,7 +10,7 @@ import re
 import statistics
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import mner
@@ -105,7 +105,10 @@ def report_speed(extractor: mner.Extractor, language: str) -> None:
     paths = sorted(RECIPES.glob(f"notes/{language}/*/01.txt"))[:12]
     texts = [note.text for path in paths for note in read_notes(path)]
     seconds: dict[str, list[float]] = {"extract": [], "deidentify": []}
-    streams = {"extract": extractor.annotate_stream, "deidentify": extractor.deidentify_stream}
+    streams: dict[str, Callable[[list[str]], Iterator[object]]] = {
+        "extract": extractor.annotate_stream,
+        "deidentify": extractor.deidentify_stream,
+    }
     for _ in range(7):
         for name, stream in streams.items():
             start = time.process_time()

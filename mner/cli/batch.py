@@ -85,7 +85,7 @@ def batch(
     job = deidentify_first(job, flags, is_wanted=deidentify)
     if job.options.deidentify:
         announce(job.options.deidentify, job.settings)
-    run_on_ray(job, ANNOTATE, address=address, workers=workers)
+    run_on_ray(job, ANNOTATE, address=address, workers=workers, may_spill=not deidentify)
 
 
 def check_ray(output: Path | None, command: str) -> None:
@@ -102,8 +102,12 @@ def run_on_ray(
     *,
     address: str | None,
     workers: int | None,
+    may_spill: bool = True,
 ) -> None:
-    """Runs a job on the cluster at `address`, or on a Ray of its own."""
+    """Runs a job on the cluster at `address`, or on a Ray of its own.
+
+    Unless `may_spill`, a Ray of its own never writes records to a temporary file.
+    """
     for file in [*job.files, *job.settings.list_files()]:
         if is_pipe(file) or not file.is_file():
             raise MnerError(f"{file} is not a file; on Ray, files are read more than once")
@@ -118,7 +122,7 @@ def run_on_ray(
         return answer_all(job.read, work, skipped=skipped, workers=workers)
 
     with (
-        cluster_at(address) if address else local_ray(workers),
+        cluster_at(address) if address else local_ray(workers, may_spill=may_spill),
         contextlib.redirect_stdout(sys.stderr),  # where Ray prints that a worker died
     ):
         job.run(answer, models=models)

@@ -66,7 +66,7 @@ def deidentify(
             raise MnerError("--workers and --address are for Ray, and --server is for a server")
         check_ray(output, "mner deidentify on Ray")
         announce(options, job.settings)
-        run_on_ray(job, DEIDENTIFY, address=address, workers=workers)
+        run_on_ray(job, DEIDENTIFY, address=address, workers=workers, may_spill=False)
         return
     with connection.open(job.settings) as annotator:
         server = (connection.server or "") + begin_deidentifying(annotator, options)

@@ -25,8 +25,11 @@ _CONNECT_SECONDS = 10
 
 
 @contextlib.contextmanager
-def local_ray(workers: int | None = None) -> Iterator[None]:
-    """Starts a Ray on this machine's loopback, and stops it at the end."""
+def local_ray(workers: int | None = None, *, may_spill: bool = True) -> Iterator[None]:
+    """Starts a Ray on this machine's loopback, and stops it at the end.
+
+    If `may_spill`, it writes the shards that do not fit in memory to a private folder.
+    """
     # Its own token keeps the machine's other users out of this Ray.
     token = os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex()
     os.environ.update(_SETTINGS, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=token)
@@ -39,6 +42,7 @@ def local_ray(workers: int | None = None) -> Iterator[None]:
             include_dashboard=False,
             resources={"TPU": 0},  # a TPU would be looked up in a metadata service too
             object_spilling_directory=private_folder,
+            _system_config={"automatic_object_spilling_enabled": may_spill},
         ),
     ):
         yield

@@ -63,6 +63,11 @@ class Passage:
                 position = start + len(restored)
         return "".join(pieces) + self.text[position:]
 
+    @cached_property
+    def has_capitals(self) -> bool:
+        """Whether the writer used any, so that a word without one says something."""
+        return not self.cased.islower()
+
     def mention_at(self, start: int, end: int) -> Span | None:
         """Returns the first clinical mention that overlaps the range, and is fairly sure."""
         return self._overlapping(self._mentions, start, end)

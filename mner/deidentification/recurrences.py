@@ -86,16 +86,16 @@ def _is_clinical(passage: Passage, span: Span) -> bool:
         return is_short and (is_quantity(passage, start, end) or passage.is_measure(start, end))
     mention = passage.mention_at(start, end)
     if HAS_HAN.search(found):
-        is_inside = mention is not None and mention.start <= start and end <= mention.end
-        return is_inside and len(found) < min(3, mention.end - mention.start) if mention else False
+        if not mention or len(found) > _SHORTEST_WORD:
+            return False
+        is_longer = mention.end - mention.start > len(found)
+        return is_longer and mention.start <= start and end <= mention.end
+    words = WORD.findall(found)
+    if span.label in ("id", "phone") or not words or (span.label == "name" and len(words) > 1):
+        return False
     if is_eponym(passage, end):
         return True
-    if span.label in ("id", "phone") or not all(map(_is_common, WORD.findall(found) or [""])):
-        return False
     # "Brown" is a name, and the first word of "brown sputum" is none.
-    is_lower_case = passage.cased[start].islower() and not passage.cased.islower()
-    return (mention is not None or is_lower_case) and (span.label != "name" or " " not in found)
-
-
-def _is_common(word: str) -> bool:
-    return 0 < len(word) < 3 or is_ordinary(word)
+    is_common = all(len(word) <= _SHORTEST_WORD or is_ordinary(word) for word in words)
+    is_lower_case = passage.cased[start].islower() and passage.has_capitals
+    return is_common and (mention is not None or is_lower_case)

@@ -6,7 +6,12 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 
 from mner.clinical.characters import normalize_characters
-from mner.deidentification.dates import FORMS, MONTH_NAMES, YEARS_FROM_PREVIOUS, YEARS_FROM_TODAY
+from mner.deidentification.date_forms import (
+    FORMS,
+    MONTH_NAMES,
+    YEARS_FROM_PREVIOUS,
+    YEARS_FROM_TODAY,
+)
 from mner.deidentification.numerals import read_number, write_number
 from mner.spans import Span
 
@@ -118,9 +123,8 @@ class DateShifter:
         width = 2 if written.is_padded(month_group, day_group) else 1
         fields = {}
         if year := written.group("year"):
-            fields["year"] = write_number(
-                moved.year if len(year) > 2 else moved.year % 100, year, len(year)
-            )
+            number = moved.year if len(year) > 2 else moved.year % 100
+            fields["year"] = write_number(number, year, len(year))
         if relative := written.folded("relative"):
             base, steps = self._count_from(relative)
             step = moved.year - (base + self._shift).year
@@ -186,17 +190,13 @@ def _parse(text: str, is_chinese: bool) -> _WrittenDate | None:
 
 def _is_day_first(dates: Sequence[_WrittenDate]) -> bool:
     """Whether 03/04 is in April, by the record's other dates. With no sign, it is in March."""
-    for each in dates:
-        if (
-            each.folded("first")
-            and max(map(int, (each.folded("first"), each.folded("second")))) > 12
-        ):
-            return int(each.folded("first")) > 12
-    return any(
-        (each.folded("name") and each.begins_with("day"))
-        or (each.folded("mark") == "." and each.begins_with("first") and each.folded("year"))
-        for each in dates
-    )
+    pairs = [each for each in dates if each.begins_with("first")]
+    for pair in pairs:
+        first, second = int(pair.folded("first")), int(pair.folded("second"))
+        if max(first, second) > 12:
+            return first > 12
+    has_dots = any(pair.folded("mark") == "." and pair.folded("year") for pair in pairs)
+    return has_dots or any(each.folded("name") and each.begins_with("day") for each in dates)
 
 
 def _read_record_date(written: str) -> date | None:

@@ -40,6 +40,7 @@ _ALPHABETS = (
         for first, size in ((0xFF10, 10), (0xFF21, 26), (0xFF41, 26))
     ),
 )
+_PARTS_OF_NUMBERS = frozenset("床号转")
 _ALPHABET_OF = {character: alphabet for alphabet in _ALPHABETS for character in alphabet}
 
 
@@ -103,9 +104,13 @@ class Surrogates:
 
 
 def _scramble(written: str, draws: Draws, kept: int) -> str | None:
-    """Replaces the digits and Latin letters after the first `kept` characters with others."""
+    """Replaces the digits and Latin letters after the first `kept` characters with others.
+
+    Returns `None` if there are none, or if other letters would be left.
+    """
     rest = written[kept:]
-    if _ALPHABET_OF.keys().isdisjoint(rest):
+    letters = set(filter(str.isalnum, rest)) - _PARTS_OF_NUMBERS
+    if not letters or not letters <= _ALPHABET_OF.keys():
         return None
     invented = rest
     while invented == rest:

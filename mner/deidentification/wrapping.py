@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mner.clinical.characters import normalize_characters
-from mner.deidentification.dates import match_certain_date
+from mner.deidentification.date_forms import match_certain_date
 from mner.deidentification.numbers import EMAIL, PERSONAL_NUMBER, PHONE
 from mner.deidentification.passage import Passage
 from mner.spans import Span

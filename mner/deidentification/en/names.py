@@ -23,7 +23,7 @@ _MAX_PARTS = 4
 # A mention with this score outweighs two unknown words with capitals.
 _SURE = 0.9
 
-_TITLE = re.compile(rf"(?:(?P<short>{en('short_titles')})\.? ?|{en('titles')} )(?={LETTER})")
+_TITLE = re.compile(rf"(?:{en('short_titles')}\.? ?|{en('titles')} )(?={LETTER})")
 _HEADING = re.compile(
     rf"(?:{en('name_headings')}(?:\(s\))?|{zh('name_headings', 'roles')}) ?: ?(?={LETTER})"
 )
@@ -41,6 +41,7 @@ _CREDENTIAL = re.compile(rf",? (?:{en('credentials')}|[cs]t\d\b)")
 _INVERTED = re.compile(
     rf", ?(?:{en('given_names')}|{WORD.pattern}(?: \w\.?)?[,;]? (?:{en('credentials')}|dob|mrn))"
 )
+# The second part of "Doe, Jane", by what follows it.
 _FIELD_ENDS = re.compile(rf", {WORD.pattern}\t")
 _PART = re.compile(
     rf"(?P<gap>,? |(?<=\.)|,)?(?:{en('particles')} (?={LETTER})){{0,2}}(?P<word>{WORD.pattern})"
@@ -88,15 +89,12 @@ def find_names_in(passage: Passage, run: Run) -> Iterator[Span]:
     reached = 0
     for word in run.words:
         form = word[0].removesuffix("'s")
-        may_begin = form in GIVEN_NAMES or (
-            is_initial(word) if len(form) == 1 else not is_ordinary(form)
-        )
+        is_unusual = form in GIVEN_NAMES or (len(form) > 1 and not is_ordinary(form))
+        may_begin = is_unusual or is_initial(word)
         if word.start() < reached or not may_begin or form in STOP_WORDS:
             continue
-        is_inverted = bool(
-            _INVERTED.match(passage.text, word.end())
-            or _FIELD_ENDS.match(passage.cased, word.end())
-        )
+        is_column = _FIELD_ENDS.match(passage.cased, word.end()) is not None
+        is_inverted = is_column or _INVERTED.match(passage.text, word.end()) is not None
         end = _end_of_name(passage, word.start(), is_clear=True, may_invert=is_inverted)
         if end and not is_eponym(passage, end) and _is_name(passage, word.start(), end):
             surname = _SURNAME_BEFORE.search(passage.cased, max(word.start() - 30, 0), word.start())

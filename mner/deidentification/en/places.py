@@ -23,7 +23,8 @@ from mner.spans import Span
 _ORGANIZATION_ENDINGS = listed("en", "organization_endings")
 _PLACE_ENDINGS = listed("en", "place_endings")
 _TOWN_BEGINNINGS = listed("en", "town_beginnings")
-_SAINTS = listed("en", "place_beginnings")
+_SAINTS = listed("en", "saints")
+_PROPER = CITIES | GIVEN_NAMES
 
 _PUBLIC_BODY = re.compile(en("public_bodies"))
 _CERTAIN_ENDING = re.compile(rf" {en('certain_endings')}")
@@ -88,10 +89,8 @@ def find_addresses(passage: Passage) -> Iterator[Span]:
         reach = max(start - 70, 0), start
         lines = _STREET_LINES.search(cased, *reach) or _TOWN_LINES.search(cased, *reach)
         has_town = lines is not None and "," in lines[0]
-        is_other = (
-            postcode["zip"] or passage.mention_at(start, end) or passage.is_measure(start, end)
-        )
-        if has_town or not is_other:
+        is_clinical = passage.mention_at(start, end) or passage.is_measure(start, end)
+        if has_town or not (postcode["zip"] or is_clinical):
             yield widen_place(passage, Span(lines.start() if lines else start, end, "address"))
     for field in _FIELD.finditer(text):
         start = field.start("value")
@@ -177,14 +176,9 @@ def _label_run(passage: Passage, run: Run) -> str | None:
     if phrase in CITIES:
         is_person = phrase in GIVEN_NAMES and not passage.follows(_ADDRESS_CUE, start)
         return None if is_person or passage.mention_at(start, end) else "address"
-    is_unusual = any(
-        form in CITIES or form in GIVEN_NAMES or not is_ordinary(form) for form in forms
-    )
-    if (
-        (len(forms) == 1 and not is_unusual)
-        or (forms[0] in STOP_WORDS and forms[0] not in _SAINTS)
-        or is_public_body(phrase)
-    ):
+    is_unusual = any(form in _PROPER or not is_ordinary(form) for form in forms)
+    is_titled = forms[0] in STOP_WORDS and forms[0] not in _SAINTS
+    if (len(forms) == 1 and not is_unusual) or is_titled or is_public_body(phrase):
         return None
     if _is_organization(passage, run, is_unusual=is_unusual):
         return "organization"
@@ -203,6 +197,7 @@ def _label_run(passage: Passage, run: Run) -> str | None:
 
 
 def _is_organization(passage: Passage, run: Run, *, is_unusual: bool) -> bool:
+    """Whether a run names one, by its ending or the words before it."""
     start, end, forms = run.start, run.end, run.forms
     phrase = passage.text[start:end]
     is_cued = passage.follows(_ORGANIZATION_CUE, start)
@@ -221,9 +216,8 @@ def _is_organization(passage: Passage, run: Run, *, is_unusual: bool) -> bool:
         return is_unusual or not passage.follows(_SENTENCE_START, start, reach=3)
     if len(forms) == 1 or passage.mention_at(start, end):
         return False
-    if forms[0] in _SAINTS or (
-        is_unusual and forms[-1] in SERVICES and forms[0] not in GIVEN_NAMES
-    ):
+    is_named_service = is_unusual and forms[-1] in SERVICES and forms[0] not in GIVEN_NAMES
+    if is_named_service or forms[0] in _SAINTS:
         return True
     is_person = any(form in GIVEN_NAMES or len(form) == 1 for form in forms)
     return len(forms) > 2 and not is_person and passage.follows(_PREPOSITION, start)

@@ -9,7 +9,7 @@ from mner.deidentification.words import zh
 from mner.deidentification.zh.names import is_ordinary
 from mner.spans import Span
 
-_LONGEST_NAME, _LONGEST_ADDRESS = 20, 60
+_LONGEST_UNNAMED, _LONGEST_NAME, _LONGEST_ADDRESS = 15, 20, 60
 
 _REGION = rf"{zh('regions')}(?:省|市|自治区|特别行政区|地区)?"
 _NUMBER = r"(?:[a-z]?\d{1,5}[a-z]?|[a-z]|[一二三四五六七八九十]{1,3})"
@@ -44,6 +44,7 @@ _DESTINATION = re.compile(zh("after_destinations"))
 _CENTER = re.compile("中心(?![静动性型部区点位])")
 _EMPLOYER = re.compile(zh("after_employers"))
 _BARE_PLACE = re.compile(rf"{HAN}{{2,6}}(?!{HAN})")
+# These describe a home, and do not name a place.
 _HOME = re.compile("[楼层内年月的]|海拔")
 _CITY = re.compile(zh("cities"))
 _ORGANIZATION_ENDING = re.compile(
@@ -64,30 +65,43 @@ _STEM = re.compile(
 
 def find_places(passage: Passage) -> Iterator[Span]:
     """Yields the addresses below a province, and the organizations that are named."""
-    text = passage.text
     for pattern, label in ((_ADDRESS_FIELD, "address"), (_ORGANIZATION_FIELD, "organization")):
-        for field in pattern.finditer(text):
+        for field in pattern.finditer(passage.text):
             if not is_unnamed(field["value"]) and not field["value"].isascii():
                 yield Span(*field.span("value"), label)
+    for pattern, label in ((_DESTINATION, "address"), (_EMPLOYER, "organization")):
+        yield from (Span(*place, label) for place in _find_between_cues(passage, pattern))
+    for start, end in _find_between_cues(passage, _CENTER):
+        yield Span(start, end + len("中心"), "organization")
+    yield from _find_addresses(passage)
+    yield from _find_cities(passage)
+    yield from _find_organizations(passage)
+
+
+def is_unnamed(place: str) -> bool:
+    """Whether a place is only a province, a country or words such as 当地医院."""
+    if len(place) > _LONGEST_UNNAMED or _REGION_AND_KIND.fullmatch(place):
+        return False
+    return _UNNAMED.fullmatch(place) is not None
+
+
+def _find_addresses(passage: Passage) -> Iterator[Span]:
+    """Yields the addresses after a word such as 家住, and those that have an ending such as 县."""
+    text = passage.text
     for cue in _BEFORE_ADDRESS.finditer(text):
         yield from _address_from(passage, cue.end())
         bare = _BARE_PLACE.match(text, cue.end()) if len(cue[0]) > 1 else None
-        if (
-            bare
-            and not _HOME.search(bare[0])
-            and not is_ordinary(bare[0][:2])
-            and not is_unnamed(bare[0])
-        ):
+        if bare and not (_HOME.search(bare[0]) or is_ordinary(bare[0][:2]) or is_unnamed(bare[0])):
             yield Span(*bare.span(), "address")
     for ending in _CERTAIN_ENDING.finditer(text):
         start = _start_of_name(passage, ending.start())
-        stem = text[start : ending.start()]
-        if (
-            2 <= len(stem) <= 8
-            and not _ONLY_KINDS.fullmatch(stem)
-            and not is_unnamed(text[ending.start() - 1 : ending.end()])
-        ):
+        stem, last_word = text[start : ending.start()], text[ending.start() - 1 : ending.end()]
+        if 2 <= len(stem) <= 8 and not (_ONLY_KINDS.fullmatch(stem) or is_unnamed(last_word)):
             yield from _address_from(passage, start)
+
+
+def _find_cities(passage: Passage) -> Iterator[Span]:
+    text = passage.text
     for city in _CITY.finditer(text):
         # It must not begin inside a word, as 成都 does in 完成都.
         is_inside = city.start() > 0 and is_ordinary(text[city.start() - 1 : city.start() + 1])
@@ -96,18 +110,6 @@ def find_places(passage: Passage) -> Iterator[Span]:
         if is_free and not passage.mention_at(*city.span()):
             yield Span((province or city).start(), city.end(), "address")
             yield from _address_from(passage, city.start())
-    for pattern, label in ((_DESTINATION, "address"), (_EMPLOYER, "organization")):
-        yield from (Span(*place, label) for place in _find_between_cues(passage, pattern))
-    for start, end in _find_between_cues(passage, _CENTER):
-        yield Span(start, end + len("中心"), "organization")
-    yield from _find_organizations(passage)
-
-
-def is_unnamed(place: str) -> bool:
-    """Whether a place is only a province, a country or words such as 当地医院."""
-    return bool(len(place) < 16 and _UNNAMED.fullmatch(place)) and not _REGION_AND_KIND.fullmatch(
-        place
-    )
 
 
 def _find_between_cues(passage: Passage, pattern: re.Pattern[str]) -> Iterator[tuple[int, int]]:
