@@ -6,7 +6,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from mner.batching import in_batches
 from mner.cancellation import checkpoint
@@ -16,6 +16,7 @@ from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
 from mner.clinical.word_list import WordList
 from mner.clinical.word_list.table import read_word_list
 from mner.deidentification.key import NO_KEY, Key, needs_key
+from mner.deidentification.new_record import NewRecord
 from mner.doc import Doc
 from mner.errors import MnerError
 from mner.loading import load_tagger
@@ -39,11 +40,8 @@ from mner.records import (
 )
 from mner.requests import MAX_FIELD_CHARACTERS, Request, requests_of
 from mner.settings import DeviceName, Settings
-from mner.tagger import Tagger
+from mner.tagger import MENTIONS, Tagger
 from mner.text.language import Language, detect_language
-
-if TYPE_CHECKING:
-    from mner.deidentification.replacing import NewRecord
 
 _log = logging.getLogger(__name__)
 
@@ -76,7 +74,7 @@ class Extractor:
         self._bundled: dict[str, tuple[ModelInfo, Tagger]] = {}
         self._bundled_lock = threading.Lock()
         self._vocabulary = vocabulary or standard_vocabulary()
-        self._stages = build_pipeline(
+        self._tag, *self._stages = build_pipeline(
             self._taggers, self._vocabulary, terms, words or WordList({}, {}, {})
         )
 
@@ -242,12 +240,26 @@ class Extractor:
         deidentified = iter(self._deidentify_records(jobs) if jobs else ())
         new_records = [next(deidentified) if each.options.deidentify else None for each in requests]
         docs = list(map(self._make_doc, requests, new_records))
+        self._tag([doc for doc, new in zip(docs, new_records, strict=True) if not new])
+        for request, new, doc in zip(requests, new_records, docs, strict=True):
+            if new and doc.model:
+                self._tag_from_original(doc, request.record.text, new)
         for stage in self._stages:
             checkpoint()
             stage(docs)
         return list(map(self._make_result, requests, new_records, docs))
 
-    def _make_doc(self, request: Request, new: "NewRecord | None") -> Doc:
+    def _tag_from_original(self, doc: Doc, original: str, new: NewRecord) -> None:
+        """Gives a de-identified doc the spans of its original. Replacements mislead a model."""
+        tagger = self._taggers[doc.model]
+        _, has_read = self._bundled_model(new.language)
+        for head, spans in (new.heads if tagger is has_read else tagger.tag([original])[0]).items():
+            if head == MENTIONS:
+                doc.set_mentions(new.move_all(spans), self._vocabulary.override_kinds(tagger.kinds))
+            else:
+                doc.layers[head] = doc.from_source(new.move_all(spans))
+
+    def _make_doc(self, request: Request, new: NewRecord | None) -> Doc:
         original, options = request.record, request.options
         record = new.record if new else original
         text, offsets = normalize(record.text)
@@ -265,14 +277,12 @@ class Extractor:
             return self._first_model
         return self._models_by_language.get(detect_language(text), self._first_model)
 
-    def _make_result(self, request: Request, new: "NewRecord | None", doc: Doc) -> Result:
-        record, entities = new.record if new else request.record, doc.entities()
-        if new and doc.model:  # a model may take a placeholder or an invented name for a drug
-            entities = [each for each in entities if not new.is_replacement(each.start, each.end)]
+    def _make_result(self, request: Request, new: NewRecord | None, doc: Doc) -> Result:
+        record = new.record if new else request.record
         return Result(
             id=record.id,
             model=doc.model,
-            entities=entities_to_unit(record.text, entities, doc.options.offset_unit),
+            entities=entities_to_unit(record.text, doc.entities(), doc.options.offset_unit),
             model_version=self._infos[doc.model].version if doc.model else "",
             patient_id=record.patient_id,
             date=record.date,
@@ -301,7 +311,7 @@ class Extractor:
 
     def _deidentify_records(
         self, jobs: Sequence[tuple[Record, DeidentifyOptions]]
-    ) -> list["NewRecord"]:
+    ) -> list[NewRecord]:
         # Imported here, so that only those who use its patterns wait for them to compile.
         from mner.deidentification.deidentifier import deidentify_records
 

@@ -1,7 +1,6 @@
 """`mner deidentify` removes identifiers in this process, through a server or on Ray."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -55,7 +54,7 @@ def deidentify(
     options = flags.to_options()
     output_format = output_format or _choose_format(output)
     job = RecordJob(
-        sources=replace(sources, other_columns=True),
+        sources=flags.apply_to(sources),
         settings=Settings(device=device.value, encoding=encoding, key_file=key_file),
         options=options,
         layout=choose_text_layout(output_format, replace_ids=options.replace_ids),

@@ -8,6 +8,7 @@ import typer
 
 import mner
 from mner.cli.jobs import RecordJob
+from mner.cli.options import Sources
 from mner.deidentification.key import NO_KEY, needs_key
 from mner.errors import MnerError
 from mner.export.deidentified import hide_originals
@@ -55,6 +56,11 @@ class DeidentifyFlags:
         ),
     ] = ()
 
+    def apply_to(self, sources: Sources) -> Sources:
+        """Returns sources that bring every column, and that complain if a named one is missing."""
+        named = (*sources.metadata_columns, *self.identifier_columns)
+        return replace(sources, metadata_columns=named, other_columns=True)
+
     def to_options(self) -> DeidentifyOptions:
         """Returns the options that the flags stand for."""
         return DeidentifyOptions(
@@ -73,7 +79,7 @@ def deidentify_first(job: RecordJob, flags: DeidentifyFlags, *, is_wanted: bool)
         return job
     return replace(
         job,
-        sources=replace(job.sources, other_columns=True),
+        sources=flags.apply_to(job.sources),
         options=replace(job.options, deidentify=flags.to_options()),
         layout=hide_originals(job.layout, replace_ids=flags.replace_ids),
     )

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 from mner.clinical.characters import HAN
 from mner.deidentification.fields import list_known
 from mner.deidentification.finding import find_identifiers
 from mner.deidentification.key import Key
+from mner.deidentification.new_record import Heads, NewRecord
 from mner.deidentification.passage import Passage
-from mner.deidentification.replacing import NewRecord, replace_identifiers
+from mner.deidentification.replacing import replace_identifiers
 from mner.records import DeidentifyOptions, Record
 from mner.spans import Span
 from mner.tagger import Tagger
@@ -24,7 +24,7 @@ _FOREIGN: dict[Language, tuple[Language, re.Pattern[str]]] = {
 
 
 class _Reading(NamedTuple):
-    """A part of a record, for the model of one language to read."""
+    """A record or a part of one, for the model of one language to read."""
 
     record: int
     start: int
@@ -38,47 +38,46 @@ def deidentify_records(
     key: Key | None,
 ) -> list[NewRecord]:
     """Returns the new record for each. `tagger_for` gives a model that finds identifiers."""
-    languages = [detect_language(record.text) for record, _ in jobs]
-    readings = [
-        reading
+    wholes = [
+        _Reading(record=index, start=0, text=record.text, language=detect_language(record.text))
         for index, (record, _) in enumerate(jobs)
-        for reading in _list_readings(index, record.text, languages[index])
     ]
-    all_heads = _tag(readings, len(jobs), tagger_for)
+    parts = [part for whole in wholes for part in _list_foreign_parts(whole)]
+    own_heads = _tag(wholes, tagger_for)
+    all_heads = [{head: list(spans) for head, spans in heads.items()} for heads in own_heads]
+    for part, heads in zip(parts, _tag(parts, tagger_for), strict=True):
+        for head, spans in heads.items():
+            all_heads[part.record][head] += (_move(span, part.start) for span in spans)
     new_records = []
-    for (record, options), language, heads in zip(jobs, languages, all_heads, strict=True):
-        known = list_known(record, options.identifying_metadata)
-        spans = find_identifiers(Passage(record.text, language, heads), known)
-        new = replace_identifiers(record, spans, language=language, options=options, key=key)
-        new_records.append(new)
+    for index, (record, options) in enumerate(jobs):
+        language = wholes[index].language
+        passage = Passage(record.text, language, all_heads[index])
+        spans = find_identifiers(passage, list_known(record, options.identifying_metadata))
+        new, identifiers = replace_identifiers(record, spans, language, options, key)
+        new_records.append(
+            NewRecord(
+                record=new, identifiers=identifiers, language=language, heads=own_heads[index]
+            )
+        )
     return new_records
 
 
-def _list_readings(index: int, text: str, language: Language) -> Iterator[_Reading]:
-    yield _Reading(record=index, start=0, text=text, language=language)
-    other, pattern = _FOREIGN[language]
-    for part in pattern.finditer(text):
-        yield _Reading(record=index, start=part.start(), text=part[0], language=other)
+def _list_foreign_parts(whole: _Reading) -> Iterator[_Reading]:
+    other, pattern = _FOREIGN[whole.language]
+    for part in pattern.finditer(whole.text):
+        yield _Reading(record=whole.record, start=part.start(), text=part[0], language=other)
 
 
-def _tag(
-    readings: Sequence[_Reading], records: int, tagger_for: Callable[[Language], Tagger]
-) -> list[dict[str, list[Span]]]:
-    """Returns each record's spans by their head, in the order of their ends."""
-    found: list[dict[str, list[Span]]] = [{} for _ in range(records)]
-    for language in sorted({reading.language for reading in readings}):
-        batch = [reading for reading in readings if reading.language == language]
-        tagged = tagger_for(language).tag([reading.text for reading in batch])
-        for reading, heads in zip(batch, tagged, strict=True):
-            for head, spans in heads.items():
-                found[reading.record].setdefault(head, []).extend(_move(spans, reading.start))
-    for heads in found:
-        for spans in heads.values():
-            spans.sort(key=attrgetter("end"))
-    return found
+def _tag(readings: Sequence[_Reading], tagger_for: Callable[[Language], Tagger]) -> list[Heads]:
+    """Returns each reading's spans by their head."""
+    tagged = {
+        language: iter(
+            tagger_for(language).tag([r.text for r in readings if r.language == language])
+        )
+        for language in {reading.language for reading in readings}
+    }
+    return [next(tagged[reading.language]) for reading in readings]
 
 
-def _move(spans: list[Span], by: int) -> list[Span]:
-    if not by:
-        return spans
-    return [Span(span.start + by, span.end + by, span.label, span.score) for span in spans]
+def _move(span: Span, by: int) -> Span:
+    return Span(span.start + by, span.end + by, span.label, span.score)

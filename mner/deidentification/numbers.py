@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from ahocorasick_rs import AhoCorasick
+
 from mner.clinical.characters import HAN
 from mner.deidentification.passage import Passage
 from mner.deidentification.quantities import UNIT, is_quantity
@@ -47,6 +49,10 @@ PERSONAL_NUMBER = re.compile(
 )
 _LONG_NUMBER = re.compile(r"[\d(+](?<!\d.)(?<!\d\..)(?=[\d ().*-]{8})")
 
+_HEADING_LISTS = ("id_headings", "bed_headings", "phone_headings", "postcode_headings")
+_HEADINGS = AhoCorasick(
+    sorted(listed("zh", *_HEADING_LISTS) | listed("en", *_HEADING_LISTS, "numbered_things"))
+)
 _CODE = r"[a-z0-9*]{1,32}(?:[-/_.][a-z0-9*]{1,32}){0,6}"
 # Groups of digits after a space belong to the number, unless they begin a date or an age.
 _GROUPS = r"(?: \d{2,8}x?(?![\d岁年月床:a-z]|[-/.]\d| ?[y岁])){0,6}"
@@ -108,9 +114,12 @@ def find_contacts(passage: Passage) -> Iterator[Span]:
 def find_certain_numbers(passage: Passage) -> Iterator[Span]:
     """Yields the numbers that have a heading, or the form of a phone or personal number."""
     text = passage.text
-    yield from (Span(*found.span("value"), "id") for found in _ID.finditer(text) if _is_id(found))
+    starts = _find_heading_starts(text)
+    for found in filter(None, (_ID.match(text, start) for start in starts)):
+        if _is_id(found):
+            yield Span(*found.span("value"), "id")
     for pattern, label in ((_BED, "id"), (_CALLED, "phone"), (_POSTCODE, "address")):
-        for found in pattern.finditer(text):
+        for found in filter(None, (pattern.match(text, start) for start in starts)):
             is_other = UNIT.match(text, found.end()) or _DATE_OR_DECIMAL.fullmatch(found["value"])
             if not is_other and not (label == "phone" and found["value"] in _EMERGENCY_NUMBERS):
                 yield Span(*found.span("value"), label)
@@ -129,6 +138,13 @@ def find_certain_numbers(passage: Passage) -> Iterator[Span]:
         yield from (Span(*found.span(), "id") for found in _BRITISH.finditer(passage.cased))
     if "_" in text:
         yield from (Span(*found.span(), "id") for found in _USER_NAME.finditer(text))
+
+
+def _find_heading_starts(text: str) -> list[int]:
+    """Returns where a number's heading may begin. That is faster than each pattern's own search."""
+    return sorted(
+        {start for _, start, _ in _HEADINGS.find_matches_as_indexes(text, overlapping=True)}
+    )
 
 
 def find_codes(passage: Passage) -> Iterator[Span]:

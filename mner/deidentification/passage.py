@@ -2,12 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from operator import attrgetter
 
 from mner.clinical.characters import HAN
 from mner.clinical.normalization import normalize
+from mner.deidentification.new_record import TIME_LABELS, Heads
 from mner.spans import Span
 from mner.tagger import MENTIONS
 from mner.text.language import Language
@@ -15,7 +16,6 @@ from mner.text.language import Language
 # The heads of the bundled models, beside that of the mentions.
 IDENTIFIERS = "identifiers"
 _ATTRIBUTES = "attributes"
-_TIMES = ("time", "date")
 # The model takes many unknown names for mentions, but is seldom as sure of those as this.
 _MIN_MENTION_SCORE = 0.65
 
@@ -38,16 +38,16 @@ class Passage:
         guesses: The identifiers that the model found.
     """
 
-    def __init__(
-        self, source: str, language: Language, heads: Mapping[str, Sequence[Span]]
-    ) -> None:
+    def __init__(self, source: str, language: Language, heads: Heads) -> None:
         self.source = source
         self.text, self.offsets = normalize(source)
         self.is_chinese = language == "zh"
+        # The spans of two models may be mixed.
+        heads = {head: sorted(spans, key=_END) for head, spans in heads.items()}
         self.guesses = self._from_source(heads[IDENTIFIERS])
         self._mentions = [span for span in heads[MENTIONS] if span.score >= _MIN_MENTION_SCORE]
-        self._times = [span for span in heads[_ATTRIBUTES] if span.label in _TIMES]
-        self._measures = [span for span in heads[_ATTRIBUTES] if span.label not in _TIMES]
+        self._times = [span for span in heads[_ATTRIBUTES] if span.label in TIME_LABELS]
+        self._measures = [span for span in heads[_ATTRIBUTES] if span.label not in TIME_LABELS]
 
     @cached_property
     def cased(self) -> str:

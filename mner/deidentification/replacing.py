@@ -1,10 +1,7 @@
 """Makes the new record: its text without the identifiers, and its other fields to match."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from operator import attrgetter
 
 from mner.deidentification.fields import fold_key
 from mner.deidentification.key import Key
@@ -17,40 +14,14 @@ from mner.text.language import Language
 _NOT_A_LINE_BREAK = re.compile(r"[^\r\n]")
 
 
-@dataclass(frozen=True, slots=True)
-class NewRecord:
-    """A de-identified record. The offsets of its `identifiers` count code points."""
-
-    record: Record
-    identifiers: tuple[Identifier, ...]
-    language: Language
-
-    def move(self, span: Span) -> Span:
-        """Returns a span of the original as one of the new text. It takes replacements whole."""
-        start, end = span.start, span.end
-        if index := bisect_right(self.identifiers, start, key=attrgetter("start")):
-            before = self.identifiers[index - 1]
-            start = before.new_start if start < before.end else start - before.end + before.new_end
-        if index := bisect_left(self.identifiers, end, key=attrgetter("start")):
-            before = self.identifiers[index - 1]
-            end = max(end - before.end, 0) + before.new_end
-        return Span(start, end, span.label, span.score)
-
-    def is_replacement(self, start: int, end: int) -> bool:
-        """Whether a range of the new text lies within one replacement."""
-        index = bisect_right(self.identifiers, start, key=attrgetter("new_start"))
-        return index > 0 and end <= self.identifiers[index - 1].new_end
-
-
 def replace_identifiers(
     record: Record,
     spans: Sequence[Span],
-    *,
     language: Language,
     options: DeidentifyOptions,
     key: Key | None,
-) -> NewRecord:
-    """Replaces the spans, which are in order. Options that need a key must be given one."""
+) -> tuple[Record, tuple[Identifier, ...]]:
+    """Returns the new record, and where each span went. Options that need a key must have one."""
     date = record.date[:4]
     if options.mode == DeidentifyMode.SURROGATE:
         assert key
@@ -68,7 +39,7 @@ def replace_identifiers(
     kept = set(map(fold_key, options.kept_metadata))
     metadata = {name: each for name, each in record.metadata.items() if fold_key(name) in kept}
     new = Record(id=record_id, text=text, patient_id=patient_id, date=date, metadata=metadata)
-    return NewRecord(record=new, identifiers=identifiers, language=language)
+    return new, identifiers
 
 
 def _write_label(span: Span, written: str) -> str:

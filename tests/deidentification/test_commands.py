@@ -165,6 +165,11 @@ def test_a_mistake_is_refused_before_anything_is_written(arguments, message):
     assert not Path("out").exists()
 
 
+def test_a_misspelled_identifier_column_gives_no_text():
+    answer = json.loads(run("deidentify", "notes.csv", "--identifier-column", "nickname"))
+    assert "nickname" in answer["error"]["message"]
+
+
 def test_a_server_answers_as_this_process_does(keyed, key_file):
     with Server(Loaded(keyed)) as server:
         for start in (["deidentify"], ["extract", "--deidentify"]):

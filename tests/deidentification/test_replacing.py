@@ -214,6 +214,15 @@ def test_facts_quote_the_new_text(keyed, mode):
     assert keyed.annotate(RECORD).text is None
 
 
+@pytest.mark.parametrize("mode", DeidentifyMode)
+def test_no_replacement_becomes_a_fact(keyed, mode):
+    text = (
+        "Mr. Okafor, MRN 00482913, DOB 3/4/1950, had an MRI at Mercy Ridge Hospital for his cough."
+    )
+    options = Options(deidentify=DeidentifyOptions(mode=mode))
+    assert [each.text for each in keyed.annotate(text, options).entities] == ["MRI", "cough"]
+
+
 def test_the_dates_of_facts_are_moved(keyed):
     record = Record(id="1", text="2024年3月5日行胆囊切除术。3天前出现发热。", date="2024-03-20")
     result = keyed.annotate(record, Options(deidentify=SURROGATE))

@@ -24,9 +24,8 @@ _MAX_PARTS = 4
 _SURE = 0.9
 
 _TITLE = re.compile(rf"(?:{en('short_titles')}\.? ?|{en('titles')} )(?={LETTER})")
-_HEADING = re.compile(
-    rf"(?:{en('name_headings')}(?:\(s\))?|{zh('name_headings', 'roles')}) ?: ?(?={LETTER})"
-)
+_COLON = re.compile(rf": ?(?={LETTER})")
+_HEADING = re.compile(rf"(?:{en('name_headings')}(?:\(s\))?|{zh('name_headings', 'roles')}) ?\Z")
 _CUE = re.compile(rf"(?:{en('before_names', 'people')}[,:]?[ \n]\(?|{zh('relatives')} ?)\Z")
 _WEAK_CUE = re.compile(rf"{either('patients')}[,:]? ?\Z")
 _AFTER = re.compile(rf",? \(?{en('after_names')}|, (?:aged? )?\d\d,")
@@ -57,11 +56,12 @@ def find_cued_names(passage: Passage) -> Iterator[Span]:
             yield Span(title.end(), end, "name")
     for person in _PERSON.finditer(passage.text):
         yield from _find_after_person(passage, person.end())
-    for heading in _HEADING.finditer(passage.text):
-        is_clear = "name" in heading[0] or "名" in heading[0]
-        end = _end_of_name(passage, heading.end(), is_clear=is_clear, may_invert=True)
-        if end - heading.end() > len("T."):
-            yield Span(heading.end(), end, "name")
+    for colon in _COLON.finditer(passage.text):
+        if heading := _HEADING.search(passage.text, max(colon.start() - 20, 0), colon.start()):
+            is_clear = "name" in heading[0] or "名" in heading[0]
+            end = _end_of_name(passage, colon.end(), is_clear=is_clear, may_invert=True)
+            if end - colon.end() > len("T."):
+                yield Span(colon.end(), end, "name")
 
 
 def _find_after_person(passage: Passage, start: int) -> Iterator[Span]:

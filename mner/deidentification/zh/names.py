@@ -103,13 +103,16 @@ def find_titled_surnames(passage: Passage, surnames: Container[str]) -> Iterator
 
 
 def trim_name(text: str, name: Span) -> Span:
-    """Cuts a cue such as 患者 off the start of a name, and a title off its end."""
+    """Cuts a cue such as 患者 off the start of a name, and a title or a verb off its end."""
     start, end = name.start, name.end
     if (cue := _CUE.match(text, start, end)) and cue.end() < end - 1:
         start = cue.end()
     title = _TRAILING.search(text, start + 1, end + 1)
     if title and title.start() < end <= title.end():
         end = title.start()
+    _, given = split_name(text[start:end])
+    if len(given) == 3 and set(given[:2]) <= _GIVEN and given[2] not in _GIVEN:
+        end -= 1  # the next word's first character
     return Span(start, end, name.label, name.score)
 
 
