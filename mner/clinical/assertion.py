@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from mner.clinical import scopes
 from mner.clinical.context import MAX_GAP, Context
+from mner.clinical.course_cues import CourseCue, find_course_cues
 from mner.clinical.courses import find_end, is_ongoing
-from mner.clinical.cues import is_mothers_note
+from mner.clinical.cues import names_of_others
 from mner.clinical.rules import FINDINGS, TESTS, Meaning, Rule, Verdict
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
-from mner.clinical.word_patterns import en, words_of, zh
+from mner.clinical.word_patterns import any_of, en, words_of, zh
 from mner.doc import CLAUSES, CUES, LIST_MARKS, SECTIONS, SENTENCES, Doc, Facts, Mention
 from mner.records import Assertion, Certainty, Cue, Experiencer, Kind, Temporality
 from mner.spans import Span
@@ -38,6 +39,7 @@ _ORDERS = frozenset(words_of("stop_orders"))
 _DEFINITE = re.compile(r"\b(?:his|her|the|their|your|last|recent) (?:[a-z]+ ){0,2}$")
 # 3年前 dates the start of the present illness, which goes on.
 _YEARS_AGO = re.compile(r"年.?前|years? (?:ago|earlier)")
+_AT_BIRTH = re.compile(any_of(scopes.BABIES | scopes.MOTHERS))
 _USES = (Kind.DRUG, Kind.HABIT)
 _RESULT = re.compile(
     rf"[:(]|.{{0,2}}{zh('result_words')}|(?: [a-z]+){{0,4}} {en('result_words')}\b"
@@ -68,13 +70,15 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
         return
     claims = _CueReader(doc, vocabulary).apply_cues()
     built: dict[tuple[_Claim, ...], Assertion] = {(): _PLAIN}  # the items of a list share one
-    # In a mother's note, 新生儿黄疸 is her baby's.
-    babies = tuple(scopes.BABIES) if is_mothers_note(doc.text) else ()
+    course_cues = find_course_cues(doc)
+    others = None
     for mention, heading in _pair_with_headings(doc):
         own = claims.get(mention.facts) or {}
         name = doc.text[mention.start : mention.end]
-        if babies and name.startswith(babies):
-            own[Experiencer] = _Claim(Experiencer.OTHER, (mention,))
+        if _AT_BIRTH.match(name):  # in a mother's note, 新生儿黄疸 is her baby's
+            others = names_of_others(doc.text) if others is None else others
+            if name.startswith(others):
+                own[Experiencer] = _Claim(Experiencer.OTHER, (mention,))
         if name in vocabulary.denied_names:
             own[Certainty] = _Claim(Certainty.ABSENT, (mention,))
         elif cue := mention.facts.ruled_out_by:
@@ -83,6 +87,8 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
             own.setdefault(type(verdict), _Claim(verdict, (heading,)))
         if mention.kind in _USES:
             _correct_use(doc.text, mention, heading, own)
+            if course := course_cues.get(mention.facts):
+                _add_course(course, own)
         elif own:
             _drop_outdated(doc.text, mention, heading, own)
         key = tuple(own.values())
@@ -129,6 +135,13 @@ def _correct_use(
             del claims[Temporality]
     elif past and is_ongoing(text, mention):
         del claims[Temporality]
+
+
+def _add_course(course: CourseCue, claims: dict[type, _Claim]) -> None:
+    """Adds what a drug's course says, unless a cue has already shown that it is not taken."""
+    said = {claim.verdict for claim in claims.values()}
+    if said.isdisjoint((Certainty.ABSENT, Certainty.HYPOTHETICAL, Temporality.PAST)):
+        claims[type(course.verdict)] = _Claim(course.verdict, (course.words,))
 
 
 def _drop_outdated(

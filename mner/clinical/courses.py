@@ -6,7 +6,7 @@ from mner.clinical.actions import ACTIONS, Action
 from mner.clinical.attributes.actions import REPLACED, is_advice
 from mner.clinical.attributes.patterns import FULL_STOP
 from mner.clinical.word_patterns import either, en, zh
-from mner.doc import Mention
+from mner.doc import SECTIONS, Doc, Mention
 from mner.records import Kind
 from mner.spans import Span
 
@@ -14,17 +14,23 @@ from mner.spans import Span
 _REACH = 48
 
 _IN_CLAUSE = rf"(?:(?!{FULL_STOP})[^,])*"
-_IN_SENTENCE = rf"(?:(?!{FULL_STOP}).)*?"
+# In 曾服X，现服Y至今, only the second drug goes on.
+_IN_STATEMENT = rf"(?:(?!{FULL_STOP}|{either('later_uses')}).)*?"
 _STILL_BEFORE = re.compile(rf"(?:{zh('ongoing_before')}|\b{en('ongoing_before')}\b){_IN_CLAUSE}$")
-_STILL_AFTER = re.compile(rf"{_IN_SENTENCE}(?:{zh('ongoing_after')}|\b{en('ongoing_after')}\b)")
+_STILL_AFTER = re.compile(rf"{_IN_STATEMENT}(?:{zh('ongoing_after')}|\b{en('ongoing_after')}\b)")
 _TAKES = re.compile(rf"{zh('regular_verbs')}{_IN_CLAUSE}$")
 _ONCE = re.compile(rf"(?:{zh('ended_before')}|\b{en('ended_before')}\b){_IN_CLAUSE}$")
 _TOLD_AS_HISTORY = re.compile(r"(?:既往有?|(?<!year )(?:history of|h/o) (?:[a-z]+ )?)$")
 # "Was on X" may be the list on admission, unless an end follows.
 _WAS_ON = re.compile(r"(was (?:on|taking))(?: [a-z]+){0,2} $")
 _UNTIL = re.compile(rf"{_IN_CLAUSE}? (?:until|before|but)\b")
-_FAILED = re.compile(rf"{_IN_CLAUSE}?(?:,?(?P<zh>{zh('failures')})|,? (?P<en>{en('failures')})\b)")
 _GIVEN_UP = re.compile(rf"(?<![未不没])(?<!has )(?<!have )(?<!ever ){either('former_habits')}")
+
+
+def is_in_orders(doc: Doc, mention: Mention) -> bool:
+    """Whether a mention stands in a plan or a list of medications."""
+    heading = doc.last_before(SECTIONS, mention.start)
+    return heading is not None and heading.label in ("plan", "medications")
 
 
 def find_end(text: str, mention: Mention, is_ordered: bool) -> Span | None:
@@ -43,9 +49,6 @@ def find_end(text: str, mention: Mention, is_ordered: bool) -> Span | None:
     was_taken = _WAS_ON.search(text, max(mention.start - _REACH, 0), mention.start)
     if was_taken and _UNTIL.match(text, mention.end, mention.end + _REACH):
         return Span(*was_taken.span(1))
-    failed = _FAILED.match(text, mention.end, mention.end + _REACH)
-    if failed and not _is_said_to_go_on(text, mention):
-        return Span(*failed.span(failed.lastgroup or 0))
     return None
 
 
@@ -78,6 +81,7 @@ def is_ongoing(text: str, mention: Mention) -> bool:
     )
 
 
-def _is_said_to_go_on(text: str, mention: Mention) -> bool:
-    before = _STILL_BEFORE.search(text, max(mention.start - _REACH, 0), mention.start)
+def is_said_to_go_on(text: str, mention: Mention, since: int = 0) -> bool:
+    """Whether words such as 长期 or "still" stand with a drug, from the offset `since` on."""
+    before = _STILL_BEFORE.search(text, max(mention.start - _REACH, since), mention.start)
     return bool(before or _STILL_AFTER.match(text, mention.end, mention.end + _REACH))

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from mner.clinical.context import Context
 from mner.clinical.rules import FINDINGS
-from mner.clinical.scopes import BABIES
+from mner.clinical.scopes import BABIES, MOTHERS
 from mner.clinical.vocabulary import Vocabulary
-from mner.clinical.word_patterns import either, zh
+from mner.clinical.word_patterns import either, en, words_of, zh
 from mner.doc import CUES, HEADINGS, LIST_MARKS, Doc
 from mner.records import Kind
 from mner.spans import Span
@@ -20,8 +20,14 @@ _SIGN = re.compile(r"(?<![\w)+])\+|(?<![\w)-])-")
 _MINUS = "⊖"
 _MOTHER_AS_PATIENT = re.compile(either("mothers_as_patients"))
 _BABY_AS_PATIENT = re.compile(either("babies_as_patients"))
+_BIRTH = re.compile(either("births"))
+_AT_BIRTH = BABIES | MOTHERS
+_REFLEXIVES = frozenset(words_of("reflexives"))
+# A relative who is the subject, with no pronoun after it that could be the patient.
+_RELATIVE = re.compile(rf"\b{en('relatives')}\b(?:(?!\b(?:s?he|him|patient|pt)\b)[^.;\n])*\Z")
+_LONGEST_SUBJECT = 100
 _EXCLUSIONS = ("排除", "除外")
-_AMBIGUOUS = frozenset({*_EXCLUSIONS, "予", "给予", "予以"})
+_AMBIGUOUS = frozenset({*_EXCLUSIONS, *_REFLEXIVES, "予", "给予", "予以"})
 _LONGEST_OPENING = 30
 _CONDITION = re.compile(rf"(?:^|[,。;:\n .]){zh('conditions')}[^,。;\n]*,?[即可应需]?$")
 _ORDERS_TEST = re.compile(rf"{zh('ordering_verbs')}(?:(?!{zh('result_words')})[^,。;\n])*,?$")
@@ -39,24 +45,38 @@ def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
     minus_signs = _find_minus_signs(context)
     hidden = _mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
     cues = vocabulary.cues.find(doc.text, hidden)
-    cues = [_reread(doc.text, cue) if cue.label in _AMBIGUOUS else cue for cue in cues]
-    if any(cue.label in BABIES for cue in cues) and not is_mothers_note(doc.text):
-        cues = [cue for cue in cues if cue.label not in BABIES]
+    cues = [_reread(context, cue) if cue.label in _AMBIGUOUS else cue for cue in cues]
+    if any(cue.label in _AT_BIRTH for cue in cues):
+        own = _AT_BIRTH.difference(names_of_others(doc.text))
+        cues = [cue for cue in cues if cue.label not in own]
     doc.layers[CUES] = sorted([*cues, *minus_signs]) if minus_signs else cues
     doc.layers[LIST_MARKS] = list_marks
 
 
-def is_mothers_note(text: str) -> bool:
-    """Whether a baby in this note is someone else, and not the patient."""
-    return _MOTHER_AS_PATIENT.search(text) is not None and not _BABY_AS_PATIENT.search(text)
+def names_of_others(text: str) -> tuple[str, ...]:
+    """Returns the words for the baby in a mother's note, and for the mother in a baby's."""
+    if _MOTHER_AS_PATIENT.search(text) and not _BABY_AS_PATIENT.search(text):
+        return tuple(BABIES)
+    return tuple(MOTHERS) if _BIRTH.search(text) else ()
 
 
-def _reread(text: str, cue: Span) -> Span:
+def _reread_reflexive(context: Context, cue: Span) -> Span:
+    """Makes "her own" a relative's, unless it contrasts with a finding of that relative."""
+    found = _RELATIVE.search(context.text, max(cue.start - _LONGEST_SUBJECT, 0), cue.start)
+    if not found:
+        return cue
+    between = context.kinds[context.first_from(found.start()) : context.first_from(cue.start)]
+    return Span(cue.start, cue.end, "relative") if FINDINGS.isdisjoint(between) else cue
+
+
+def _reread(context: Context, cue: Span) -> Span:
     """Gives a cue the sense of a plainer one, where the words before it call for that.
 
     In 行活检排除X, 排除 is the test's aim (以排除), and in 如发热予X, 予 is conditional (则予).
     """
-    floor = max(cue.start - _LONGEST_OPENING, 0)
+    if cue.label in _REFLEXIVES:
+        return _reread_reflexive(context, cue)
+    text, floor = context.text, max(cue.start - _LONGEST_OPENING, 0)
     if cue.label not in _EXCLUSIONS:
         is_conditional = _CONDITION.search(text, floor, cue.start)
         return Span(cue.start, cue.end, "则予") if is_conditional else cue

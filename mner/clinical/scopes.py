@@ -13,6 +13,7 @@ from mner.records import Certainty, Experiencer, Kind
 from mner.spans import Span
 
 BABIES = frozenset(words_of("babies"))
+MOTHERS = frozenset(words_of("mothers"))
 _TOUCHING = re.compile(rf"[ \"'(:-]*(?:{en('articles')} )?")
 _CONJUNCTION = re.compile(rf" ?(?:[、/+]|{either('conjunctions')}) ?")
 

@@ -59,7 +59,8 @@ def assign_sections(doc: Doc, vocabulary: Vocabulary) -> None:
         while following.start <= outer.start:
             topic = "diagnosis" if following.topic == DIFFERENTIAL else following.topic
             words = following.words
-            heading = words and doc.source[slice(*doc.offsets.to_source(words.start, words.end))]
+            place = doc.offsets.to_source(words.start, words.end) if words else None
+            heading = doc.source[slice(*place)] if place else None
             following = next(titles)
         for mention in (outer, *outer.nested):
             mention.facts.section, mention.facts.heading = topic, heading

@@ -10,6 +10,7 @@ from tests.clinical.markup import CASES, annotate, facts, lines_of, parse
 
 SHARED = Path(__file__).parents[3] / "shared/cases/context.txt"
 ASSERTION = ["assertion_en", "assertion_zh", "wards_en", "wards_zh", "notes_en", "notes_zh"]
+ASSERTION += ["courses", "others"]
 FULL_WIDTH = {point: point + 0xFEE0 for point in range(0x21, 0x7F)} | {0x20: 0x3000}
 SPELLINGS = {
     "as written": str,
@@ -33,7 +34,7 @@ def failures(name, respell=str):
         for entity, claim in zip(annotate(text, mentions), claims, strict=True):
             found = facts(entity)
             unmet = with_defaults(claim) - found
-            if name == "facts" and "past" not in claim:
+            if name in ("facts", "courses") and "past" not in claim:
                 unmet |= {"current"} - found
             if name in ("attributes", "facts"):
                 unmet |= {fact for fact in found - claim if "=" in fact}

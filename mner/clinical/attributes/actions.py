@@ -5,6 +5,7 @@ import re
 from mner.clinical.actions import ACTIONS, Action
 from mner.clinical.attributes.links import LONGEST_LIST, Links
 from mner.clinical.characters import HAN
+from mner.clinical.rules import FINDINGS
 from mner.clinical.word_patterns import any_of, either, en, words_of, zh
 from mner.doc import Link
 from mner.records import Kind
@@ -15,7 +16,8 @@ _REACH_AFTER = 70
 REPLACED = "replaced"
 _HINTS = ("start", "stop", "change")
 # What may be named between a drug and its stop: 曾服X，因牙龈出血停用.
-_REASONS = (Kind.DISEASE, Kind.SYMPTOM, Kind.ANATOMY)
+_REASONS = frozenset(Kind) - {Kind.DRUG, Kind.HABIT, Kind.ALLERGEN, Kind.UNKNOWN}
+_BECAUSE = re.compile(rf"{zh('causes')}|\b{en('causes')}\b")
 
 _EDGE = r"(?<![a-z](?=[a-z]))"
 _ACTION = re.compile(rf"{_EDGE}{any_of(ACTIONS)}{_EDGE}")
@@ -36,9 +38,11 @@ _SWITCH = re.compile(either("switches"))
 _SUBSTANCE = re.compile(either("substances"))
 _KEPT = re.compile(either("keeping"))
 _TO_SWITCH = re.compile(
-    rf"{HAN}{{0,6}}|[^。;\n]{{0,12}}(?:后|无效|不佳|欠佳),?(?:遂|予)?|,(?:后|遂)"
-    rf"|,?(?: {en('before_action')})* "
+    rf"{HAN}{{0,6}}|[^。;\n]{{0,30}}(?:后|无效|不佳|欠佳|,|因[^,。;]{{1,12}}){zh('before_switch')}{{0,2}}"
+    rf"|(?:[^.;\n]{{0,40}} {en('before_switch')}|,)?(?: {en('before_action')})* "
 )
+_TO_NEW_DRUG = re.compile(" (?:to|for|with) ")
+_IF = re.compile(rf"{zh('deferrals')}|\bif\b")
 _OTHER_SUBJECT = re.compile(either("other_subjects"))
 _NEGATED = re.compile(
     rf"(?:{zh('action_negators')}[^ ,。;、]{{0,3}}"
@@ -53,8 +57,10 @@ _ADVICE = re.compile(rf"{zh('advice')}[^。;\n]{{0,8}}$|\b{en('advice')}\b[^.;\n
 _ORDERS = frozenset(words_of("stop_orders"))
 _LISTED = re.compile(
     rf"[\" ).]*(?:[、+/&]|plus|,? such as|,? or|{zh('drug_conjunctions')}|与"
-    r"|,? and(?: (?:the|his|her))?|(?P<comma>,(?= )))[\" ]*"
+    r"|,? and(?: (?:the|his|her|home|morning|evening)){0,2}|(?P<comma>,))[\" ]*"
 )
+# After a comma, a name with nothing said of it is the next to be stopped: "Holding X, Y for AKI".
+_BARE_NAME_END = re.compile(rf"[,、。;.\n等]|$| ?\(| {en('after_stopped_list')}\b")
 # In "stop X and Y was started", the second drug is not in the list.
 _OWN_PREDICATE = re.compile(rf"{zh('drug_predicates')}| {en('drug_predicates')}\b")
 
@@ -68,7 +74,7 @@ def link_actions(links: Links, index: int) -> None:
         if links.kinds[index] is Kind.HABIT and is_advice(links.text, action.start):
             continue
         gap = links.text[links.ends[index] : action.start]
-        is_shared = _FROM_DRUG.fullmatch(gap) or not (gap.isascii() or index in links.by_mention)
+        is_shared = _FROM_DRUG.fullmatch(gap) or not gap.isascii()
         is_singular = " was " in gap or " is " in gap
         drugs = links.list_ending_at(index) if is_shared and not is_singular else [index]
         for each in drugs:
@@ -81,18 +87,12 @@ def _link_action_before(links: Links, index: int, action: Link) -> None:
     """Links an action to the drug after it. A switch also ends the drug that it replaces."""
     text, words = links.text, links.text[action.start : action.end]
     if _SWITCH.match(words):
-        later = links.end_of(index) + len(" to ")
-        if text.startswith(" to ", links.end_of(index)) and links.kind_at(later) is Kind.DRUG:
+        to = _TO_NEW_DRUG.match(text, links.end_of(index))
+        if to and links.kind_at(to.end()) is Kind.DRUG:
             links.add(index, action._replace(kind=REPLACED))  # switch X to Y
             return
-        old = links.previous_index(action.start)
-        if old is not None and links.kinds[old] is Kind.PROCEDURE and old:  # X抗感染后改为Y
-            old -= 1 if links.end_of(old - 1) >= links.starts[old] else 0
-        if old is not None and links.kinds[old] is Kind.DRUG:
-            position = min(max(links.end_of(old), links.ends[index - 1]), action.start)
-            is_kept = _KEPT.search(text, max(links.starts[old] - 10, 0), links.starts[old])
-            if _TO_SWITCH.fullmatch(text, position, action.start) and not is_kept:
-                links.add(old, action._replace(kind=REPLACED))
+        if (old := _find_replaced(links, action)) is not None:
+            links.add(old, action._replace(kind=REPLACED))
     elif ACTIONS[words] is Action.STOP and links.kinds[index] is Kind.DRUG:
         # In 停用X3周, the weeks are those without it.
         parts = links.by_mention.get(index, [])
@@ -101,6 +101,19 @@ def _link_action_before(links: Links, index: int, action: Link) -> None:
     elif ACTIONS[words] is Action.STOP and (same := _same_habit(links, index)) is not None:
         links.add(same, action)
     links.add(index, action)
+
+
+def _find_replaced(links: Links, switch: Link) -> int | None:
+    """Returns the drug before a switch, past its aim or its side effect: X引起干咳，换成Y."""
+    new = links.first_from(switch.start)
+    earlier = range(new - 1, max(new - LONGEST_LIST, -1), -1)
+    old = next((each for each in earlier if links.kinds[each] not in _REASONS), None)
+    if old is None or links.kinds[old] is not Kind.DRUG:
+        return None
+    text, start, end = links.text, links.starts[old], min(links.end_of(old), switch.start)
+    if not _TO_SWITCH.fullmatch(text, end, switch.start) or _IF.search(text, end, switch.start):
+        return None
+    return None if _KEPT.search(text, max(start - 10, 0), start) else old
 
 
 def _same_habit(links: Links, index: int) -> int | None:
@@ -168,8 +181,12 @@ def _action_of_list(links: Links, index: int) -> Link | None:
     if not actions:
         return None
     listed = _LISTED.fullmatch(links.text, links.end_of(index - 1), _start_of(links, index))
-    if not listed or (listed["comma"] and not _is_closed_list(links, index)):
+    if not listed:
         return None
+    if listed["comma"] and not _is_closed_list(links, index):
+        is_stop = ACTIONS[links.text[actions[0].start : actions[0].end]] is Action.STOP
+        if not is_stop or not _BARE_NAME_END.match(links.text, links.ends[index]):
+            return None
     has_own = _OWN_PREDICATE.match(links.text, links.end_of(index))
     return None if has_own else actions[0]
 
@@ -184,7 +201,7 @@ def _is_closed_list(links: Links, index: int) -> bool:
 
 
 def _actions_after(links: Links, index: int) -> list[Link]:
-    """Returns the actions in the rest of a drug's sentence, before any mention but a finding."""
+    """Returns the actions in the rest of a drug's sentence, before the next drug or habit."""
     text, end = links.text, links.ends[index]
     later = index + 1
     while later < min(len(links.kinds), index + LONGEST_LIST) and links.kinds[later] in _REASONS:
@@ -230,7 +247,20 @@ def _is_about_drug(links: Links, index: int, action: re.Match[str]) -> bool:
         return False
     if links.previous_index(start) == index and not _OTHER_SUBJECT.search(text, position, start):
         return True
+    if ACTIONS[action[0]] is Action.STOP and _BECAUSE.search(text, position, start):
+        return True
+    if _is_about_care(links, index, start):
+        return False
     return _DRUG_STOP.search(text, max(start - 5, position), action.end() + 5) is not None
+
+
+def _is_about_care(links: Links, drug: int, start: int) -> bool:
+    """Whether an action's subject is a procedure or a test: "on X, dialysis was stopped"."""
+    last = links.previous_index(start)
+    if last is None or last == drug or links.kinds[last] in FINDINGS:
+        return False
+    is_aim = last == drug + 1 and links.starts[last] <= links.end_of(drug) + 1  # X抗凝已停
+    return not is_aim and _FROM_DRUG.fullmatch(links.text, links.ends[last], start) is not None
 
 
 def _is_done(text: str, action: re.Match[str], floor: int) -> bool:

@@ -13,6 +13,9 @@ _DAY_AND_CEILING = re.compile(rf"{zh('days')}{zh('ceilings')}?")
 _PER_DAY = re.compile(rf" {en('days')}\b")
 _PER_FORM = re.compile(rf"/{zh('forms')}$")
 _COUNTED_FORM = re.compile(rf"(?:{zh('forms')}半?|{en('forms')})(?:/次)?$")
+_FORM = re.compile(en("forms"))
+# Between a strength and the dose: "5 mg tablet - 10 mg".
+_FORM_AND_DOSE = re.compile(rf" (?:oral )?{en('forms')}[ ,:;(-]+(?:(?:take|give|dose|sig)[ :]+)*")
 _STRENGTH_NOUN = re.compile(rf"{either('strength_nouns')}[ :]*$")
 # After these, a number is the size of a step: 每周递减5mg.
 _STEP = re.compile(r"(?:递[增减]|[增减加]量?|\bby )$")
@@ -30,7 +33,7 @@ def assign_roles(text: str, drug_end: int, parts: list[Link]) -> list[Link]:
     old = None
     for part in parts:
         floor = drug_end if part.start >= drug_end else max(part.start - _REACH, 0)
-        if kept and part.start < kept[-1].end:
+        if (kept and part.start < kept[-1].end) or _FORM.fullmatch(text, part.start, part.end):
             continue
         gap = text[max(floor, kept[-1].end if kept else 0) : part.start]
         if part.kind in ("dose", "max_dose"):
@@ -49,7 +52,7 @@ def assign_roles(text: str, drug_end: int, parts: list[Link]) -> list[Link]:
             kept, old = kept[:old], None
         elif alike and kept[-1].kind != "duration" and _CHANGE.fullmatch(gap):
             del kept[alike[-1] :]
-        elif alike and _is_count_of(text, part, kept[alike[-1]]):
+        elif alike and _is_strength_of(text, kept[alike[-1]], part):
             kept[alike[-1]] = kept[alike[-1]]._replace(kind="strength")
         elif alike and kept[-1].end < drug_end and _is_count_of(text, kept[-1], part):
             part = part._replace(kind="strength")  # two tablets of X 500 mg
@@ -73,6 +76,12 @@ def _refine(text: str, dose: Link, gap: str, earlier: list[Link]) -> Link:
     is_daily = earlier and _DAY_AND_CEILING.fullmatch(text, earlier[-1].start, dose.start)
     start = earlier[-1].start if is_daily else dose.start
     return Link(start, per_day.end() if per_day else dose.end, "max_dose")
+
+
+def _is_strength_of(text: str, first: Link, dose: Link) -> bool:
+    """Whether the first of two doses is that of one tablet."""
+    is_of_form = dose.kind == "dose" and _FORM_AND_DOSE.fullmatch(text, first.end, dose.start)
+    return bool(is_of_form) or _is_count_of(text, dose, first)
 
 
 def _is_count_of(text: str, count: Link, dose: Link) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mner.clinical.attributes.links import LONGEST_LIST, Links
 from mner.clinical.attributes.patterns import FULL_STOP, SIZE, STAGE
 from mner.clinical.rules import FINDINGS
-from mner.clinical.word_patterns import either, en, zh
+from mner.clinical.word_patterns import either, en, words_of, zh
 from mner.doc import Link
 from mner.records import Kind
 
@@ -36,6 +36,26 @@ _SIDE = re.compile(
     rf"|\b{en('sides_of_body')}\b(?![ -]{en('not_after_side')})|^[lr](?= [a-z])"
 )
 _SIDE_BEFORE = re.compile(rf"(?:[左右双]侧|\b{en('sides_of_body')}(?:-sided)? )$")
+_SIDE_ENDINGS = ("侧", "-sided ", *(f"{word} " for word in words_of("sides_of_body")))
+# 白内障（右眼）, "flank pain, left,"
+_SIDE_AFTER = re.compile(
+    rf"(?: ?\(|, ?)(?:[左右双]侧?|{en('sides_of_body')})"
+    rf"(?: ?{either('body_parts')})?(?=[),.;。\n]|$)"
+)
+
+# A body part that opens or closes a name: 右下腹压痛, "left knee pain", "burning in both feet".
+_LATIN_SITE = (
+    rf"(?P<side>{en('sides_of_body')} )?(?:{en('positions')} )*{en('body_parts')}s?"
+    rf"(?: {en('body_parts')}s?)?"
+)
+_OPENING_SITE = re.compile(
+    rf"(?P<site>(?P<side>[左右双两]侧?)?{zh('positions')}*+{zh('body_parts')}"
+    rf"(?:{zh('positions')}*{zh('body_parts')}|{zh('regions')})*+)(?!{zh('not_after_site')})."
+)
+_LATIN_OPENING_SITE = re.compile(rf"(?P<site>{_LATIN_SITE}) (?!{en('not_after_site')}\b)")
+_CLOSING_SITE = re.compile(
+    rf".+? {en('site_prepositions_after')} (?:{en('articles')} )?(?P<site>{_LATIN_SITE})$"
+)
 
 _SIZE = re.compile(rf"(?<![\d.a-z/])(?:{SIZE})")
 _SIZE_SIGN = re.compile(either("length_units"))
@@ -50,7 +70,7 @@ _TO_FINDING = re.compile(
     r"(?:大小)?[的之]?[^ -~。、\n]{0,5}|(?: (?!(?:and|with|in|on|of|at)\b)[a-z-]+){0,3} "
 )
 _STAGE = re.compile(rf"(?<![a-z\d])(?:{STAGE})")
-_STAGE_SIGN = re.compile(r"期|stage |t(?:[0-4x]|(?<=[cp ]t)(?:is|a))")
+_STAGE_SIGN = re.compile(r"[期级]|stage |grade |t(?:[0-4x]|(?<=[cp ]t)(?:is|a))")
 _TNM = re.compile(r"[ycpr]{0,2}t[\dxia]")
 _TUMOUR = re.compile(either("tumours"))
 _SPREAD = re.compile(either("spread"))
@@ -60,7 +80,7 @@ _FULL_STOP = re.compile(FULL_STOP)
 
 
 def link_findings(links: Links) -> None:
-    """Links each site, size and stage to its finding, and then gives each finding its side."""
+    """Links each site, size and stage to its finding, and then reads each finding's own name."""
     for index in links.indexes_of(Kind.ANATOMY):
         _link_site(links, index)
     for size, is_hinted in links.find(_scan(links.text, _SIZE, _SIZE_SIGN), "size"):
@@ -69,6 +89,7 @@ def link_findings(links: Links) -> None:
         _link_stage(links, stage, is_hinted)
     for index in links.indexes_of(*FINDINGS):
         _link_side(links, index)
+        _link_own_site(links, index)
 
 
 def _scan(text: str, pattern: re.Pattern[str], sign: re.Pattern[str]) -> Iterator[re.Match[str]]:
@@ -212,14 +233,18 @@ def _last_tumour(links: Links, offset: int) -> int | None:
 
 
 def _link_side(links: Links, index: int) -> None:
-    """Links the one side that a finding's name has, or else its sites or the word before it."""
-    text, start = links.text, links.starts[index]
-    places = [(start, links.ends[index])]
-    if not _sides_in(text[start : links.ends[index]]):
+    """Links the one side that a finding's name has, or else its sites or a word beside it."""
+    text, start, end = links.text, links.starts[index], links.ends[index]
+    places = [(start, end)]
+    if not _sides_in(text[start:end]):
         places = [link[:2] for link in links.by_mention.get(index, ()) if link.kind == "site"]
-        is_word = not places and text[start - 1 : start] in "侧 "
-        if is_word and (word := _SIDE_BEFORE.search(text, max(start - 18, 0), start)):
-            places = [word.span()]
+    if not places:
+        # A quick test, since most findings have no side.
+        may_precede = text.endswith(_SIDE_ENDINGS, 0, start)
+        word = _SIDE_BEFORE.search(text, max(start - 18, 0), start) if may_precede else None
+        if not (word := word or _SIDE_AFTER.match(text, end)):
+            return
+        places = [word.span()]
     sides = [
         Link(first + side[0], first + side[1], "side")
         for first, last in places
@@ -227,6 +252,25 @@ def _link_side(links: Links, index: int) -> None:
     ]
     if sides and len({text[side.start] for side in sides}) == 1:
         links.add(index, sides[0])
+
+
+def _link_own_site(links: Links, index: int) -> None:
+    """Links the body part in a finding's name, unless the finding has a site."""
+    start = links.starts[index]
+    site = _site_in(links.text[start : links.ends[index]], links.kinds[index])
+    if site and all(link.kind != "site" for link in links.by_mention.get(index, ())):
+        links.add(index, Link(start + site[0], start + site[1], "site"))
+
+
+@functools.lru_cache(maxsize=8192)
+def _site_in(name: str, kind: Kind) -> tuple[int, int] | None:
+    """Returns a name's body part. 头晕, 肺气肿 and "heart failure" are single terms with none."""
+    if found := _CLOSING_SITE.match(name):
+        return found.span("site")
+    found = (_LATIN_OPENING_SITE if name.isascii() else _OPENING_SITE).match(name)
+    if found and (found["side"] or (kind is Kind.SYMPTOM and len(found["site"]) > 1)):
+        return found.span("site")
+    return None
 
 
 @functools.lru_cache(maxsize=8192)

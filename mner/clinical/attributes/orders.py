@@ -15,6 +15,7 @@ from mner.records import Kind
 
 _MOST_PARTS = 16
 _REACH_BEFORE = 36
+_DAILY = ("/日", "/天")
 
 # Between a drug and a part, or two parts, stand a few words that start no other statement.
 # Each repeat is possessive and bounded, so that a long list costs no more than its length.
@@ -28,7 +29,7 @@ _AFTER_COMMA = (
     rf"|(?:[\d一二两三四半]{{1,2}}个?[天日周月]后|随?后|再)?{either('actions', 'change')}"
 )
 _BETWEEN_PARTS = re.compile(
-    rf"(?: ?\([^()]{{1,24}}\))?(?:{_THEN}|[ \"():*×/®-]|d[\d,d-]{{1,7}}|{either('meals')}"
+    rf"(?: ?\([^()]{{1,24}}\))?(?:{_THEN}|[ \"():*×/®-]|d[\d,d-]{{1,7}}|→|>|{either('meals')}"
     rf"|{_NEXT_LINE}|{zh('dose_changes')}|{_FEW_WORDS}){{0,14}}+(?:[,、] ?(?:{_AFTER_COMMA})*+)?"
 )
 # Before a part that the model found too, more may stand.
@@ -49,9 +50,11 @@ _BEFORE_POINT_IN_TIME = re.compile(
     rf"(?:\b(?:{en('not_before_duration')}|of)|{zh('not_before_duration')}) ?$"
 )
 _BEFORE_LENGTH = re.compile(rf"{en('duration_nouns')} of ?$")
-_BEFORE_DRUG = re.compile(rf"[ \"(:]*(?:{en('order_nouns')} )?(?:of |with |的|药物)?[ \"]*")
+_BEFORE_DRUG = re.compile(
+    rf"[ \"(:]*(?:{en('order_nouns')} )?(?:of |with |的|药物|[服吃]|服?用)?[ \"]*"
+)
 # A quick test of whether the text before a drug can be the end of a part.
-_MAY_END_PART = re.compile(r"[\d服注滴推点入用化射涂敷饲肛]|[a-z%] $")
+_MAY_END_PART = re.compile(r"[\d服吃注滴推点入用化射涂敷饲肛]|[a-z%] $")
 
 
 def link_order(links: Links, index: int) -> None:
@@ -60,10 +63,18 @@ def link_order(links: Links, index: int) -> None:
         return
     parts = _parts_before(links, index) + _parts_after(links, index)
     if parts := assign_roles(links.text, links.ends[index], parts):
-        links.by_mention[index] = parts
+        links.by_mention[index] = parts + _period_of_dose(links.text, parts)
         links.claimed = max(links.claimed, parts[-1].end)
         share_with_list(links, index)
     share_route(links, index)
+
+
+def _period_of_dose(text: str, parts: list[Link]) -> list[Link]:
+    """Returns the /日 of 50ug/日 as the frequency, if the order has no other."""
+    doses = [part for part in parts if part.kind in ("dose", "frequency")]
+    if len(doses) == 1 and doses[0].kind == "dose" and text.endswith(_DAILY, 0, doses[0].end):
+        return [Link(text.rindex("/", 0, doses[0].end), doses[0].end, "frequency")]
+    return []
 
 
 def _parts_before(links: Links, index: int) -> list[Link]:

@@ -71,8 +71,8 @@ _ROMAN = r"(?:iv|i{1,3}|[ⅰ-ⅳ]|[0-5])[abc]?[1-3]?"
 _TNM = r"(?:y?[cp]|r)?t(?:[0-4x][a-d]?|is|a)(?:[ ,]{0,2}[cp]?n[0-3x][a-c]?(?:\(sn\)|mi)?)"
 STAGE = (
     rf"(?:{_TNM}(?:[ ,]{{0,2}}[cp]?m[01x][a-c]?)?"
-    rf"|y?[cp]t(?:[0-4][a-d]?|is)|stage {_ROMAN})(?![a-z\d])"
-    rf"|(?:{_ROMAN}|[一二三四]) ?期"
+    rf"|y?[cp]t(?:[0-4][a-d]?|is)|(?:stage|grade) {_ROMAN})(?![-/]\d)(?![a-z\d])"
+    rf"|(?:{_ROMAN}|[一二三四]) ?期|(?<![-~/]){_ROMAN} ?级"
 )
 
 _PERIOD = rf"(?: ?/ ?| (?:an?|per|each|every) )(?:{TIME}|night)(?![a-z])| daily| weekly"

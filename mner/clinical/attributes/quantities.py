@@ -229,7 +229,7 @@ def _parse_amount(text: str) -> Quantity:
 
 def _parse_frequency(text: str) -> Quantity:
     """Returns times in a period: bid is 2 `/d`, q8h is 3 `/d`, and q3w is 1 `/(3.wk)`."""
-    if _NOT_A_RATE.search(text):
+    if _NOT_A_RATE.search(text) or text.startswith("/"):  # a day's dose may be split
         return _TEXT_ONLY
     if weekdays := _WEEKDAYS.findall(text):
         return Quantity(value=float(len(weekdays)), unit="/wk")

@@ -128,7 +128,8 @@ def _facts_after(links: Links, time: Link, limit: int) -> Iterator[int]:
         else:
             is_symptom_list = gap == "," and previous is kind is Kind.SYMPTOM
             goes_on = is_symptom_list or _is_next_fact(gap, (gap + text[start]).isascii())
-        if not goes_on or _OTHER_TIME.search(gap):
+        # In 2022年曾行X, 曾 belongs to the time.
+        if not goes_on or _OTHER_TIME.search(gap.removeprefix("曾") if previous is None else gap):
             return
         yield index
         position, previous = links.end_of(index), kind

@@ -16,7 +16,7 @@ _DENIAL = re.compile(rf"(?:{en('denial_verbs')}| for)\Z")
 _QUALIFIER = re.compile(en("disease_qualifiers"))
 _LIST_OPENING = re.compile(rf"(?:[a-z ]*{en('list_nouns')})? ?:")
 _VISITOR = re.compile(rf"\b{en('visitor_words')}\b")
-_MORE_ON_RELATIVE = re.compile(rf",? {en('relative_continuations')}|, \d")
+_MORE_ON_RELATIVE = re.compile(rf",? {en('relative_continuations')}|, \d|^: ?\d")
 
 # What stands between two mentions.
 _LAST_SEPARATOR = re.compile(rf".*(,|/|\b{en('conjunctions')}\b)")
@@ -51,6 +51,7 @@ _LISTED = re.compile(
     rf"(?: (?!{en('not_adjectives')}\b)[a-z-]+){{0,2}} ?| \(?"
 )
 _TO_BODY_PART = re.compile(rf" {en('body_part_prepositions')} (?:[a-z]+ ){{0,2}}")
+_ALL_OF_THEM = re.compile(r"[:-] ?(?:all|both|none of)\b")
 _SINGULAR_VERB = re.compile(rf"\b{en('singular_verbs')}\b")
 
 
@@ -117,7 +118,7 @@ def reach_behind(context: Context, cue: Span, nearest: int) -> Iterator[int]:
         return
     yield index
     is_singular = _SINGULAR_VERB.search(text, context.ends[index], cue.end) is not None
-    has_conjunction = False
+    has_conjunction = _ALL_OF_THEM.search(text, context.ends[index], cue.end) is not None
     while index:
         gap = context.gap_before(index)
         is_site = context.kinds[index] is Kind.ANATOMY and _TO_BODY_PART.fullmatch(gap)

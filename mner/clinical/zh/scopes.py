@@ -27,7 +27,8 @@ _MORE_ON_RELATIVE = re.compile(
 )
 _SEQUEL = re.compile(rf"[^, ]*,(?:\d+岁时?)?(?:(?!患[者儿]){zh('relative_sequels')}[^,]*)?")
 # In 家人抠喉后呕吐, the relative only did something.
-_EVENT = re.compile(rf"(?<![岁轻年孕娠产])[时后]|{zh('visitor_words')}")
+_EVENT = re.compile(rf"(?<![岁轻年孕娠产小幼])[时后]|{zh('visitor_words')}")
+_AFTER_DEATH = re.compile(rf"{zh('deaths')}后")
 _TO_CUE = re.compile(r"[^,。;.\n、]{0,6}")
 _LISTED = re.compile(rf"[\" ]*(?:等?(?:[、/+]|{_AND})|以及|、[^,。;、 ]{{2,4}}[、及和或])?[\" ]*")
 
@@ -67,6 +68,8 @@ def reach_behind(context: Context, cue: Span, nearest: int) -> Iterator[int]:
 def stays_with_relative(gap: str, is_first: bool) -> bool:
     """Whether the words after a relative are about their health, even past a comma."""
     if not is_first:
+        if _AFTER_DEATH.search(gap):
+            return False
         return not _COMMA.search(gap) or _SEQUEL.fullmatch(gap) is not None
     if _EVENT.search(gap):
         return False
