@@ -18,7 +18,7 @@ SENTENCES = "sentences"
 CLAUSES = "clauses"
 
 # More of a model's score would only show float32 rounding, which varies with the CPU and the batch.
-_SCORE_DIGITS = 4
+_SCORE_STEPS = 10_000
 _START = attrgetter("start")
 
 
@@ -187,5 +187,10 @@ class Doc:
             )
             for mention in self._original_mentions
             if (span := mention.facts.source_span)
-            and (score := round(span.score, _SCORE_DIGITS) if self.model else span.score) >= least
+            and (score := _round_score(span.score) if self.model else span.score) >= least
         ]
+
+
+def _round_score(score: float) -> float:
+    """Rounds to four decimals, several times faster than `round(score, 4)` does."""
+    return round(score * _SCORE_STEPS) / _SCORE_STEPS

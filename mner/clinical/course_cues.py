@@ -25,6 +25,7 @@ _MOST_COMMAS = 2
 _VERDICTS: dict[str, Certainty | Temporality] = {
     "stopped": Temporality.PAST,
     "implied": Temporality.PAST,
+    "dated": Temporality.PAST,
     "withheld": Certainty.ABSENT,
     "planned": Certainty.HYPOTHETICAL,
 }
@@ -42,6 +43,7 @@ _LABEL = re.compile(
 _NOT_LABEL = re.compile(rf"{either('not_drug_labels')}")
 _DRUG_NOUN = re.compile(either("drug_nouns"))
 _NEXT_LINE = re.compile(rf"[^\n]*(?<!:)\n{_BULLET}")
+_NEW_LABEL = re.compile(rf"(?:{_GOES_ON.pattern})\n")
 _NEXT_IN_LINE = re.compile(rf"(?:\([^()]*\);?|(?!{FULL_STOP})[^:(])*+")
 
 _STORY_WORD = re.compile(
@@ -58,7 +60,7 @@ _OTHER_STATEMENT = re.compile(rf"{zh('outcome_enders')}|\b{en('outcome_enders')}
 _LISTED = re.compile(rf"[\" )]*(?:[、+/]|,? ?{either('conjunctions')}|联合)(?: an?| the)?[\" ]*")
 _ARROW = re.compile(r" ?(?:-+>|→) ?")
 _DATE = r"(?:\d\d?/\d\d?(?:/\d{2,4})?|(?:19|20)\d\d)"
-_CLOSED_PERIOD = re.compile(rf" ?\(?({_DATE} ?[-~] ?{_DATE})(?= ?[),.;\n]|$)")
+_CLOSED_PERIOD = re.compile(rf" ?\(?({_DATE} ?[-~] ?{_DATE}|until \d{{4}})(?= ?[),.;\n]|$)")
 # "Dopamine if hypotensive" and "resume warfarin once INR < 2" are still to come.
 _CONDITION = re.compile(rf" (?:only )?({en('start_conditions')}) (?!{en('needs')}\b)")
 _OPENS_CLAUSE = re.compile(r"(?:^|[.;:\n] ?)\Z")
@@ -124,7 +126,9 @@ def _find_label(text: str, floor: int, end: re.Match[str]) -> Span | None:
 
 def _is_next_entry(text: str, start: int, end: int, is_vertical: bool) -> bool:
     if is_vertical:
-        return _NEXT_LINE.fullmatch(text, start, end) is not None
+        return bool(_NEXT_LINE.fullmatch(text, start, end)) and not _NEW_LABEL.search(
+            text, start, end
+        )
     return bool(_NEXT_IN_LINE.fullmatch(text, start, end)) and not _GOES_ON.search(text, start, end)
 
 
@@ -136,8 +140,11 @@ def _read_stories(doc: Doc, drugs: Sequence[Mention]) -> Iterator[tuple[Mention,
             opening, position = None, drug.start - _REACH
         for word in _STORY_WORD.finditer(text, position, drug.start):
             opening = word if word.lastgroup else None
-        if opening and text.count(",", max(position, opening.end()), drug.start) > _MOST_COMMAS:
-            opening = None
+        if opening:
+            # A verb's first drug is in its own clause, unlike that of 已行PCI，术后口服X.
+            is_first_object = opening.lastgroup == "verb" and opening.end() > position
+            commas = text.count(",", max(position, opening.end()), drug.start)
+            opening = opening if commas <= (0 if is_first_object else _MOST_COMMAS) else None
         position = drug.end
         if not opening or is_said_to_go_on(text, drug, since=opening.end()):
             continue
@@ -161,8 +168,18 @@ def _read_outcomes(text: str, drugs: Sequence[Mention]) -> Iterator[tuple[Mentio
         elif outcome and text.endswith((" was ", " is "), 0, outcome.start):
             outcome = None
         is_long_list, limit = is_listed, drug.start
-        if outcome and not (outcome.label == "implied" and is_said_to_go_on(text, drug)):
+        if outcome and not _is_overruled(text, drug, outcome):
             yield drug, outcome
+
+
+def _is_overruled(text: str, drug: Mention, outcome: Span) -> bool:
+    """Whether a drug goes on despite an end that is only implied: "started X last week"."""
+    if outcome.label != "dated":
+        return outcome.label == "implied" and is_said_to_go_on(text, drug)
+    has_order = any(link.kind in ("action", "frequency") for link in drug.facts.links)
+    is_in_use = _GOES_ON.search(text, max(drug.start - _REACH, 0), outcome.start) is not None
+    is_apart = "," in text[drug.end : outcome.start]
+    return has_order or is_in_use or is_apart or is_said_to_go_on(text, drug)
 
 
 def _find_outcome(text: str, drug: Mention, limit: int) -> Span | None:
@@ -179,7 +196,7 @@ def _find_outcome(text: str, drug: Mention, limit: int) -> Span | None:
     found = _OUTCOME.search(text, drug.end, end)
     if found and not _has_moved_on(text[drug.end : found.start()]):
         meaning = _OUTCOMES[found[0]]
-        if meaning == "implied" or not _OBJECT.match(text, found.end()):
+        if meaning in ("implied", "dated") or not _OBJECT.match(text, found.end()):
             return Span(*found.span(), meaning)
     stop = _STOP_IN_NEXT_SENTENCE.match(text, end)
     return (

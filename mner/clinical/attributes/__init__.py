@@ -24,6 +24,7 @@ from mner.spans import Span
 
 # The model's head, and so the layer, that finds the attributes' spans.
 ATTRIBUTES = "attributes"
+_TEXT_ONLY = ("site", "side", "stage", "route", "action")
 
 
 def link_attributes(doc: Doc) -> None:
@@ -112,6 +113,8 @@ def _report(doc: Doc, mention: Mention, links: Sequence[Link], calendar: Calenda
 def _attribute(doc: Doc, mention: Mention, link: Link, calendar: Calendar) -> Attribute:
     start, end = doc.offsets.to_source(link.start, link.end)
     written = doc.source[start:end]
+    if link.kind in _TEXT_ONLY:
+        return Attribute(kind=link.kind, start=start, end=end, text=written)
     words = doc.text[link.start : link.end]
     if link.kind in ("value", "range"):
         quantity = parse_result(words, written, doc.text[mention.start : mention.end])

@@ -31,6 +31,11 @@ _NO_OBJECT = re.compile(
     r"|(?<=[药服戒了烟酒])"
 )
 _FEW_WORDS = re.compile(rf"{HAN}{{1,5}}|(?: (?!{en('order_enders')}\b)[a-z-]+){{1,2}} ")
+# From a stop past a class of drugs to its first member: "hold nephrotoxins including X".
+_TO_EXAMPLE = re.compile(
+    rf"{HAN}{{1,8}}(?:(?<=[药物素剂])\(|,?\(?(?:如|包括))"
+    rf"|(?: [a-z-]+){{1,3}}(?:(?<=s) \(|,? \(?{en('example_openers')} )"
+)
 _DRUG_STOP = re.compile(either("drug_stops"))
 # 服4周停2周 is a schedule.
 _CYCLE = re.compile(r"[天日周]停药?[\d一二两]")
@@ -56,8 +61,9 @@ _CONDITION_AFTER = re.compile(rf"(?:(?! and )[^.;,\n])*? {en('conditions')}\b")
 _ADVICE = re.compile(rf"{zh('advice')}[^。;\n]{{0,8}}$|\b{en('advice')}\b[^.;\n]*$")
 _ORDERS = frozenset(words_of("stop_orders"))
 _LISTED = re.compile(
-    rf"[\" ).]*(?:[、+/&]|plus|,? such as|,? or|{zh('drug_conjunctions')}|与"
+    rf"[\" ).]*(?:[、+/&]|plus|,? {en('example_openers')}|,? or|{zh('drug_conjunctions')}|与"
     r"|,? and(?: (?:the|his|her|home|morning|evening)){0,2}|(?P<comma>,))[\" ]*"
+    rf"(?:{either('routes')}的)?"
 )
 # After a comma, a name with nothing said of it is the next to be stopped: "Holding X, Y for AKI".
 _BARE_NAME_END = re.compile(rf"[,、。;.\n等]|$| ?\(| {en('after_stopped_list')}\b")
@@ -76,7 +82,12 @@ def link_actions(links: Links, index: int) -> None:
         gap = links.text[links.ends[index] : action.start]
         is_shared = _FROM_DRUG.fullmatch(gap) or not gap.isascii()
         is_singular = " was " in gap or " is " in gap
-        drugs = links.list_ending_at(index) if is_shared and not is_singular else [index]
+        is_in_brackets = gap.startswith(")")
+        drugs = (
+            links.list_ending_at(index, is_in_brackets)
+            if is_shared and not is_singular
+            else [index]
+        )
         for each in drugs:
             if each != index and _actions_of(links, each):
                 break
@@ -154,7 +165,8 @@ def _action_before(links: Links, index: int) -> Link | None:
         return None
     action, gap = found[-1], text[found[-1].end() : start]
     is_hinted = _is_hinted(links, action)
-    if not _TO_DRUG.fullmatch(gap) and not (is_hinted and _FEW_WORDS.fullmatch(gap)):
+    is_example = ACTIONS[action[0]] is Action.STOP and _TO_EXAMPLE.fullmatch(gap)
+    if not (_TO_DRUG.fullmatch(gap) or is_example or (is_hinted and _FEW_WORDS.fullmatch(gap))):
         return None
     if _WEAK.fullmatch(action[0]) and not is_hinted:
         return None

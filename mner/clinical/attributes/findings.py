@@ -69,7 +69,7 @@ _DISTANCE_AFTER = re.compile(rf"处| of | {en('distances_after')}\b")
 _TO_FINDING = re.compile(
     r"(?:大小)?[的之]?[^ -~。、\n]{0,5}|(?: (?!(?:and|with|in|on|of|at)\b)[a-z-]+){0,3} "
 )
-_STAGE = re.compile(rf"(?<![a-z\d])(?:{STAGE})")
+_STAGE = re.compile(rf"(?=[a-zⅰ-ⅳ\d一二三四])(?<![a-z\d])(?:{STAGE})")
 _STAGE_SIGN = re.compile(r"[期级]|stage |grade |t(?:[0-4x]|(?<=[cp ]t)(?:is|a))")
 _TNM = re.compile(r"[ycpr]{0,2}t[\dxia]")
 _TUMOUR = re.compile(either("tumours"))

@@ -9,7 +9,7 @@ from mner.clinical.attributes.patterns import FULL_STOP, ROUTE
 from mner.clinical.attributes.sharing import pair_with_list, share_route, share_with_list
 from mner.clinical.characters import HAN
 from mner.clinical.rules import FINDINGS
-from mner.clinical.word_patterns import either, en, zh
+from mner.clinical.word_patterns import either, en, words_of, zh
 from mner.doc import Link
 from mner.records import Kind
 
@@ -55,6 +55,7 @@ _BEFORE_DRUG = re.compile(
 )
 # A quick test of whether the text before a drug can be the end of a part.
 _MAY_END_PART = re.compile(r"[\d服吃注滴推点入用化射涂敷饲肛]|[a-z%] $")
+_NO_PART = tuple(f" {word} " for word in words_of("never_end_part"))
 
 
 def link_order(links: Links, index: int) -> None:
@@ -82,7 +83,8 @@ def _parts_before(links: Links, index: int) -> list[Link]:
     text, position = links.text, links.starts[index]
     floor = links.free_start(index, _REACH_BEFORE)
     parts: list[Link] = []
-    if floor < position and _MAY_END_PART.search(text, max(floor, position - 4), position):
+    may_end_part = _MAY_END_PART.search(text, max(floor, position - 4), position)
+    if floor < position and may_end_part and not text.endswith(_NO_PART, 0, position):
         for part, _ in reversed(list(find_parts(links, floor, position))):
             gap = text[part.end : position]
             if not _BEFORE_DRUG.fullmatch(gap) or (part.kind == "duration" and "of" not in gap):

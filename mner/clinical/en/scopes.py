@@ -16,7 +16,7 @@ _DENIAL = re.compile(rf"(?:{en('denial_verbs')}| for)\Z")
 _QUALIFIER = re.compile(en("disease_qualifiers"))
 _LIST_OPENING = re.compile(rf"(?:[a-z ]*{en('list_nouns')})? ?:")
 _VISITOR = re.compile(rf"\b{en('visitor_words')}\b")
-_MORE_ON_RELATIVE = re.compile(rf",? {en('relative_continuations')}|, \d|^: ?\d")
+_MORE_ON_RELATIVE = re.compile(rf",? {en('relative_continuations')}|, \d|^:")
 
 # What stands between two mentions.
 _LAST_SEPARATOR = re.compile(rf".*(,|/|\b{en('conjunctions')}\b)")
