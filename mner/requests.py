@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from numbers import Integral, Real
 from typing import Any, Generic
 
 from mner.operations import ANNOTATE, Operation, OptionsT, ResultT
+from mner.patterns import lazy_pattern
 from mner.records import Entity, ErrorCode, Record, RecordError
 
 _log = logging.getLogger(__name__)
@@ -29,10 +29,10 @@ MAX_ENTITY_UNITS = 4 * MAX_RECORD_CHARACTERS
 
 # The added cost of each record, entity and metadata key, so that even empty ones fill a queue.
 _OVERHEAD_CHARACTERS = 16
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = lazy_pattern("[\ud800-\udfff]")
 # `datetime.fromisoformat` refuses the first, and allows any character between a date and a time.
-_YEAR_OR_MONTH = re.compile("[0-9]{4}(-0[1-9]|-1[0-2])?")
-_DATE_AND_TIME = re.compile("[0-9W-]{7,10}([T ][0-9:.,Z+-]{2,30})?")
+_YEAR_OR_MONTH = lazy_pattern("[0-9]{4}(-0[1-9]|-1[0-2])?")
+_DATE_AND_TIME = lazy_pattern("[0-9W-]{7,10}([T ][0-9:.,Z+-]{2,30})?")
 
 # Typed loosely, because it is the default of a parameter that takes any operation.
 _DEFAULT_OPERATION: Operation[Any, Any] = ANNOTATE

@@ -1,31 +1,31 @@
 """Finds the ages over 89."""
 
-import re
 from collections.abc import Iterator
 
 from mner.deidentification.passage import Passage
 from mner.deidentification.quantities import UNIT
 from mner.deidentification.words import either
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 _ONES = "one|two|three|four|five|six|seven|eight|nine"
-_OVER_89 = re.compile(
+_OVER_89 = lazy_pattern(
     r"(?:9(?<![\d.]9)\d|1(?<![\d.]1)(?:[01]\d|2[0-5]))(?!\.?\d)"
     rf"|ninet(?:ies|y(?:[- ](?:{_ONES}))?)|one hundred(?:(?: and)? (?:{_ONES}|ten))?"
     r"|九十[一二三四五六七八九]?|一百零?[一二三四五六七八九十]{0,3}|百(?=岁)"
 )
-_CHINESE_YEARS = re.compile(r" ?[多余]?(?:[周虚]?岁|高龄)")
-_ENGLISH_YEARS = re.compile(
+_CHINESE_YEARS = lazy_pattern(r" ?[多余]?(?:[周虚]?岁|高龄)")
+_ENGLISH_YEARS = lazy_pattern(
     r"[- ]?(?:years?|yrs?|y)\.?[- /]?(?:old|of age|[mf]\b|male|female|man|woman)"
     r"|[- ]?y[/.]?o[mf]?\b|(?:st|nd|rd|th) birthday"
 )
-_CUE = re.compile(rf"{either('before_ages')}[:\]】 ]{{0,2}}\Z")
-_RELATIVE = re.compile(r"(?:mother|father|parent|aunt|uncle|wife|husband|sister|brother), \Z")
-_DECADE = re.compile(r"\b(?:his|her|their) (?:(?:early|mid|late)[ -])?\Z")
+_CUE = lazy_pattern(rf"{either('before_ages')}[:\]】 ]{{0,2}}\Z")
+_RELATIVE = lazy_pattern(r"(?:mother|father|parent|aunt|uncle|wife|husband|sister|brother), \Z")
+_DECADE = lazy_pattern(r"\b(?:his|her|their) (?:(?:early|mid|late)[ -])?\Z")
 # "94M" is a man, but 99F may be a temperature.
-_SEX = re.compile(r"[ /]?[mf]\b")
-_TEMPERATURE = re.compile(r"\b(?:t|tm|tmax|temp\w*|fevers?|febrile)\b[^.\n]*\Z")
-_INTRODUCTION = re.compile(r"(?:\A|[.\n] ?|\ban? |(?:pt|patient|hpi):? )\Z")
+_SEX = lazy_pattern(r"[ /]?[mf]\b")
+_TEMPERATURE = lazy_pattern(r"\b(?:t|tm|tmax|temp\w*|fevers?|febrile)\b[^.\n]*\Z")
+_INTRODUCTION = lazy_pattern(r"(?:\A|[.\n] ?|\ban? |(?:pt|patient|hpi):? )\Z")
 
 
 def find_ages(passage: Passage) -> Iterator[Span]:

@@ -3,6 +3,7 @@
 import re
 
 from mner.deidentification.words import en, zh
+from mner.patterns import lazy_pattern
 
 MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june", "july", "august"),
@@ -69,12 +70,12 @@ _POSSIBLE = (
     rf"{_NAME}(?!\d)",
 )
 CERTAIN_FORMS, LIKELY_FORMS, POSSIBLE_FORMS = (
-    tuple(map(re.compile, forms)) for forms in (_CERTAIN, _LIKELY, _POSSIBLE)
+    tuple(map(lazy_pattern, forms)) for forms in (_CERTAIN, _LIKELY, _POSSIBLE)
 )
-FORMS = (*CERTAIN_FORMS, *LIKELY_FORMS, *POSSIBLE_FORMS, re.compile(_DAY))
+FORMS = (*CERTAIN_FORMS, *LIKELY_FORMS, *POSSIBLE_FORMS, lazy_pattern(_DAY))
 
 # Where a date may begin. It spares trying each form on most numbers.
-START = re.compile(
+START = lazy_pattern(
     r"\d(?<!\d\d)(?<!\d[.:]\d)(?=\d{7}|\d{0,3} ?"
     rf"(?:[-/._] ?\d|[年月日号]|st|nd|rd|th|\d\d \d|[-/]?(?:(?:day )?of )?(?:{MONTH_WORDS})))"
     rf"|(?=[adfjmnos])(?<![a-z])(?:{MONTH_WORDS})(?![a-z])|{_RELATIVE_WORDS}"

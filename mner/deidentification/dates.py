@@ -17,28 +17,31 @@ from mner.deidentification.date_forms import (
 from mner.deidentification.passage import Passage
 from mner.deidentification.quantities import UNIT, is_score
 from mner.deidentification.words import either, en, listed, zh
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 _ALSO_WORDS = listed("en", "months_that_are_words")
-_CUE = re.compile(rf"{either('before_dates')}[:\]】 ]{{0,2}}\Z")
-_MONTH_CUE = re.compile(rf"{either('before_months')}[ -]?\Z")
-_DAY_CUE = re.compile(rf"{either('before_days')} ?\Z")
-_AFTER = re.compile(zh("after_dates"))
-_AFTER_MONTH = re.compile(r"\d[日号][^\n]*[,。;]\Z")
-_CLOCK_AFTER = re.compile(rf" {CLOCK}\d")
-_LIST_GAP = re.compile(r" ?(?:[-~至到、,及和&]|--|to|and) ?")
-_RANGE_END = re.compile(rf" ?(?:[-~至到]|to|and) ?({ANY_DAY})(?![\d:时点/a-z-]|\.\d)(?: ?[日号])?")
-_LATIN = re.compile("[a-z]")
-_ON = re.compile(r"\bon \Z")
-_WEEKDAY = re.compile(rf"{en('weekdays')}[.,]? \Z")
-_ROMAN = re.compile(r"[./-](?<=\d.)(?:i{1,3}|iv|vi{0,3}|ix|xi{0,2})[./-](?:19|20)?\d\d(?!\d)")
-_HOLIDAY = re.compile(en("holidays"))
-_SMALL_NUMBERS = re.compile(r"\W*\d{1,2}(?:[-/.]\d{1,3}){0,3}")
-_DATE_LIKE = re.compile(rf"(?:[年月日号]|{NUMERAL}|{MONTH_WORDS}|[-\d/.,、 ])*")
-_IN_WORDS = re.compile(rf"(?:.* )?{en('number_words_in_dates')}")
-_YEAR_ALONE = re.compile(r"\d{4}(?: ?[-~/、] ?\d{4})? ?年?|\d\d ?年")
-_DURATION = re.compile(zh("after_durations"))
-_COMPARISON = re.compile(rf"{zh('comparisons')}\Z")
+_CUE = lazy_pattern(rf"{either('before_dates')}[:\]】 ]{{0,2}}\Z")
+_MONTH_CUE = lazy_pattern(rf"{either('before_months')}[ -]?\Z")
+_DAY_CUE = lazy_pattern(rf"{either('before_days')} ?\Z")
+_AFTER = lazy_pattern(zh("after_dates"))
+_AFTER_MONTH = lazy_pattern(r"\d[日号][^\n]*[,。;]\Z")
+_CLOCK_AFTER = lazy_pattern(rf" {CLOCK}\d")
+_LIST_GAP = lazy_pattern(r" ?(?:[-~至到、,及和&]|--|to|and) ?")
+_RANGE_END = lazy_pattern(
+    rf" ?(?:[-~至到]|to|and) ?({ANY_DAY})(?![\d:时点/a-z-]|\.\d)(?: ?[日号])?"
+)
+_LATIN = lazy_pattern("[a-z]")
+_ON = lazy_pattern(r"\bon \Z")
+_WEEKDAY = lazy_pattern(rf"{en('weekdays')}[.,]? \Z")
+_ROMAN = lazy_pattern(r"[./-](?<=\d.)(?:i{1,3}|iv|vi{0,3}|ix|xi{0,2})[./-](?:19|20)?\d\d(?!\d)")
+_HOLIDAY = lazy_pattern(en("holidays"))
+_SMALL_NUMBERS = lazy_pattern(r"\W*\d{1,2}(?:[-/.]\d{1,3}){0,3}")
+_DATE_LIKE = lazy_pattern(rf"(?:[年月日号]|{NUMERAL}|{MONTH_WORDS}|[-\d/.,、 ])*")
+_IN_WORDS = lazy_pattern(rf"(?:.* )?{en('number_words_in_dates')}")
+_YEAR_ALONE = lazy_pattern(r"\d{4}(?: ?[-~/、] ?\d{4})? ?年?|\d\d ?年")
+_DURATION = lazy_pattern(zh("after_durations"))
+_COMPARISON = lazy_pattern(rf"{zh('comparisons')}\Z")
 _FRACTIONS = ("1/2", "1/3", "2/3", "1/4", "3/4")
 
 

@@ -11,6 +11,7 @@ from mner.deidentification.key import Key
 from mner.deidentification.new_record import Heads, NewRecord
 from mner.deidentification.passage import Passage
 from mner.deidentification.replacing import replace_identifiers
+from mner.patterns import lazy_pattern
 from mner.records import DeidentifyOptions, Record
 from mner.spans import Span
 from mner.tagger import Tagger
@@ -18,8 +19,8 @@ from mner.text.language import Language, detect_language
 
 # What a record in each language may hold of the other: English prose, or any Chinese word.
 _FOREIGN: dict[Language, tuple[Language, re.Pattern[str]]] = {
-    "zh": ("en", re.compile(r"[A-Za-z](?<![A-Za-z].)(?:[A-Za-z]?[a-z]+[,.:]? ){5}[ -~]*")),
-    "en": ("zh", re.compile(rf"{HAN}{{2}}(?:[^\nA-Za-z]*{HAN})?")),
+    "zh": ("en", lazy_pattern(r"[A-Za-z](?<![A-Za-z].)(?:[A-Za-z]?[a-z]+[,.:]? ){5}[ -~]*")),
+    "en": ("zh", lazy_pattern(rf"{HAN}{{2}}(?:[^\nA-Za-z]*{HAN})?")),
 }
 
 

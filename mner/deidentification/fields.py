@@ -1,11 +1,11 @@
 """Lists the identifiers that a record's ids and metadata hold, so that they leave its text too."""
 
-import re
 from collections.abc import Collection
 
 from mner.clinical.characters import normalize_characters
 from mner.deidentification.numbers import EMAIL
 from mner.deidentification.words import column_labels, listed
+from mner.patterns import lazy_pattern
 from mner.records import Record
 
 # A shorter id, such as a row's number, would match results and years.
@@ -13,11 +13,11 @@ _SHORTEST_ID = 5
 _NO_VALUES = listed("zh", "unnamed") | listed("en", "no_values")
 _OTHER_NAMES = listed("en", "other_names")
 
-_CAMEL_CASE = re.compile("(?<=[a-z])(?=[A-Z])")
-_NOT_A_WORD = re.compile(r"(?:\([^()]*\)|[\W_\d])+")
-_SEVERAL = re.compile(r"[、;/|()]")
-_LONG_NUMBER = re.compile(r"[a-z]{0,4}(?:[ -]?\d){7,}x?")
-_DATE = re.compile(r"(?:19|20)\d\d(-?)[01]\d\1[0-3]\d(?: .*)?")
+_CAMEL_CASE = lazy_pattern("(?<=[a-z])(?=[A-Z])")
+_NOT_A_WORD = lazy_pattern(r"(?:\([^()]*\)|[\W_\d])+")
+_SEVERAL = lazy_pattern(r"[、;/|()]")
+_LONG_NUMBER = lazy_pattern(r"[a-z]{0,4}(?:[ -]?\d){7,}x?")
+_DATE = lazy_pattern(r"(?:19|20)\d\d(-?)[01]\d\1[0-3]\d(?: .*)?")
 
 
 def list_known(record: Record, identifying_keys: Collection[str]) -> dict[str, str]:

@@ -16,14 +16,15 @@ from mner.deidentification.recurrences import find_recurrences
 from mner.deidentification.wrapping import find_wrapped
 from mner.deidentification.zh import names as chinese_names
 from mner.deidentification.zh import places as chinese_places
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 # An identifier with these labels, and at least this score, is removed wherever else it stands.
 _RECURRING = (*WORD_LABELS, "id", "phone")
 _MIN_SCORE_TO_RECUR = 0.5
 
-_HAS_LATIN = re.compile("[a-z]{2}")
-_CORE = re.compile(r"[^\W_](?:.*[^\W_])?", re.DOTALL)
+_HAS_LATIN = lazy_pattern("[a-z]{2}")
+_CORE = lazy_pattern(r"[^\W_](?:.*[^\W_])?", re.DOTALL)
 _FREE = re.compile(b"\0+")
 
 

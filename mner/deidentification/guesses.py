@@ -15,6 +15,7 @@ from mner.deidentification.passage import HAS_HAN, Passage
 from mner.deidentification.quantities import is_score
 from mner.deidentification.words import listed, zh
 from mner.deidentification.zh import names, places
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 WORD_LABELS = ("name", "address", "organization")
@@ -22,18 +23,18 @@ _SURE, _LIKELY = 0.8, 0.4
 _HEADINGS = listed("zh", "next_headings", "address_headings", "id_headings", "phone_headings")
 
 # The model often takes a whole list, or a clause, for one identifier.
-_ITEM = re.compile(r"[^\W_](?:[^、;。\n\t]*[^\W_])?\)?")
-_CHINESE_GAP = re.compile(r"[、;。,:|\t]|(?<=\w\w)\s(?=\w\w)")
-_CHINESE_CLAUSE_GAP = re.compile(rf"{_CHINESE_GAP.pattern}|[在由于系转回的(]")
-_CORE = re.compile(r"[^\W_](?:.*[^\W_])?(?:(?<=\(\w\w)\))?", re.DOTALL)
-_PLACE_ENDING = re.compile(
+_ITEM = lazy_pattern(r"[^\W_](?:[^、;。\n\t]*[^\W_])?\)?")
+_CHINESE_GAP = lazy_pattern(r"[、;。,:|\t]|(?<=\w\w)\s(?=\w\w)")
+_CHINESE_CLAUSE_GAP = lazy_pattern(rf"{_CHINESE_GAP.pattern}|[在由于系转回的(]")
+_CORE = lazy_pattern(r"[^\W_](?:.*[^\W_])?(?:(?<=\(\w\w)\))?", re.DOTALL)
+_PLACE_ENDING = lazy_pattern(
     rf"(?:{zh('organization_endings', 'divisions', 'streets', 'estates', 'house_units')}|中心)\Z"
 )
-_PART_OF_TIME = re.compile(r"(?<=\d:)\d|\d\d?:\d|\d\d?[时点]")
+_PART_OF_TIME = lazy_pattern(r"(?<=\d:)\d|\d\d?:\d|\d\d?[时点]")
 # The part of a bed's name before its number, as in 胸外12床.
-_WARD = re.compile(rf"{HAN}+\d\Z")
-_FIVE_DIGITS = re.compile(r"\d{5}")
-_YEAR_OR_AMOUNT = re.compile(r"(?:19|20)\d\d年?|.*(?:\d\.\d|\d岁|%).*")
+_WARD = lazy_pattern(rf"{HAN}+\d\Z")
+_FIVE_DIGITS = lazy_pattern(r"\d{5}")
+_YEAR_OR_AMOUNT = lazy_pattern(r"(?:19|20)\d\d年?|.*(?:\d\.\d|\d岁|%).*")
 
 
 def find_guessed_words(passage: Passage) -> Iterator[Span]:

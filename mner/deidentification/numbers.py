@@ -9,6 +9,7 @@ from mner.clinical.characters import HAN
 from mner.deidentification.passage import Passage
 from mner.deidentification.quantities import UNIT, is_quantity
 from mner.deidentification.words import either, en, listed, zh
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 _EMERGENCY_NUMBERS = listed("zh", "emergency_numbers") | listed("en", "emergency_numbers")
@@ -19,15 +20,15 @@ _LOCAL_PART = r"(?<![a-z0-9._%+'-])[a-z0-9][a-zà-ɏ0-9._%+'-]{0,63}"
 _HOST = r"(?:[a-z0-9][a-z0-9-]{0,62}\.){1,8}"
 _PATH = r"[!#-&*-;=?-z~]*[a-z0-9/=_#-]"
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
-EMAIL = re.compile(rf"{_LOCAL_PART} ?@ ?{_HOST}[a-z]{{2,24}}(?![a-z])")
-_URL = re.compile(
+EMAIL = lazy_pattern(rf"{_LOCAL_PART} ?@ ?{_HOST}[a-z]{{2,24}}(?![a-z])")
+_URL = lazy_pattern(
     rf"(?:(?:https?|ftp)://|www\.){_PATH}"
     rf"|(?<![a-z0-9.@-]){_HOST}{en('domains')}(?!\d)(?:/(?:{_PATH})?)?"
     rf"|(?<![\d.]){_OCTET}(?:\.{_OCTET}){{3}}(?!\.?\d)"
     r"|(?<![a-z0-9:])(?=[0-9a-f:]{0,30}[a-f])(?:[0-9a-f]{1,4}::?){3,7}[0-9a-f]{1,4}(?![a-z0-9:])"
 )
 # Quick to search for, and in every text that has a URL.
-_URL_SIGN = re.compile(
+_URL_SIGN = lazy_pattern(
     rf"[.:](?:{en('domains')}|(?<=www\.)|//|\d+\.\d+\.\d|[0-9a-f]{{0,4}}:[0-9a-f]{{0,4}}:)"
 )
 
@@ -40,14 +41,14 @@ _PHONES = (
     r"[2-9]\d\d \d{3} \d{4}|0\d{4} \d{3} ?\d{3}",
     r"\+\d{1,3}(?:[- .]?\(?\d{1,4}\)?){2,5}(?<=[\d ().-]{9})",
 )
-PHONE = re.compile(rf"(?:{'|'.join(_PHONES)})(?!\d)")
+PHONE = lazy_pattern(rf"(?:{'|'.join(_PHONES)})(?!\d)")
 # Citizen, social security and card numbers.
-PERSONAL_NUMBER = re.compile(
+PERSONAL_NUMBER = lazy_pattern(
     r"(?:[1-9]\d{5}[ -]?(?:(?:19|20)\d\d ?[01]\d ?[0-3]\d|\*{8})[ -]?\d{3}[\dx]"
     r"|\d{3}(?P<mark>[- ])\d\d(?P=mark)\d{4}|\d{4}(?: \d{4}){3}(?: \d{1,3}x?)?|\d(?: \d){16} [\dx])"
     r"(?!\d)"
 )
-_LONG_NUMBER = re.compile(r"[\d(+](?<!\d.)(?<!\d\..)(?=[\d ().*-]{8})")
+_LONG_NUMBER = lazy_pattern(r"[\d(+](?<!\d.)(?<!\d\..)(?=[\d ().*-]{8})")
 
 _HEADING_LISTS = ("id_headings", "bed_headings", "phone_headings", "postcode_headings")
 _HEADINGS = AhoCorasick(
@@ -58,46 +59,46 @@ _CODE = r"[a-z0-9*]{1,32}(?:[-/_.][a-z0-9*]{1,32}){0,6}"
 _GROUPS = r"(?: \d{2,8}x?(?![\d岁年月床:a-z]|[-/.]\d| ?[y岁])){0,6}"
 _NUMBER_WORD = rf"(?:{en('number_words')}|#)"
 _GAP = r"[.:#=(\]】>\" ]{0,4}(?:(?:is|was|of|为|是)[:# ]{0,3})?"
-_ID = re.compile(
+_ID = lazy_pattern(
     rf"(?:(?P<certain>{either('id_headings')})|{en('numbered_things')}(?![\d-]))"
     rf"(?P<word>(?:\.? ?{_NUMBER_WORD}){{1,2}})?{_GAP}"
     rf"(?=(?P<value>\d(?: \d(?!\d)){{4,20}}|(?:[a-z]{{1,3}} (?=\d[\d-]{{3}}))?{_CODE}{_GROUPS}))"
 )
-_BED = re.compile(
+_BED = lazy_pattern(
     rf"{either('bed_headings')}(?: ?{_NUMBER_WORD})?[.:#=>\]】 ]{{0,3}}"
     rf"(?P<value>(?:(?<=[:= >]){HAN}{{1,3}}|\+)?[a-z]{{0,4}}-?"
     r"\d{1,4}[a-z]?(?:-\d{1,3}|-[a-z])?)"
     r"(?![a-z]|[./:]?\d)"
 )
-_BED_WORD = re.compile("床(?![旁边上头位号])")
-_BEFORE_BED_WORD = re.compile(r"(?<![\d.a-z-])(?:[a-z]{1,4}-?|\+)?\d{1,3}(?:-\d{1,2})? ?号?\Z")
-_CALLED = re.compile(
+_BED_WORD = lazy_pattern("床(?![旁边上头位号])")
+_BEFORE_BED_WORD = lazy_pattern(r"(?<![\d.a-z-])(?:[a-z]{1,4}-?|\+)?\d{1,3}(?:-\d{1,2})? ?号?\Z")
+_CALLED = lazy_pattern(
     rf"{either('phone_headings')}(?: ?{_NUMBER_WORD})?{_GAP}"
     r"(?P<value>\+?\(?\d(?:[-.()]{0,2}\d|\)? (?=\d{3}(?!\d?[-/.]\d\d?[-/.]))\d){2,17})(?!\d)"
 )
-_POSTCODE = re.compile(rf"{either('postcode_headings')}{_GAP}(?P<value>\d{{5,6}}(?:-\d{{4}})?)")
-_PLATE = re.compile(
+_POSTCODE = lazy_pattern(rf"{either('postcode_headings')}{_GAP}(?P<value>\d{{5,6}}(?:-\d{{4}})?)")
+_PLATE = lazy_pattern(
     rf"{zh('plate_regions')}[a-z][· ]?(?=[a-z]{{0,2}}\d)[a-z0-9]{{5,6}}(?![a-z0-9])"
 )
 
-_SPELLED_OUT = re.compile("[〇零幺一二三四五六七八九]{7,}")
+_SPELLED_OUT = lazy_pattern("[〇零幺一二三四五六七八九]{7,}")
 # National Insurance numbers and number plates.
-_BRITISH = re.compile(r"[A-Z](?<!\w.)[A-Z](?:(?: ?\d\d){3} ?[A-D]|\d\d [A-Z]{3}(?= ?[,.;)]))\b")
-_USER_NAME = re.compile(r"(?<![a-z0-9_])[a-z]{3,20}_[a-z]{0,20}\d{2,10}(?![a-z0-9_])")
+_BRITISH = lazy_pattern(r"[A-Z](?<!\w.)[A-Z](?:(?: ?\d\d){3} ?[A-D]|\d\d [A-Z]{3}(?= ?[,.;)]))\b")
+_USER_NAME = lazy_pattern(r"(?<![a-z0-9_])[a-z]{3,20}_[a-z]{0,20}\d{2,10}(?![a-z0-9_])")
 
 _LONGEST_PREFIX = 24
-_FOUR_DIGITS = re.compile("[0-9]{4}")
+_FOUR_DIGITS = lazy_pattern("[0-9]{4}")
 # No test has a name or a result with so many digits.
-_LONG_CODE = re.compile(r"\d{9}|[a-z]-?\d{6}|\d\d-\d{5}")
-_TOKEN = re.compile(r"[a-z0-9]+(?:[-/_][a-z0-9]+)*")
-_LOCAL_PHONE = re.compile(r"[2-9]\d\d-\d{4}(?<!00)")
-_RANGE_OR_ROUND = re.compile(r"\d{1,6}[-/]\d{1,6}|\d+000")
-_DATE_OR_DECIMAL = re.compile(
+_LONG_CODE = lazy_pattern(r"\d{9}|[a-z]-?\d{6}|\d\d-\d{5}")
+_TOKEN = lazy_pattern(r"[a-z0-9]+(?:[-/_][a-z0-9]+)*")
+_LOCAL_PHONE = lazy_pattern(r"[2-9]\d\d-\d{4}(?<!00)")
+_RANGE_OR_ROUND = lazy_pattern(r"\d{1,6}[-/]\d{1,6}|\d+000")
+_DATE_OR_DECIMAL = lazy_pattern(
     r"(?:(?:19|20)\d\d|\d\d?)([-/.])\d\d?\1(?:\d\d?|(?:19|20)\d\d)(?: \d+)?"
     r"|\d{1,3}[./]\d{1,3}(?:-[\d.]+)?|\d+-?y.*"
 )
 # Variants, trials, morphology codes, TNM stages, obstetric histories and doses.
-_CLINICAL_CODE = re.compile(
+_CLINICAL_CODE = lazy_pattern(
     rf"{en('public_codes')}[\d_-]|m\d{{4,5}}/\d|[ypcr]{{0,2}}t[0-4x][a-d]?n|[a-z]\d\d\.\d|[a-z]\d{{2,4}}[a-z]\Z|g\d+p\d|.*\dm[gl](?!\d)"
 )
 

@@ -9,6 +9,7 @@ from operator import attrgetter
 from mner.clinical.characters import HAN
 from mner.clinical.normalization import normalize
 from mner.deidentification.new_record import TIME_LABELS, Heads
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 from mner.tagger import MENTIONS
 from mner.text.language import Language
@@ -25,8 +26,8 @@ CAPITALS = "".join(
     for character in map(chr, [*range(0x530), *range(0x1E00, 0x1F00), *range(0xFF21, 0xFF3B)])
     if character.isupper()
 )
-HAS_HAN = re.compile(HAN)
-_CAPITALS_OR_GAP = re.compile(rf"[{CAPITALS}]+|(?P<gap>(?<!\s)(?: {{3,}}| *\t))")
+HAS_HAN = lazy_pattern(HAN)
+_CAPITALS_OR_GAP = lazy_pattern(rf"[{CAPITALS}]+|(?P<gap>(?<!\s)(?: {{3,}}| *\t))")
 _END = attrgetter("end")
 
 

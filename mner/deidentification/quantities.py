@@ -1,20 +1,20 @@
 """Tells the numbers that are doses, results and grades, which must stay."""
 
-import re
 import string
 
 from mner.clinical.characters import HAN
 from mner.deidentification.passage import Passage
 from mner.deidentification.words import either, en, zh
+from mner.patterns import lazy_pattern
 
 # After a space, a Chinese unit must stand alone: 克 also begins 克拉霉素.
-UNIT = re.compile(
+UNIT = lazy_pattern(
     rf" ?{en('units')}(?!:)|(?!{zh('not_units')}){zh('units')}| {zh('units')}(?!{HAN})"
 )
-_DECIMAL_POINT = re.compile(r"(?<=\d)\.\d")
-_BEFORE_SCORE = re.compile(rf"(?:{either('before_scores')}[^,.;。\n]{{0,12}}|[<>↑↓±≤≥] ?)\Z")
+_DECIMAL_POINT = lazy_pattern(r"(?<=\d)\.\d")
+_BEFORE_SCORE = lazy_pattern(rf"(?:{either('before_scores')}[^,.;。\n]{{0,12}}|[<>↑↓±≤≥] ?)\Z")
 # In a table of results, a value and its unit come before the reference range.
-_BEFORE_RANGE = re.compile(r"(?:\d\.\d+ ?(?:[a-zμ%/]+ ?)?|[↑↓%]|/[md]?l)(?:[ (]|[ (][\d.]+--?)\Z")
+_BEFORE_RANGE = lazy_pattern(r"(?:\d\.\d+ ?(?:[a-zμ%/]+ ?)?|[↑↓%]|/[md]?l)(?:[ (]|[ (][\d.]+--?)\Z")
 
 
 def is_quantity(passage: Passage, start: int, end: int) -> bool:

@@ -1,7 +1,6 @@
 """Finds the identifiers that are already known, from the record's fields or from its own text."""
 
 import itertools
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 
@@ -12,6 +11,7 @@ from mner.deidentification.passage import HAS_HAN, Passage
 from mner.deidentification.quantities import is_quantity
 from mner.deidentification.words import listed, ordinary_words
 from mner.deidentification.zh.names import find_titled_surnames, split_name
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 _LONGEST = 200
@@ -20,8 +20,8 @@ _SHORTEST_WORD, _SHORTEST_NUMBER = 2, 4
 _UNMISTAKABLE_NUMBER = 6
 # Gwendolyn may be called Gwen.
 _NICKNAME_LENGTHS = (4, 5)
-_IGNORED = re.compile(r"[\s-]")
-_NAME_DOT = re.compile("[·•・]")
+_IGNORED = lazy_pattern(r"[\s-]")
+_NAME_DOT = lazy_pattern("[·•・]")
 _NAME_FILLERS = listed("en", "titles", "short_titles", "credentials", "particles", "function_words")
 
 

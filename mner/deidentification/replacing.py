@@ -1,17 +1,17 @@
 """Makes the new record: its text without the identifiers, and its other fields to match."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from mner.deidentification.fields import fold_key
 from mner.deidentification.key import Key
 from mner.deidentification.shifting import DateShifter, shift_iso_date
 from mner.deidentification.surrogates import Surrogates
+from mner.patterns import lazy_pattern
 from mner.records import DeidentifyMode, DeidentifyOptions, Identifier, Record
 from mner.spans import Span
 from mner.text.language import Language
 
-_NOT_A_LINE_BREAK = re.compile(r"[^\r\n]")
+_NOT_A_LINE_BREAK = lazy_pattern(r"[^\r\n]")
 
 
 def replace_identifiers(

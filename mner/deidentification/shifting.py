@@ -13,6 +13,7 @@ from mner.deidentification.date_forms import (
     YEARS_FROM_TODAY,
 )
 from mner.deidentification.numerals import read_number, write_number
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 # A month alone moves as its middle does.
@@ -25,10 +26,10 @@ _LAST_SHORT_YEAR = 49
 _RANGE_GAP = 5
 _MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTH_NAMES, start=1)}
 _ORDINALS = {1: "st", 2: "nd", 3: "rd"}
-_LINE_BREAK = re.compile(r"\s*[\r\n]\s*")
-_SPACES = re.compile(r"\s+")
-_LUNAR = re.compile("[初腊正]")
-_ISO_DAY = re.compile(r"\d{4}-?(?:\d\d-?\d\d|W\d\d(?:-?\d)?)")
+_LINE_BREAK = lazy_pattern(r"\s*[\r\n]\s*")
+_SPACES = lazy_pattern(r"\s+")
+_LUNAR = lazy_pattern("[初腊正]")
+_ISO_DAY = lazy_pattern(r"\d{4}-?(?:\d\d-?\d\d|W\d\d(?:-?\d)?)")
 
 
 def shift_iso_date(written: str, days: int) -> str:

@@ -1,6 +1,5 @@
 """Invents values of the same form as identifiers, the same in all of a patient's records."""
 
-import re
 import string
 from collections.abc import Callable, Sequence
 
@@ -8,6 +7,7 @@ from mner.clinical.characters import HAN, normalize_characters
 from mner.deidentification.key import Draws, Key
 from mner.deidentification.words import en, listed, read_lists, zh
 from mner.deidentification.zh.names import SURNAMES, split_name
+from mner.patterns import lazy_pattern
 
 # At least a month, so that a month alone changes, and so far short of a year that 3月5日 does.
 _DAYS_BACK = range(31, 335)
@@ -22,15 +22,15 @@ _EN["surnames"] = [
     first + last for first in _EN["surname_beginnings"] for last in _EN["surname_endings"]
 ]
 _GIVEN_NAMES = listed("en", "given_names")
-_HAS_HAN = re.compile(HAN)
-_NAME_PART = re.compile(rf"{HAN}(?:\s*{HAN})*|[^\W\d_]+")
-_POSTCODE = re.compile(r"(?:[a-z]{0,2}\d[a-z\d]*[ -]?)+")
-_NETWORK_ADDRESS = re.compile(r"[\d.]+|[0-9a-f:]+")
-_PHONE_PREFIX = re.compile(r"\(?(?:\+\d\d?[- )]*)?[01]?")
-_ZH_PLACE_ENDING = re.compile(rf"{zh('divisions', 'streets', 'estates')}\Z")
-_ZH_ENDING = re.compile(rf"{zh('organization_endings')}\Z")
-_EN_ENDING = re.compile(rf"(?: {en('organization_endings')}){{1,2}}\.?\Z")
-_AGE_UNIT = re.compile("[周虚]?[岁歲]|高龄")
+_HAS_HAN = lazy_pattern(HAN)
+_NAME_PART = lazy_pattern(rf"{HAN}(?:\s*{HAN})*|[^\W\d_]+")
+_POSTCODE = lazy_pattern(r"(?:[a-z]{0,2}\d[a-z\d]*[ -]?)+")
+_NETWORK_ADDRESS = lazy_pattern(r"[\d.]+|[0-9a-f:]+")
+_PHONE_PREFIX = lazy_pattern(r"\(?(?:\+\d\d?[- )]*)?[01]?")
+_ZH_PLACE_ENDING = lazy_pattern(rf"{zh('divisions', 'streets', 'estates')}\Z")
+_ZH_ENDING = lazy_pattern(rf"{zh('organization_endings')}\Z")
+_EN_ENDING = lazy_pattern(rf"(?: {en('organization_endings')}){{1,2}}\.?\Z")
+_AGE_UNIT = lazy_pattern("[周虚]?[岁歲]|高龄")
 _ALPHABETS = (
     string.digits,
     string.ascii_uppercase,

@@ -1,21 +1,21 @@
 """Finds the identifiers of fixed form that a line break cuts in two."""
 
-import re
 from collections.abc import Iterator
 
 from mner.clinical.characters import normalize_characters
 from mner.deidentification.date_forms import match_certain_date
 from mner.deidentification.numbers import EMAIL, PERSONAL_NUMBER, PHONE
 from mner.deidentification.passage import Passage
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 # How much of each line is read.
 _REACH = 40
-_CUT = re.compile(r"\n(?= ?[a-z0-9@./_年月日-])")
-_LINE_END = re.compile(r"[!-~年月 ]*(?<=[a-z0-9@.:/_年月-]) ?\r?\Z")
-_LINE_START = re.compile(r" ?(?P<text>(?:[!-~年月日 ]|\r?\n(?=[!-~]))+)")
-_NUMBER_START = re.compile(r"(?<![\d.])(?:\(?\d{3}|\d\d?(?=月|[-/.]\d\d?[-/.]))")
-_SIGN = re.compile(r"[@\d]")
+_CUT = lazy_pattern(r"\n(?= ?[a-z0-9@./_年月日-])")
+_LINE_END = lazy_pattern(r"[!-~年月 ]*(?<=[a-z0-9@.:/_年月-]) ?\r?\Z")
+_LINE_START = lazy_pattern(r" ?(?P<text>(?:[!-~年月日 ]|\r?\n(?=[!-~]))+)")
+_NUMBER_START = lazy_pattern(r"(?<![\d.])(?:\(?\d{3}|\d\d?(?=月|[-/.]\d\d?[-/.]))")
+_SIGN = lazy_pattern(r"[@\d]")
 
 
 def find_wrapped(passage: Passage) -> Iterator[Span]:

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-import jinja2
-
 from mner.export.json_lines import one_line
 from mner.export.layouts import Layout, Tally
 from mner.export.row_layouts import RowLayouts
@@ -114,6 +112,8 @@ def _cut_at_replacements(result: DeidentifyResult) -> list[tuple[str, Identifier
 
 
 def _make_page_layout() -> Layout[DeidentifyResult]:
+    import jinja2  # here, so that no other format waits for it
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,

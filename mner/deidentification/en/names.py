@@ -1,6 +1,5 @@
 """Finds English names by the words around them and by their capitals."""
 
-import re
 from collections.abc import Iterator
 
 from mner.deidentification.en.runs import (
@@ -17,32 +16,33 @@ from mner.deidentification.en.runs import (
 )
 from mner.deidentification.passage import Passage
 from mner.deidentification.words import either, en, listed, zh
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 _MAX_PARTS = 4
 # A mention with this score outweighs two unknown words with capitals.
 _SURE = 0.9
 
-_TITLE = re.compile(rf"(?:{en('short_titles')}\.? ?|{en('titles')} )(?={LETTER})")
-_COLON = re.compile(rf": ?(?={LETTER})")
-_HEADING = re.compile(rf"(?:{en('name_headings')}(?:\(s\))?|{zh('name_headings', 'roles')}) ?\Z")
-_CUE = re.compile(rf"(?:{en('before_names', 'people')}[,:]?[ \n]\(?|{zh('relatives')} ?)\Z")
-_WEAK_CUE = re.compile(rf"{either('patients')}[,:]? ?\Z")
-_AFTER = re.compile(rf",? \(?{en('after_names')}|, (?:aged? )?\d\d,")
-_BEFORE_AGE = re.compile(
+_TITLE = lazy_pattern(rf"(?:{en('short_titles')}\.? ?|{en('titles')} )(?={LETTER})")
+_COLON = lazy_pattern(rf": ?(?={LETTER})")
+_HEADING = lazy_pattern(rf"(?:{en('name_headings')}(?:\(s\))?|{zh('name_headings', 'roles')}) ?\Z")
+_CUE = lazy_pattern(rf"(?:{en('before_names', 'people')}[,:]?[ \n]\(?|{zh('relatives')} ?)\Z")
+_WEAK_CUE = lazy_pattern(rf"{either('patients')}[,:]? ?\Z")
+_AFTER = lazy_pattern(rf",? \(?{en('after_names')}|, (?:aged? )?\d\d,")
+_BEFORE_AGE = lazy_pattern(
     r"(?:,| is|,? \(?)? ?(?:an? )?\d{1,3}[- ]?(?:y/?o\b|years?[- ]old)|, ?[男女]"
 )
-_PERSON = re.compile(rf"{en('people')},? \(?")
+_PERSON = lazy_pattern(rf"{en('people')},? \(?")
 _NO_NAMES = SERVICES | FUNCTION_WORDS | listed("en", "people", "public_names")
 # The first part of "WARD, MARC" at the start of a field.
-_SURNAME_BEFORE = re.compile(r"(?:\A|[\n\t]|: )([A-Z]{2,}(?:-[A-Z]+)?), ?\Z")
-_CREDENTIAL = re.compile(rf",? (?:{en('credentials')}|[cs]t\d\b)")
-_INVERTED = re.compile(
+_SURNAME_BEFORE = lazy_pattern(r"(?:\A|[\n\t]|: )([A-Z]{2,}(?:-[A-Z]+)?), ?\Z")
+_CREDENTIAL = lazy_pattern(rf",? (?:{en('credentials')}|[cs]t\d\b)")
+_INVERTED = lazy_pattern(
     rf", ?(?:{en('given_names')}|{WORD.pattern}(?: \w\.?)?[,;]? (?:{en('credentials')}|dob|mrn))"
 )
 # The second part of "Doe, Jane", by what follows it.
-_FIELD_ENDS = re.compile(rf", {WORD.pattern}\t")
-_PART = re.compile(
+_FIELD_ENDS = lazy_pattern(rf", {WORD.pattern}\t")
+_PART = lazy_pattern(
     rf"(?P<gap>,? |(?<=\.)|,)?(?:{en('particles')} (?={LETTER})){{0,2}}(?P<word>{WORD.pattern})"
 )
 

@@ -18,6 +18,7 @@ from mner.deidentification.en.runs import (
 )
 from mner.deidentification.passage import Passage
 from mner.deidentification.words import en, listed
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 _ORGANIZATION_ENDINGS = listed("en", "organization_endings")
@@ -26,46 +27,46 @@ _TOWN_BEGINNINGS = listed("en", "town_beginnings")
 _SAINTS = listed("en", "saints")
 _PROPER = CITIES | GIVEN_NAMES
 
-_PUBLIC_BODY = re.compile(en("public_bodies"))
-_CERTAIN_ENDING = re.compile(rf" {en('certain_endings')}")
-_TAIL = re.compile(rf"(?: {en('lower_case_endings')}){{1,2}}")
-_ORGANIZATION_CUE = re.compile(rf"{en('before_organizations')} (?:the |our )?\Z")
-_ADDRESS_CUE = re.compile(rf"{en('before_addresses')} (?:the |our |downtown |rural )?\Z")
-_SENTENCE_START = re.compile(r"(?:\A|[.:?!\n]\W{0,2})\Z")
+_PUBLIC_BODY = lazy_pattern(en("public_bodies"))
+_CERTAIN_ENDING = lazy_pattern(rf" {en('certain_endings')}")
+_TAIL = lazy_pattern(rf"(?: {en('lower_case_endings')}){{1,2}}")
+_ORGANIZATION_CUE = lazy_pattern(rf"{en('before_organizations')} (?:the |our )?\Z")
+_ADDRESS_CUE = lazy_pattern(rf"{en('before_addresses')} (?:the |our |downtown |rural )?\Z")
+_SENTENCE_START = lazy_pattern(r"(?:\A|[.:?!\n]\W{0,2})\Z")
 
-_STREET = re.compile(
+_STREET = lazy_pattern(
     r"\d(?<![\w./:-]\d)\d{0,4}[a-z]?,? "
     r"(?P<name>(?:(?:\d+(?:st|nd|rd|th)|[a-z]{1,2}\.|[a-z'-]+) ){1,3}?)"
     rf"(?P<ending>{en('streets')})(?: [ns][ew]\b)?"
     rf"(?:\.?,? (?:{en('house_units')}\.? ?#?|#) ?\d{{0,4}}[a-z]?\b)?"
 )
-_NUMBERED = re.compile(
+_NUMBERED = lazy_pattern(
     r"(?:P\.?O\.? (?:Box|BOX)|Route|Highway|Hwy|Interstate) \d+(?!\.?\d| ?m[gl])"
 )
-_BEFORE = re.compile(
+_BEFORE = lazy_pattern(
     rf"(?:{en('house_units')}\.? ?#?\d{{1,4}}(?:[a-z]|/\d)?,? )?"
     rf"(?:(?<![\w./:-])(?!19\d\d|20\d\d)\d{{1,5}} )?(?:{en('town_beginnings')} )?\Z"
 )
 # The rest of a name such as "Keystone Limb and Brace".
-_PARTNERS = re.compile(
+_PARTNERS = lazy_pattern(
     r"(?:(?:, [A-Z][a-z]+)? (?:and|&|(?:for|of) the))?"
     r" (?P<next>[A-Z][a-z]+)(?: [A-Z][a-z]+){0,2}\b(?!:)"
 )
-_TOWN_ENDING = re.compile(rf"[a-z]{{3}}{any_of(listed('en', 'town_endings'))}\Z")
-_PREPOSITION = re.compile(r"\b(?:for|with|of|from|to|by|at) (?:the )?\Z")
-_CARED_AT = re.compile(rf"{en('care_verbs')} at (?P<word>[a-z]{{4,}})\b(?! ?\d)")
-_COMMA = re.compile(r"\.?, ")
-_STATE = re.compile(
+_TOWN_ENDING = lazy_pattern(rf"[a-z]{{3}}{any_of(listed('en', 'town_endings'))}\Z")
+_PREPOSITION = lazy_pattern(r"\b(?:for|with|of|from|to|by|at) (?:the )?\Z")
+_CARED_AT = lazy_pattern(rf"{en('care_verbs')} at (?P<word>[a-z]{{4,}})\b(?! ?\d)")
+_COMMA = lazy_pattern(r"\.?, ")
+_STATE = lazy_pattern(
     rf",? (?P<state>{en('regions', 'state_codes')})(?P<zip>,? \d{{5}}(?:-\d{{4}})?(?!\d))?"
 )
-_POSTCODE = re.compile(
+_POSTCODE = lazy_pattern(
     r"\b(?:[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d"
     r"|(?P<zip>(?!ID)[A-Z]{2} \d{5}(?:-\d{4})?))\b"
 )
 _LINE_WORD = r"[A-Z][A-Za-z'-]+\.?"
-_STREET_LINES = re.compile(rf"\b\d{{1,5}},? (?:(?:{_LINE_WORD}|\d{{1,5}}),? ){{1,8}}\Z")
-_TOWN_LINES = re.compile(rf"\b(?:{_LINE_WORD},? ){{1,3}}\Z")
-_FIELD = re.compile(
+_STREET_LINES = lazy_pattern(rf"\b\d{{1,5}},? (?:(?:{_LINE_WORD}|\d{{1,5}}),? ){{1,8}}\Z")
+_TOWN_LINES = lazy_pattern(rf"\b(?:{_LINE_WORD},? ){{1,3}}\Z")
+_FIELD = lazy_pattern(
     rf"(?:(?P<address>{en('address_headings')})|{en('organization_headings')}) ?: ?"
     r"(?P<value>(?:(?! \w+ ?:|(?<=\w{4})\. )[^\n;|:]){3,80})"
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mner.deidentification.passage import CAPITALS, Passage
 from mner.deidentification.words import en, listed, ordinary_words, zh
+from mner.patterns import lazy_pattern
 
 GIVEN_NAMES = listed("en", "given_names")
 CITIES = listed("en", "cities")
@@ -21,18 +22,18 @@ _NEVER_ALONE = _ORDINARY - GIVEN_NAMES - CITIES
 
 # Any letter but Roman numerals and Chinese characters.
 LETTER = r"[^\W\d_\u2160-\u217f\u2e80-\U0003ffff]"
-WORD = re.compile(rf"{LETTER}+(?:['-]{LETTER}+)*")
+WORD = lazy_pattern(rf"{LETTER}+(?:['-]{LETTER}+)*")
 _SHORTENED = rf"(?:St|Mt|Ft|Med|Gen|Univ|Hosp|[{CAPITALS}])\."
 _WHOLE = rf"(?:[dl]'|[ae]l-)?[{CAPITALS}]{LETTER}*(?:['-]{LETTER}+)*(?:(?<=s)')?"
 _CAPITALISED = rf"(?:{_SHORTENED}|{_WHOLE})"
 _JOINER = rf"(?: (?:(?:of(?: the)?|&|upon|{en('particles')}) ){{0,2}}|(?<=\.)| and (?=\w+'s))"
-RUN = re.compile(
+RUN = lazy_pattern(
     rf"(?<![A-Za-z\d])(?<!\w-){_CAPITALISED}(?:{_JOINER}{_CAPITALISED}){{0,9}}(?![A-Za-z\d])"
 )
-_EPONYM_ENDING = re.compile(
+_EPONYM_ENDING = lazy_pattern(
     rf"(?:'s?)?[ -]{en('after_eponyms')}| ?[a-dⅰ-ⅹ\d]{{0,3}} ?{zh('after_eponyms')}"
 )
-_CLINICAL_ENDING = re.compile(rf"{en('clinical_endings').removeprefix('(?<![a-z])')}")
+_CLINICAL_ENDING = lazy_pattern(rf"{en('clinical_endings').removeprefix('(?<![a-z])')}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator
 
 from mner.deidentification.passage import Passage
 from mner.deidentification.words import characters, listed, ordinary_words, zh
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 _COMPOUND_SURNAMES = listed("zh", "compound_surnames")
@@ -33,38 +34,38 @@ _BEFORE_TITLE, _BEFORE_SEX = 2, 3.5
 
 # Names use rarer characters than other words do.
 _HAN = r"[\u3400-\u9fff\U00020000-\U0003ffff]"
-_RUN = re.compile(rf"{_HAN}{{1,8}}")
-_SPACED = re.compile(rf"(?:{_HAN} {_HAN}(?: ?{_HAN})?|{_HAN}{{2}} {_HAN}{{1,2}})(?!{_HAN}| ?:)")
-_DOT = re.compile(rf"[·•・](?<={_HAN}{{2}}.)(?={_HAN}{{2}})")
-_MINORITY = re.compile(zh("minority_name_parts"))
+_RUN = lazy_pattern(rf"{_HAN}{{1,8}}")
+_SPACED = lazy_pattern(rf"(?:{_HAN} {_HAN}(?: ?{_HAN})?|{_HAN}{{2}} {_HAN}{{1,2}})(?!{_HAN}| ?:)")
+_DOT = lazy_pattern(rf"[·•・](?<={_HAN}{{2}}.)(?={_HAN}{{2}})")
+_MINORITY = lazy_pattern(zh("minority_name_parts"))
 
-_HEADING = re.compile(
+_HEADING = lazy_pattern(
     rf"(?:{zh('name_headings')}|姓 名)(?:[\])】]? ?: ?|[\])】 =>]|(?<=[名叫]))"
     r'|name(?:[>=]|": ?")'
 )
 _PERSON = rf"{zh('roles', 'relatives')}|[父母妻夫子](?<!{_HAN}.)"
 _CUE_WORD = rf"(?:(?P<person>{_PERSON})|{zh('patients', 'duties')}|床(?<=\d床))"
-_CUE = re.compile(rf"{_CUE_WORD}(?P<mark>[\])】]? ?: ?|[\])】 (])?")
-_AFTER_CUE = re.compile(rf"(?:{_CUE_WORD}|{zh('before_names')}|(?<!{_HAN}))\Z")
-_TITLE = re.compile(zh("titles"))
-_TRAILING = re.compile(rf"(?:{zh('titles')}|之[子女婴])")
+_CUE = lazy_pattern(rf"{_CUE_WORD}(?P<mark>[\])】]? ?: ?|[\])】 (])?")
+_AFTER_CUE = lazy_pattern(rf"(?:{_CUE_WORD}|{zh('before_names')}|(?<!{_HAN}))\Z")
+_TITLE = lazy_pattern(zh("titles"))
+_TRAILING = lazy_pattern(rf"(?:{zh('titles')}|之[子女婴])")
 # What follows a patient's or a relative's name in a form.
-_PARTICULARS = re.compile(
+_PARTICULARS = lazy_pattern(
     rf"(?P<certain>[ ,(/|]{{1,3}}(?:[男女]性?(?!{_HAN})|性别)"
     rf"|\((?:{zh('relatives')}|[父母妻夫子女兄弟姐妹]|本人|签名|签字)\))"
     r"|[ ,(/|]{1,3}(?:\d{1,3} ?岁|1[3-9]\d{9}|[mf] \d)|之[子女婴]| ?整理"
 )
-_END = re.compile(rf"(?!{_HAN})|{zh('after_names', 'titles', 'next_headings')}")
-_FIELD_END = re.compile(rf"(?!{_HAN})|{zh('next_headings')}|[男女](?!{_HAN})|之[子女婴]")
-_MEASUREMENT = re.compile(r"\d{1,3}(?:\.\d|[a-z])")
-_SEPARATOR = re.compile(rf"(?:{zh('titles')}|\({_HAN}{{1,6}}\))?(?: ?[、/,] ?| |[和及与])")
+_END = lazy_pattern(rf"(?!{_HAN})|{zh('after_names', 'titles', 'next_headings')}")
+_FIELD_END = lazy_pattern(rf"(?!{_HAN})|{zh('next_headings')}|[男女](?!{_HAN})|之[子女婴]")
+_MEASUREMENT = lazy_pattern(r"\d{1,3}(?:\.\d|[a-z])")
+_SEPARATOR = lazy_pattern(rf"(?:{zh('titles')}|\({_HAN}{{1,6}}\))?(?: ?[、/,] ?| |[和及与])")
 
 _SURNAME = f"[{''.join(sorted(name for name in _COMMON_SURNAMES if len(name) == 1))}]"
 _GIVEN_NAME = f"[{''.join(sorted(_GIVEN))}]{{1,2}}"
-_TYPICAL = re.compile(rf"{_SURNAME}(?=({_GIVEN_NAME}))")
-_COMPOUND = re.compile(rf"{zh('compound_surnames')}{_GIVEN_NAME}")
-_HIDDEN = re.compile(r"某某?|[x×*]{1,2}(?![a-z0-9*×线光])")
-_FAMILIAR = re.compile(rf"[老小]{_SURNAME}")
+_TYPICAL = lazy_pattern(rf"{_SURNAME}(?=({_GIVEN_NAME}))")
+_COMPOUND = lazy_pattern(rf"{zh('compound_surnames')}{_GIVEN_NAME}")
+_HIDDEN = lazy_pattern(r"某某?|[x×*]{1,2}(?![a-z0-9*×线光])")
+_FAMILIAR = lazy_pattern(rf"[老小]{_SURNAME}")
 
 
 def find_names(passage: Passage) -> Iterator[Span]:

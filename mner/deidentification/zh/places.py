@@ -7,6 +7,7 @@ from mner.clinical.characters import HAN
 from mner.deidentification.passage import Passage
 from mner.deidentification.words import zh
 from mner.deidentification.zh.names import is_ordinary
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 _LONGEST_UNNAMED, _LONGEST_NAME, _LONGEST_ADDRESS = 15, 20, 60
@@ -16,49 +17,49 @@ _NUMBER = r"(?:[a-z]?\d{1,5}[a-z]?|[a-z]|[一二三四五六七八九十]{1,3})"
 _HOUSE = rf"(?: ?[第附]?{_NUMBER} ?{zh('house_units')})"
 _DOOR = r"(?:\d{1,4}(?:-\d{1,4}){0,3}(?![\d年月日天岁余个.]))"
 _ENDING = zh("divisions", "streets", "estates")
-_PART = re.compile(rf"(?P<stem>{HAN}{{1,7}}?){_ENDING}+|{_HOUSE}+{_DOOR}?")
-_BREAK = re.compile(
+_PART = lazy_pattern(rf"(?P<stem>{HAN}{{1,7}}?){_ENDING}+|{_HOUSE}+{_DOOR}?")
+_BREAK = lazy_pattern(
     rf"(?P<inside>{zh('inside_places')})|{zh('before_places')}|(?P<weak>{zh('also_in_places')})"
 )
 _NO_NAME = zh("unnamed", "unnamed_alone", "organization_kinds", "organization_endings")
-_UNNAMED = re.compile(rf"(?:{_REGION}|{_NO_NAME}|[人籍x×*])*")
-_ONLY_KINDS = re.compile(
+_UNNAMED = lazy_pattern(rf"(?:{_REGION}|{_NO_NAME}|[人籍x×*])*")
+_ONLY_KINDS = lazy_pattern(
     rf"(?:.*{zh('unnamed')}|{zh('unnamed_alone')})?{zh('organization_kinds')}*"
 )
-_REGION_AND_KIND = re.compile(rf"{_REGION}.*{zh('organization_endings')}")
+_REGION_AND_KIND = lazy_pattern(rf"{_REGION}.*{zh('organization_endings')}")
 
 _FIELD = rf"(?P<value>(?:(?!{zh('next_headings')}{HAN}{{0,3}}:)[^ \n,;。:|<]){{2,60}})"
-_ADDRESS_FIELD = re.compile(
+_ADDRESS_FIELD = lazy_pattern(
     rf"(?:{zh('address_headings')}|addr(?:ess)?)[\])】]?(?: ?: ?|[ =>]){_FIELD}"
 )
-_ORGANIZATION_FIELD = re.compile(rf"{zh('organization_headings')}(?:及地址)? ?: ?{_FIELD}")
-_BEFORE_ADDRESS = re.compile(rf"{zh('before_addresses', 'address_headings')}(?![院所])[为是]?")
+_ORGANIZATION_FIELD = lazy_pattern(rf"{zh('organization_headings')}(?:及地址)? ?: ?{_FIELD}")
+_BEFORE_ADDRESS = lazy_pattern(rf"{zh('before_addresses', 'address_headings')}(?![院所])[为是]?")
 # Endings that clinical words do not have.
-_CERTAIN_ENDING = re.compile(
+_CERTAIN_ENDING = lazy_pattern(
     rf"[市县村旗](?!场)|镇(?![痛静咳吐定])|乡(?![镇下村])|街道|{zh('estates')}"
     rf"|{zh('streets')}(?= ?\d{{1,5}} ?[号弄]|{zh('after_streets')})"
 )
-_REGION_BEFORE = re.compile(rf"{_REGION}\Z")
-_PREPOSITION = re.compile(r"[在于至到去赴往回系为]\Z")
-_DESTINATION = re.compile(zh("after_destinations"))
-_CENTER = re.compile("中心(?![静动性型部区点位])")
-_EMPLOYER = re.compile(zh("after_employers"))
-_BARE_PLACE = re.compile(rf"{HAN}{{2,6}}(?!{HAN})")
+_REGION_BEFORE = lazy_pattern(rf"{_REGION}\Z")
+_PREPOSITION = lazy_pattern(r"[在于至到去赴往回系为]\Z")
+_DESTINATION = lazy_pattern(zh("after_destinations"))
+_CENTER = lazy_pattern("中心(?![静动性型部区点位])")
+_EMPLOYER = lazy_pattern(zh("after_employers"))
+_BARE_PLACE = lazy_pattern(rf"{HAN}{{2,6}}(?!{HAN})")
 # These describe a home, and do not name a place.
-_HOME = re.compile("[楼层内年月的]|海拔")
-_CITY = re.compile(zh("cities"))
-_ORGANIZATION_ENDING = re.compile(
+_HOME = lazy_pattern("[楼层内年月的]|海拔")
+_CITY = lazy_pattern(zh("cities"))
+_ORGANIZATION_ENDING = lazy_pattern(
     rf"{zh('organization_endings')}+|[一二三四五六七八九十][中小](?={zh('after_schools')})"
 )
-_KNOWN_HOSPITAL = re.compile(
+_KNOWN_HOSPITAL = lazy_pattern(
     rf"(?<=[于在至到往去由 :,]){zh('known_hospitals')}(?!{HAN}?[生师嘱保院])"
 )
-_NAMED_DIVISION = re.compile(
+_NAMED_DIVISION = lazy_pattern(
     rf"(?<={HAN}{{2}})(?<!当地|本地|附近|所在)(?:[省市县镇乡村]|(?<!社)区|社区)"
 )
 # Its readers know which is meant, though it has no name of its own.
-_BY_DIVISION = re.compile(rf"[省市州县区](?!医院){HAN}{{3,}}")
-_STEM = re.compile(
+_BY_DIVISION = lazy_pattern(rf"[省市州县区](?!医院){HAN}{{3,}}")
+_STEM = lazy_pattern(
     rf"(?:(?<![a-z])[a-z]{{2,5}})?(?:{HAN}|\d{{3}}(?<!\d{{4}})|\({HAN}{{2,4}}\)){{1,{_LONGEST_NAME}}}\Z"
 )
 
