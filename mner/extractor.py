@@ -5,10 +5,11 @@ import os
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
-from mner.batching import in_batches
+from mner.batching import TOKEN_BUDGET, in_batches
 from mner.cancellation import checkpoint
 from mner.clinical.codes import Terms, load_terms
 from mner.clinical.normalization import normalize
@@ -44,6 +45,8 @@ from mner.tagger import MENTIONS, Tagger
 from mner.text.language import Language, detect_language
 
 _log = logging.getLogger(__name__)
+
+_COST = attrgetter("cost")
 
 _DeidentifyRequest = Request[DeidentifyOptions, DeidentifyResult]
 
@@ -148,7 +151,7 @@ class Extractor:
         self, records: Iterable[str | Record], options: Options | None = None
     ) -> Iterator[Result]:
         """Yields one result for each record, in order. It reads a batch ahead, on this thread."""
-        for batch in in_batches(requests_of(records, options), size=lambda request: request.cost):
+        for batch in in_batches(requests_of(records, options), _COST, self.batch_characters):
             yield from self.answer_batch(batch)
 
     def deidentify(
@@ -168,7 +171,7 @@ class Extractor:
     ) -> Iterator[DeidentifyResult]:
         """Yields each record without its identifiers, in order. It reads as `annotate_stream`."""
         requests = requests_of(records, options, DEIDENTIFY)
-        for batch in in_batches(requests, size=lambda request: request.cost):
+        for batch in in_batches(requests, _COST, self.batch_characters):
             yield from self.deidentify_batch(batch)
 
     @classmethod
@@ -184,6 +187,11 @@ class Extractor:
         encoding = settings.table_encoding or settings.encoding
         words = read_word_list(settings.words, encoding, kinds) if settings.words else None
         return cls(models, vocabulary, terms, words, key)
+
+    @property
+    def batch_characters(self) -> int:
+        """How much text the models should get at once. Internal."""
+        return max((each.batch_characters for each in self._taggers.values()), default=TOKEN_BUDGET)
 
     @property
     def threads(self) -> int:

@@ -25,6 +25,10 @@ class Tagger(Protocol):
         """`zh` or `en`, or empty if it is not known."""
 
     @property
+    def batch_characters(self) -> int:
+        """How much text a call of `tag` should get, to be at its fastest."""
+
+    @property
     def threads(self) -> int:
         """How many threads a call of `tag` from this thread uses."""
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mner import _native
+from mner.batching import TOKEN_BUDGET
 from mner.cancellation import checkpoint
 from mner.hardware import count_threads
 from mner.models.config import ModelConfig
@@ -31,6 +32,7 @@ class EngineTagger:
         self._threads = _Threads(count_threads())
         self.kinds = {label: config.kinds[label] for label in config.labels}
         self.language = config.language
+        self.batch_characters = TOKEN_BUDGET
 
     @property
     def threads(self) -> int:

@@ -32,6 +32,8 @@ class Backend(Protocol):
 
     workers: int
     models: list[ModelInfo]
+    # As the loaded extractor has it.
+    batch_characters: int
 
     @property
     def is_healthy(self) -> bool:

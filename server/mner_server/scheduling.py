@@ -47,7 +47,7 @@ class Limits:
     queued_characters: int = 4_000_000
     # For each worker, what may be read from one stream and not yet written back: two batches
     # running, one waiting and one being written.
-    stream_characters: int = 4 * TOKEN_BUDGET
+    stream_batches: int = 4
     # The time to answer what was admitted before a stop. Kubernetes allows 30 by default.
     drain_seconds: float = 25
     # A thread or a worker that stands still for this long is replaced. See `watchdog.py`.
@@ -168,7 +168,15 @@ def _is_long(parsed: ParsedRequest) -> bool:
 class Scheduler:
     """Takes requests from all calls, and gives them in batches to the lanes."""
 
-    def __init__(self, *, limits: Limits, workers: int, metrics: Metrics) -> None:
+    def __init__(
+        self,
+        *,
+        limits: Limits,
+        workers: int,
+        metrics: Metrics,
+        batch_characters: int = TOKEN_BUDGET,
+    ) -> None:
+        self._batch_characters = batch_characters
         self._limits = limits
         self._workers = workers
         self._metrics = metrics
@@ -209,7 +217,7 @@ class Scheduler:
             raise OverloadedError(
                 f"the server has its limit of {self._limits.streams} streams open"
             )
-        budget = _StreamBudget(self._limits.stream_characters * self._workers)
+        budget = _StreamBudget(self._limits.stream_batches * self._batch_characters * self._workers)
         admitted: asyncio.Queue[QueuedRequest | None] = asyncio.Queue()  # ends with `None`
         reader = asyncio.create_task(self._read_stream(requests, budget, admitted))
         reader.add_done_callback(lambda _: admitted.put_nowait(None))
@@ -280,7 +288,7 @@ class Scheduler:
 
     @property
     def _has_backlog(self) -> bool:
-        return self._short.characters >= TOKEN_BUDGET
+        return self._short.characters >= self._batch_characters
 
     # Batching
 
@@ -330,7 +338,7 @@ class Scheduler:
         batch: list[QueuedRequest] = []
         cost = 0
         takes_short = LaneRole.SHORT in role or (LaneRole.BACKLOG in role and self._has_backlog)
-        while takes_short and self._short and cost < TOKEN_BUDGET:
+        while takes_short and self._short and cost < self._batch_characters:
             batch.append(self._short.pop())
             cost += batch[-1].parsed.cost
         return batch
@@ -347,7 +355,8 @@ class Scheduler:
     async def _run(self, lane: Lane, batch: list[QueuedRequest]) -> None:
         requests = [queued.parsed for queued in batch]
         is_long = _is_long(requests[0])
-        self._metrics.batch_fill.observe(min(sum(each.cost for each in requests) / TOKEN_BUDGET, 1))
+        fill = sum(each.cost for each in requests) / self._batch_characters
+        self._metrics.batch_fill.observe(min(fill, 1))
         self._running[lane] = batch
         self._lanes_on_long += is_long
         try:

@@ -60,7 +60,12 @@ async def serving(
 ) -> AsyncIterator[Addresses]:
     """Serves a loaded backend during the block. At its end, answers what was admitted."""
     limits = config.limits
-    scheduler = Scheduler(limits=limits, workers=backend.workers, metrics=metrics)
+    scheduler = Scheduler(
+        limits=limits,
+        workers=backend.workers,
+        metrics=metrics,
+        batch_characters=backend.batch_characters,
+    )
     servicer = Servicer(scheduler=scheduler, backend=backend, limits=limits, metrics=metrics)
     status = health.aio.HealthServicer()
     await _set_health(status, backend)

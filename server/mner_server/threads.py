@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
+from mner.batching import TOKEN_BUDGET
 from mner.errors import MnerError
 from mner.records import ModelInfo
 from mner_server.backend import LoadExtractor, load_and_check, run_supervised
@@ -31,6 +32,7 @@ class ThreadBackend:
     """
 
     workers = 1
+    batch_characters = TOKEN_BUDGET
 
     def __init__(
         self, load: LoadExtractor, *, metrics: Metrics, hang_seconds: float = Limits.hang_seconds
@@ -54,6 +56,7 @@ class ThreadBackend:
         finally:
             thread.shutdown(wait=False)
         self.models = self._extractor.list_models()
+        self.batch_characters = self._extractor.batch_characters
 
     async def run(self, scheduler: Scheduler) -> None:
         cores = self._extractor.threads

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import psutil
 
+from mner.batching import TOKEN_BUDGET
 from mner.errors import MnerError
 from mner.records import ModelInfo
 from mner_server.backend import LoadExtractor, load_and_check, run_supervised
@@ -58,6 +59,7 @@ class ProcessBackend:
     ) -> None:
         self.workers = workers
         self.models: list[ModelInfo] = []
+        self.batch_characters = TOKEN_BUDGET
         self._metrics = metrics
         self._spawn = functools.partial(
             _Worker, prepare=prepare, load=load, workers=workers, hang_seconds=hang_seconds
@@ -89,7 +91,7 @@ class ProcessBackend:
 
     async def _load(self, slot: int) -> None:
         if slot not in self._empty_slots:
-            self.models = await self._slots[slot].load()
+            self.models, self.batch_characters = await self._slots[slot].load()
 
     async def _supervise(self, slot: int, scheduler: Scheduler) -> None:
         """Runs the slot's worker as a lane, and replaces it whenever it dies or hangs."""
@@ -117,7 +119,7 @@ class ProcessBackend:
         while True:
             worker = self._slots[slot] = self._spawn()
             try:
-                self.models = await worker.load()
+                self.models, self.batch_characters = await worker.load()
                 self._empty_slots.discard(slot)
                 _log.info(f"worker {worker.pid} is ready", extra={"event": "worker_ready"})
                 return
@@ -158,10 +160,11 @@ class _Worker:
     def is_healthy(self) -> bool:
         return self._has_models and not self._watchdog.is_stalled
 
-    async def load(self) -> list[ModelInfo]:
-        models = await self._ask(_LOAD, LOAD_PATIENCE_SECONDS)
+    async def load(self) -> tuple[list[ModelInfo], int]:
+        """Loads the models, and returns them with the size of their batches."""
+        loaded = await self._ask(_LOAD, LOAD_PATIENCE_SECONDS)
         self._has_models = True
-        return cast(list[ModelInfo], models)
+        return cast(tuple[list[ModelInfo], int], loaded)
 
     async def run_batch(self, batch: Sequence[ParsedRequest]) -> list[EncodedResponse] | None:
         self._progress.cancelled = False
@@ -259,7 +262,7 @@ def _work(
                     pipe.send(None)
                 elif message == _LOAD:
                     extractor = load_and_check(load_on_own_cores)
-                    pipe.send(extractor.list_models())
+                    pipe.send((extractor.list_models(), extractor.batch_characters))
                 else:
                     pipe.send(run_supervised(extractor, message, progress))
             except MnerError as error:

@@ -78,6 +78,7 @@ class Scripted:
     """Its version is the content of `file`. Its entities give its process id and its threads."""
 
     threads = 4
+    batch_characters = TOKEN_BUDGET
 
     def __init__(self, file):
         self.file = file

@@ -64,3 +64,21 @@ def test_a_small_call_starts_while_a_stream_holds_both_bulk_lanes(extractor):
             extractor.running.set()
         assert [entity.text for entity in small.result().entities] == ["咳嗽"]
         assert len(bulk.result()) == 8
+
+
+def test_batches_have_the_size_that_the_model_asks_for(extractor, monkeypatch):
+    monkeypatch.setattr(CountingThreads, "batch_characters", 8 * TOKEN_BUDGET)
+    sent = []
+
+    def records():
+        yield "咳嗽"
+        wait_until(lambda: extractor.batches)
+        yield from ["。" * TOKEN_BUDGET] * 8
+        wait_until(lambda: len(extractor.batches) == 2)
+        sent.extend(extractor.batches[1])
+        extractor.running.set()
+
+    extractor.running.clear()
+    with running(extractor) as address, Client(address) as client:
+        assert len(list(client.annotate_stream(records()))) == 9
+    assert len(sent) == 8

@@ -31,7 +31,9 @@ class Abbreviations:
             return text
 
         def replace(token: re.Match[str]) -> str:
-            long = self._definitions.get(token[0]) or self._definitions.get(token[0].removesuffix("s"))
+            long = self._definitions.get(token[0]) or self._definitions.get(
+                token[0].removesuffix("s")
+            )
             if long is None:
                 # As in HHT-related.
                 return _WORD.sub(replace, token[0]) if "-" in token[0] else token[0]
