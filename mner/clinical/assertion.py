@@ -1,6 +1,5 @@
 """The stage that says of each mention whether it holds, of whom and when."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
@@ -15,6 +14,7 @@ from mner.clinical.rules import FINDINGS, TESTS, Meaning, Rule, Verdict
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
 from mner.clinical.word_patterns import any_of, en, words_of, zh
 from mner.doc import CLAUSES, CUES, LIST_MARKS, SECTIONS, SENTENCES, Doc, Facts, Mention
+from mner.patterns import lazy_pattern
 from mner.records import Assertion, Certainty, Cue, Experiencer, Kind, Temporality
 from mner.spans import Span
 
@@ -36,21 +36,21 @@ _HEADING_VERDICTS: dict[str, tuple[Verdict, Container[Kind]]] = {
 _TELLING = {*_HEADING_VERDICTS, "medications", "present_illness"}
 _ORDERS = frozenset(words_of("stop_orders"))
 # In a plan, "his weight" and "the endoscopy" are not being ordered.
-_DEFINITE = re.compile(r"\b(?:his|her|the|their|your|last|recent) (?:[a-z]+ ){0,2}$")
+_DEFINITE = lazy_pattern(r"\b(?:his|her|the|their|your|last|recent) (?:[a-z]+ ){0,2}$")
 # 3年前 dates the start of the present illness, which goes on.
-_YEARS_AGO = re.compile(r"年.?前|years? (?:ago|earlier)")
-_AT_BIRTH = re.compile(any_of(scopes.BABIES | scopes.MOTHERS))
+_YEARS_AGO = lazy_pattern(r"年.?前|years? (?:ago|earlier)")
+_AT_BIRTH = lazy_pattern(any_of(scopes.BABIES | scopes.MOTHERS))
 _USES = (Kind.DRUG, Kind.HABIT)
-_RESULT = re.compile(
+_RESULT = lazy_pattern(
     rf"[:(]|.{{0,2}}{zh('result_words')}|(?: [a-z]+){{0,4}} {en('result_words')}\b"
 )
 # Where scopes overlap, as in "if no fever" or "no sign suggesting pneumonia", the higher wins.
 _RANKS: dict[Verdict, int] = {Certainty.POSSIBLE: 1, Certainty.ABSENT: 2, Certainty.HYPOTHETICAL: 3}
 # So near a cue, and before any of these marks, a second cue belongs to it: "denies having".
 _LONGEST_OPENING = 28
-_OPENING_END = re.compile(r"[,、史]| and ")
+_OPENING_END = lazy_pattern(r"[,、史]| and ")
 # 拟“胃癌术后”收入院 doubts neither the cancer nor the operation.
-_AFTERCARE = re.compile(rf"{zh('aftercare')}\Z")
+_AFTERCARE = lazy_pattern(rf"{zh('aftercare')}\Z")
 
 
 class _Claim(NamedTuple):

@@ -12,6 +12,7 @@ from mner.clinical.characters import HAN
 from mner.clinical.courses import find_end, is_in_orders, is_said_to_go_on
 from mner.clinical.word_patterns import either, en, meanings, zh
 from mner.doc import SECTIONS, Doc, Facts, Mention
+from mner.patterns import lazy_pattern
 from mner.records import Certainty, Kind, Temporality
 from mner.spans import Span
 
@@ -30,47 +31,47 @@ _VERDICTS: dict[str, Certainty | Temporality] = {
     "planned": Certainty.HYPOTHETICAL,
 }
 _EDGE = r"(?<![a-z](?=[a-z]))"
-_FULL_STOP = re.compile(FULL_STOP)
-_GOES_ON = re.compile(rf"{zh('present_uses')}|\b{en('present_uses')}\b")
+_FULL_STOP = lazy_pattern(FULL_STOP)
+_GOES_ON = lazy_pattern(rf"{zh('present_uses')}|\b{en('present_uses')}\b")
 
 _LABELS = meanings("drug_labels")
 _BULLET = r"(?:[-*•·]|\d\d?[.)、])? ?"
-_LABEL_END = re.compile(rf"(?:[:】]\** ?\n?|\n| - ){_BULLET}\Z")
-_LABEL = re.compile(
+_LABEL_END = lazy_pattern(rf"(?:[:】]\** ?\n?|\n| - ){_BULLET}\Z")
+_LABEL = lazy_pattern(
     rf"(?:^|[\n。;,]|\. )(?P<label>[^\n。;,:.]*?{_EDGE}(?P<word>{either('drug_labels')}){_EDGE}"
     r"[^\n。;,:.]*)\Z"
 )
-_NOT_LABEL = re.compile(rf"{either('not_drug_labels')}")
-_DRUG_NOUN = re.compile(either("drug_nouns"))
-_NEXT_LINE = re.compile(rf"[^\n]*(?<!:)\n{_BULLET}")
-_NEW_LABEL = re.compile(rf"(?:{_GOES_ON.pattern})\n")
-_NEXT_IN_LINE = re.compile(rf"(?:\([^()]*\);?|(?!{FULL_STOP})[^:(])*+")
+_NOT_LABEL = lazy_pattern(rf"{either('not_drug_labels')}")
+_DRUG_NOUN = lazy_pattern(either("drug_nouns"))
+_NEXT_LINE = lazy_pattern(rf"[^\n]*(?<!:)\n{_BULLET}")
+_NEW_LABEL = lazy_pattern(rf"(?:{_GOES_ON.pattern})\n")
+_NEXT_IN_LINE = lazy_pattern(rf"(?:\([^()]*\);?|(?!{FULL_STOP})[^:(])*+")
 
-_STORY_WORD = re.compile(
+_STORY_WORD = lazy_pattern(
     rf"{_EDGE}(?:(?P<place>{zh('other_places')})|(?P<verb>{either('past_uses')}){_EDGE}"
     rf"|{either('present_uses')}{_EDGE}|{FULL_STOP})"
 )
-_LASTS = re.compile(rf"[^。;\n]*?{zh('lasting_aims')}")
+_LASTS = lazy_pattern(rf"[^。;\n]*?{zh('lasting_aims')}")
 
 _OUTCOMES = meanings("drug_outcomes")
-_OUTCOME = re.compile(rf"{_EDGE}{either('drug_outcomes')}{_EDGE}(?!{zh('not_after_outcome')})")
+_OUTCOME = lazy_pattern(rf"{_EDGE}{either('drug_outcomes')}{_EDGE}(?!{zh('not_after_outcome')})")
 # In 予X，患者拒绝手术, it is not the drug that is refused.
-_OBJECT = re.compile(rf"(?!{zh('not_objects')}){HAN}| (?!{en('not_objects')}\b)[a-z]")
-_OTHER_STATEMENT = re.compile(rf"{zh('outcome_enders')}|\b{en('outcome_enders')}\b")
-_LISTED = re.compile(rf"[\" )]*(?:[、+/]|,? ?{either('conjunctions')}|联合)(?: an?| the)?[\" ]*")
-_ARROW = re.compile(r" ?(?:-+>|→) ?")
+_OBJECT = lazy_pattern(rf"(?!{zh('not_objects')}){HAN}| (?!{en('not_objects')}\b)[a-z]")
+_OTHER_STATEMENT = lazy_pattern(rf"{zh('outcome_enders')}|\b{en('outcome_enders')}\b")
+_LISTED = lazy_pattern(rf"[\" )]*(?:[、+/]|,? ?{either('conjunctions')}|联合)(?: an?| the)?[\" ]*")
+_ARROW = lazy_pattern(r" ?(?:-+>|→) ?")
 _DATE = r"(?:\d\d?/\d\d?(?:/\d{2,4})?|(?:19|20)\d\d)"
-_CLOSED_PERIOD = re.compile(rf" ?\(?({_DATE} ?[-~] ?{_DATE}|until \d{{4}})(?= ?[),.;\n]|$)")
+_CLOSED_PERIOD = lazy_pattern(rf" ?\(?({_DATE} ?[-~] ?{_DATE}|until \d{{4}})(?= ?[),.;\n]|$)")
 # "Dopamine if hypotensive" and "resume warfarin once INR < 2" are still to come.
-_CONDITION = re.compile(rf" (?:only )?({en('start_conditions')}) (?!{en('needs')}\b)")
-_OPENS_CLAUSE = re.compile(r"(?:^|[.;:\n] ?)\Z")
-_ORDER_TO_START = re.compile(rf"\b{en('start_orders')} (?:{en('after_action')} )?\Z")
-_STOP_IN_NEXT_SENTENCE = re.compile(
+_CONDITION = lazy_pattern(rf" (?:only )?({en('start_conditions')}) (?!{en('needs')}\b)")
+_OPENS_CLAUSE = lazy_pattern(r"(?:^|[.;:\n] ?)\Z")
+_ORDER_TO_START = lazy_pattern(rf"\b{en('start_orders')} (?:{en('after_action')} )?\Z")
+_STOP_IN_NEXT_SENTENCE = lazy_pattern(
     rf"。[^。;\n]{{0,24}}?(?P<zh>{zh('later_stops')})(?=[,。;\d后至]|$)"
     rf"|\. (?:[a-z]+ ){{0,3}}(?P<en>{en('later_stops')})\b"
 )
 
-_FORM = re.compile(rf"^{zh('salts')}| ?{either('preparations')}$")
+_FORM = lazy_pattern(rf"^{zh('salts')}| ?{either('preparations')}$")
 
 
 class CourseCue(NamedTuple):

@@ -1,12 +1,11 @@
 """Says whether a drug is still taken, or a habit goes on, which a history alone does not settle."""
 
-import re
-
 from mner.clinical.actions import ACTIONS, Action
 from mner.clinical.attributes.actions import REPLACED, is_advice
 from mner.clinical.attributes.patterns import FULL_STOP
 from mner.clinical.word_patterns import either, en, zh
 from mner.doc import SECTIONS, Doc, Mention
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 from mner.spans import Span
 
@@ -16,15 +15,15 @@ _REACH = 48
 _IN_CLAUSE = rf"(?:(?!{FULL_STOP})[^,])*"
 # In 曾服X，现服Y至今, only the second drug goes on.
 _IN_STATEMENT = rf"(?:(?!{FULL_STOP}|{either('later_uses')}).)*?"
-_STILL_BEFORE = re.compile(rf"(?:{zh('ongoing_before')}|\b{en('ongoing_before')}\b){_IN_CLAUSE}$")
-_STILL_AFTER = re.compile(rf"{_IN_STATEMENT}(?:{zh('ongoing_after')}|\b{en('ongoing_after')}\b)")
-_TAKES = re.compile(rf"{zh('regular_verbs')}{_IN_CLAUSE}$")
-_ONCE = re.compile(rf"(?:{zh('ended_before')}|\b{en('ended_before')}\b){_IN_CLAUSE}$")
-_TOLD_AS_HISTORY = re.compile(r"(?:既往有?|(?<!year )(?:history of|h/o) (?:[a-z]+ )?)$")
+_STILL_BEFORE = lazy_pattern(rf"(?:{zh('ongoing_before')}|\b{en('ongoing_before')}\b){_IN_CLAUSE}$")
+_STILL_AFTER = lazy_pattern(rf"{_IN_STATEMENT}(?:{zh('ongoing_after')}|\b{en('ongoing_after')}\b)")
+_TAKES = lazy_pattern(rf"{zh('regular_verbs')}{_IN_CLAUSE}$")
+_ONCE = lazy_pattern(rf"(?:{zh('ended_before')}|\b{en('ended_before')}\b){_IN_CLAUSE}$")
+_TOLD_AS_HISTORY = lazy_pattern(r"(?:既往有?|(?<!year )(?:history of|h/o) (?:[a-z]+ )?)$")
 # "Was on X" may be the list on admission, unless an end follows.
-_WAS_ON = re.compile(r"(was (?:on|taking))(?: [a-z]+){0,2} $")
-_UNTIL = re.compile(rf"{_IN_CLAUSE}? (?:until|before|but)\b")
-_GIVEN_UP = re.compile(rf"(?<![未不没])(?<!has )(?<!have )(?<!ever ){either('former_habits')}")
+_WAS_ON = lazy_pattern(r"(was (?:on|taking))(?: [a-z]+){0,2} $")
+_UNTIL = lazy_pattern(rf"{_IN_CLAUSE}? (?:until|before|but)\b")
+_GIVEN_UP = lazy_pattern(rf"(?<![未不没])(?<!has )(?<!have )(?<!ever ){either('former_habits')}")
 
 
 def is_in_orders(doc: Doc, mention: Mention) -> bool:

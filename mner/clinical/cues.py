@@ -1,6 +1,5 @@
 """The stage that finds the cues: the words and signs that qualify a mention or end a scope."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from mner.clinical.context import Context
@@ -9,29 +8,30 @@ from mner.clinical.scopes import BABIES, MOTHERS
 from mner.clinical.vocabulary import Vocabulary
 from mner.clinical.word_patterns import either, en, words_of, zh
 from mner.doc import CUES, HEADINGS, LIST_MARKS, Doc
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 from mner.spans import Span
 
-_LIST_OPENING = re.compile(r":(?=\n)")
-_LIST_MARK = re.compile(r"\n(?:[-*•·]|\d\d?[.)、])? ?")
+_LIST_OPENING = lazy_pattern(r":(?=\n)")
+_LIST_MARK = lazy_pattern(r"\n(?:[-*•·]|\d\d?[.)、])? ?")
 _LONGEST_ITEM = 1000
-_SIGN = re.compile(r"(?<![\w)+])\+|(?<![\w)-])-")
+_SIGN = lazy_pattern(r"(?<![\w)+])\+|(?<![\w)-])-")
 # The cue that a dash stands for where it is a minus sign.
 _MINUS = "⊖"
-_MOTHER_AS_PATIENT = re.compile(either("mothers_as_patients"))
-_BABY_AS_PATIENT = re.compile(either("babies_as_patients"))
-_BIRTH = re.compile(either("births"))
+_MOTHER_AS_PATIENT = lazy_pattern(either("mothers_as_patients"))
+_BABY_AS_PATIENT = lazy_pattern(either("babies_as_patients"))
+_BIRTH = lazy_pattern(either("births"))
 _AT_BIRTH = BABIES | MOTHERS
 _REFLEXIVES = frozenset(words_of("reflexives"))
 # A relative who is the subject, with no pronoun after it that could be the patient.
-_RELATIVE = re.compile(rf"\b{en('relatives')}\b(?:(?!\b(?:s?he|him|patient|pt)\b)[^.;\n])*\Z")
+_RELATIVE = lazy_pattern(rf"\b{en('relatives')}\b(?:(?!\b(?:s?he|him|patient|pt)\b)[^.;\n])*\Z")
 _LONGEST_SUBJECT = 100
 _EXCLUSIONS = ("排除", "除外")
 _AMBIGUOUS = frozenset({*_EXCLUSIONS, *_REFLEXIVES, "予", "给予", "予以"})
 _LONGEST_OPENING = 30
-_CONDITION = re.compile(rf"(?:^|[,。;:\n .]){zh('conditions')}[^,。;\n]*,?[即可应需]?$")
-_ORDERS_TEST = re.compile(rf"{zh('ordering_verbs')}(?:(?!{zh('result_words')})[^,。;\n])*,?$")
-_WAS_EXCLUDED = re.compile(r"了|[^,。;\n]{1,12}后(?!再)")
+_CONDITION = lazy_pattern(rf"(?:^|[,。;:\n .]){zh('conditions')}[^,。;\n]*,?[即可应需]?$")
+_ORDERS_TEST = lazy_pattern(rf"{zh('ordering_verbs')}(?:(?!{zh('result_words')})[^,。;\n])*,?$")
+_WAS_EXCLUDED = lazy_pattern(r"了|[^,。;\n]{1,12}后(?!再)")
 
 
 def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:

@@ -7,27 +7,28 @@ from mner.clinical.context import Context
 from mner.clinical.vocabulary import Vocabulary
 from mner.clinical.word_patterns import en, zh
 from mner.doc import HEADINGS, Doc
+from mner.patterns import lazy_pattern
 from mner.spans import Span
 
 # The sections that say something of every mention in them, and so must end early if in doubt.
 HISTORIES = ("chief_complaint", "past_history", "family_history", "allergies", "medications")
 
-_COLON_OR_BRACKET = re.compile(
+_COLON_OR_BRACKET = lazy_pattern(
     rf"(?: {en('heading_prepositions')} [a-z]{{3,12}})?[ *_]{{0,3}}(?:\([^()\n]{{1,24}}\) ?)?[:︰∶]"
     r"|[】〗〕》\]]|>(?![ =\d])"
 )
-_ENDS_LINE = re.compile(r"[ #*=_>).-]{0,12}(?:\n|$)| ?-+ |;")
+_ENDS_LINE = lazy_pattern(r"[ #*=_>).-]{0,12}(?:\n|$)| ?-+ |;")
 
 # These match what stands just before a heading.
 _LOOK_BACK = 12
-_LINE_START = re.compile(
+_LINE_START = lazy_pattern(
     rf"(?:^|\n)[ #*=_<(■◆●-]*(?:(?:\d{{1,2}}|{zh('item_numbers')}|[ivx]+)[.、)] ?)?[*_]*\Z"
 )
-_SENTENCE_START = re.compile(r"(?:^|[\n。]|\. ) ?\Z")
-_ITEM_START = re.compile(r"(?:\d[.)]|[#*-]) ?\Z")
-_SHORTHAND = re.compile(en("shorthand_headings"))
-_LATIN_WORD = re.compile(r"[a-z] \Z")
-_CHINESE_CLAUSE = re.compile(rf"{HAN}{{5}}\Z")
+_SENTENCE_START = lazy_pattern(r"(?:^|[\n。]|\. ) ?\Z")
+_ITEM_START = lazy_pattern(r"(?:\d[.)]|[#*-]) ?\Z")
+_SHORTHAND = lazy_pattern(en("shorthand_headings"))
+_LATIN_WORD = lazy_pattern(r"[a-z] \Z")
+_CHINESE_CLAUSE = lazy_pattern(rf"{HAN}{{5}}\Z")
 
 
 def find_headings(doc: Doc, vocabulary: Vocabulary) -> None:

@@ -1,25 +1,24 @@
 """Normalises a record's text for the stages, and rejoins its hard-wrapped lines."""
 
-import re
-
 from mner.clinical.characters import HAN, normalize_characters
 from mner.clinical.word_patterns import en, zh
 from mner.doc import OffsetMap
+from mner.patterns import lazy_pattern
 
 # Any white space but a single space.
-_SPACING = re.compile(r"[ \r\n](?:[ \r\n]+|(?<! ))")
-_NEW_ITEM = re.compile(rf"[-*•·#①-⑳]|\(?\d{{1,2}}[.)、](?!\d)|{zh('item_numbers')}、")
-_UNFINISHED = re.compile(rf"(?:[,、(]|{zh('never_end_line')}|\b{en('never_end_line')})$")
-_CONTINUATION = re.compile(
+_SPACING = lazy_pattern(r"[ \r\n](?:[ \r\n]+|(?<! ))")
+_NEW_ITEM = lazy_pattern(rf"[-*•·#①-⑳]|\(?\d{{1,2}}[.)、](?!\d)|{zh('item_numbers')}、")
+_UNFINISHED = lazy_pattern(rf"(?:[,、(]|{zh('never_end_line')}|\b{en('never_end_line')})$")
+_CONTINUATION = lazy_pattern(
     rf"[,、。:)]|{zh('never_start_line')}|{en('never_start_line')}\b"
     rf"|(?!{zh('short_answers')}){HAN}[,、。]"
 )
-_LABELLED = re.compile(rf"[a-z][a-z\d_ /&]{{0,29}}:(?!\d\d)|{HAN}\w{{1,11}}:|【")
-_SHORT_LINE = re.compile(r"[\w ]{1,26}[\r\n]")
-_FULL_STOP = re.compile(r"。|\.(?:\s|$)")
+_LABELLED = lazy_pattern(rf"[a-z][a-z\d_ /&]{{0,29}}:(?!\d\d)|{HAN}\w{{1,11}}:|【")
+_SHORT_LINE = lazy_pattern(r"[\w ]{1,26}[\r\n]")
+_FULL_STOP = lazy_pattern(r"。|\.(?:\s|$)")
 # A longer line is a whole paragraph.
 _WIDEST_PAGE = 140
-_LATIN_WORD = re.compile(r"[!-~]{1,20}")
+_LATIN_WORD = lazy_pattern(r"[!-~]{1,20}")
 
 
 def normalize(source: str) -> tuple[str, OffsetMap]:

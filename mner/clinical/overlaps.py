@@ -2,17 +2,17 @@
 
 import enum
 import itertools
-import re
 
 from mner.clinical.attributes import is_attribute
 from mner.clinical.vocabulary import Vocabulary
 from mner.clinical.word_patterns import en, zh
 from mner.doc import Doc, Mention
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 # Each round reads the text again. In the last, whatever still overlaps is nested.
 _MOST_ROUNDS = 3
-_LIST_SEPARATOR = re.compile(rf"[,、/+]|{zh('conjunctions')}|\b{en('conjunctions')}\b")
+_LIST_SEPARATOR = lazy_pattern(rf"[,、/+]|{zh('conjunctions')}|\b{en('conjunctions')}\b")
 _KIND_ORDER = {kind: order for order, kind in enumerate(Kind)}
 
 

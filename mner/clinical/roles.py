@@ -9,6 +9,7 @@ from mner.clinical.attributes.parts import ORDER_PART
 from mner.clinical.context import Context
 from mner.clinical.word_patterns import either, en, zh
 from mner.doc import SECTIONS, Doc
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 from mner.spans import Span
 
@@ -18,27 +19,27 @@ _REACH = 240
 # The kind that a drug really has here, and the words that show it.
 _Role = tuple[Kind, Span]
 
-_AFTER_DRUG = re.compile(
+_AFTER_DRUG = lazy_pattern(
     rf"(?:[\" ):-]|{zh('before_role')}){{0,6}}(?:(?P<test>{either('skin_tests')})"
     rf"|(?P<allergen>{either('allergies_after')})(?! ?{either('not_allergies')})"
     rf"|(?P<sensitivity>{either('sensitivities')}))"
 )
-_BEFORE_DRUG = re.compile(
+_BEFORE_DRUG = lazy_pattern(
     rf"(?:(?P<allergen>{either('allergies_before')})"
     rf"|(?P<sensitivity>{either('sensitivities')}(?: to|药物?)))"
     rf"[ :\"]*(?:{en('articles')} |both |only )?$"
 )
 # A quick test of whether a text has any of those words.
-_ANY_ROLE = re.compile("敏|皮试|耐药|中介|allerg|anaphyla|sensitiv|suscept|resistan|skin[ -]")
-_TOLERATES = re.compile(rf"(?<!不)(?<!not )({either('tolerating')}) ?$")
-_CULTURE = re.compile(either("cultures"))
-_LISTED = re.compile(
+_ANY_ROLE = lazy_pattern("敏|皮试|耐药|中介|allerg|anaphyla|sensitiv|suscept|resistan|skin[ -]")
+_TOLERATES = lazy_pattern(rf"(?<!不)(?<!not )({either('tolerating')}) ?$")
+_CULTURE = lazy_pattern(either("cultures"))
+_LISTED = lazy_pattern(
     rf"(?: ?\([^()]{{1,40}}\))?[\" ]*(?:[、,/]|{either('conjunctions')}|, and)[\" ]*"
 )
-_TAKING = re.compile(rf"{zh('taking_verbs')}|\b{en('taking_verbs')}\b|(?:。|\. )(?!$)")
-_LIST_MARK = re.compile(r"^\n(?:[-*•·]|\d\d?[.)、])? ?")
-_ALLERGY = re.compile("敏|allerg|nk[dfm]?a|intoleran|reaction")
-_NORMAL = re.compile(rf"{zh('normal_words')}|(?: is| are|:)? {en('normal_words')}(?=[.,;\n])")
+_TAKING = lazy_pattern(rf"{zh('taking_verbs')}|\b{en('taking_verbs')}\b|(?:。|\. )(?!$)")
+_LIST_MARK = lazy_pattern(r"^\n(?:[-*•·]|\d\d?[.)、])? ?")
+_ALLERGY = lazy_pattern("敏|allerg|nk[dfm]?a|intoleran|reaction")
+_NORMAL = lazy_pattern(rf"{zh('normal_words')}|(?: is| are|:)? {en('normal_words')}(?=[.,;\n])")
 
 
 def correct_kinds(doc: Doc) -> None:

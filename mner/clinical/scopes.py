@@ -1,6 +1,5 @@
 """Finds the mentions that a cue reaches. Each language's own module knows its lists and clauses."""
 
-import re
 from collections.abc import Iterator
 from typing import Protocol
 
@@ -9,13 +8,14 @@ from mner.clinical.en import scopes as english
 from mner.clinical.rules import Rule
 from mner.clinical.word_patterns import either, en, words_of
 from mner.clinical.zh import scopes as chinese
+from mner.patterns import lazy_pattern
 from mner.records import Certainty, Experiencer, Kind
 from mner.spans import Span
 
 BABIES = frozenset(words_of("babies"))
 MOTHERS = frozenset(words_of("mothers"))
-_TOUCHING = re.compile(rf"[ \"'(:-]*(?:{en('articles')} )?")
-_CONJUNCTION = re.compile(rf" ?(?:[、/+]|{either('conjunctions')}) ?")
+_TOUCHING = lazy_pattern(rf"[ \"'(:-]*(?:{en('articles')} )?")
+_CONJUNCTION = lazy_pattern(rf" ?(?:[、/+]|{either('conjunctions')}) ?")
 
 
 class Grammar(Protocol):

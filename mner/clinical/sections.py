@@ -15,6 +15,7 @@ from mner.clinical.rules import FINDINGS, TESTS
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
 from mner.clinical.word_patterns import either, zh
 from mner.doc import HEADINGS, SECTIONS, Doc
+from mner.patterns import lazy_pattern
 from mner.records import Certainty, Experiencer, Kind
 from mner.spans import Span
 
@@ -25,16 +26,16 @@ _SOAP = {"s": "present_illness", "o": "examination", "a": "diagnosis", "p": "pla
 _WORD = r"[\w/&'()-]{1,24}"
 _LABEL = rf"(?P<label>(?=[^\W\d]|\d{{1,4}} ?[^\W\d]){_WORD}(?: {_WORD}){{0,4}})"
 _COLON = r"\*{0,2} ?:(?!(?<=\d:)\d)"
-_LINE_LABEL = re.compile(
+_LINE_LABEL = lazy_pattern(
     rf"^(?:#+ |\*\*|(?P<bracket>【))?{_LABEL}(?(bracket)】|{_COLON})", re.MULTILINE
 )
-_SENTENCE_LABEL = re.compile(
+_SENTENCE_LABEL = lazy_pattern(
     rf"(?:。|\. |\.(?={HAN})) ?(?P<bracket>【)?{_LABEL}(?(bracket)】|{_COLON})"
 )
-_VITALS = re.compile(rf"(?:[\n。]|\. ) ?({either('first_vital_signs')})[ :]{{0,2}}\d")
-_CLAUSE = re.compile(rf"{HAN}{{17}}|.{{4}}{zh('quoting_verbs')}$")
-_SUBHEADING = re.compile(either("subheadings"))
-_NUMBERING = re.compile(r"[ _]?\(?\d[\d/-]*\)?$")
+_VITALS = lazy_pattern(rf"(?:[\n。]|\. ) ?({either('first_vital_signs')})[ :]{{0,2}}\d")
+_CLAUSE = lazy_pattern(rf"{HAN}{{17}}|.{{4}}{zh('quoting_verbs')}$")
+_SUBHEADING = lazy_pattern(either("subheadings"))
+_NUMBERING = lazy_pattern(r"[ _]?\(?\d[\d/-]*\)?$")
 _REPORTS = ("examination", "review_of_systems", "results", "procedure")
 _HISTORY_ENTRIES = FINDINGS | {Kind.DRUG, Kind.PROCEDURE, Kind.HABIT, Kind.ALLERGEN}
 

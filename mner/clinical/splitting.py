@@ -3,12 +3,13 @@
 import re
 
 from mner.doc import Doc, Mention
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 from mner.spans import Span
 
-_RESULTS = re.compile(r"[ :=]*\d[\d.]*(?: ?/ ?\d[\d.]*)+")
-_TEST = re.compile(r"[^/ ](?:[^/]*[^/ ])?")
-_LINE = re.compile(r".+")
+_RESULTS = lazy_pattern(r"[ :=]*\d[\d.]*(?: ?/ ?\d[\d.]*)+")
+_TEST = lazy_pattern(r"[^/ ](?:[^/]*[^/ ])?")
+_LINE = lazy_pattern(r".+")
 
 
 def split_mentions(doc: Doc) -> None:

@@ -1,16 +1,16 @@
 """The stage that cuts each mention back to its name, without the cues and headings in it."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Container
 from dataclasses import replace
 
 from mner.clinical.vocabulary import Vocabulary
 from mner.doc import HEADINGS, Doc, Mention
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 from mner.spans import Span
 
-_PUNCTUATION = re.compile(r"[ \n:,;.、。-]*")
+_PUNCTUATION = lazy_pattern(r"[ \n:,;.、。-]*")
 # No cue reaches further than this past a mention that it begins with.
 _LONGEST_CUE = 48
 _DENIABLE = (Kind.DISEASE, Kind.SYMPTOM, Kind.ALLERGEN)
@@ -89,7 +89,7 @@ def _opens_name(name: str, kind: Kind, cue: Span) -> bool:
 
 def _is_cue(text: str, start: int, end: int, vocabulary: Vocabulary) -> bool:
     """Whether a range is a cue, or the beginning of one, as is "screening" in "screening for"."""
-    if text[start:end] not in vocabulary.cue_beginnings:
+    if not vocabulary.cues.has_beginning(text[start:end]):
         return False
     cue = next(iter(vocabulary.cues.find(text[start : end + _LONGEST_CUE])), None)
     if not cue or cue.start or start + cue.end < end:

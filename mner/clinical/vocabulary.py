@@ -43,9 +43,11 @@ _LAYOUT = dict.fromkeys(TABLES, POSITIONS) | {
 
 
 class _Entry(NamedTuple):
+    """One pattern of a cue file, as the phrases that it stands for."""
+
     table: str
     key: str
-    phrase: str
+    phrases: list[str]
 
 
 class Vocabulary:
@@ -63,9 +65,6 @@ class Vocabulary:
         ]
         self.meanings = _merge_meanings(_collect_meanings(ours), _collect_meanings(own))
         self.cues = PhraseMatcher(self.meanings)
-        self.cue_beginnings = {
-            cue[:size] for cue in self.meanings for size in range(1, len(cue) + 1)
-        }
 
         self.topics: dict[str, str] = {}
         for phrase, key in _table([*ours, *own], "headings").items():
@@ -99,7 +98,7 @@ class Vocabulary:
 
     def _may_hold_cue(self, name: str) -> bool:
         """A quick test of whether a mention may have to be cut. Most names recur."""
-        return "\n" in name or name in self.cue_beginnings or bool(self.cutting_cues.find(name))
+        return "\n" in name or self.cues.has_beginning(name) or bool(self.cutting_cues.find(name))
 
     def _longest_kind_word(self, label: str) -> str:
         spellings = label, re.sub("(?<=[a-z])(?=[A-Z])", " ", label)
@@ -119,16 +118,18 @@ def _label_words(label: str) -> str:
 
 def _table(entries: Iterable[_Entry], table: str) -> dict[str, str]:
     """Maps each phrase of a table to the last list that holds it."""
-    return {entry.phrase: entry.key for entry in entries if entry.table == table}
+    return {phrase: key for its, key, phrases in entries if its == table for phrase in phrases}
 
 
 def _collect_meanings(entries: Iterable[_Entry]) -> dict[str, Meaning]:
     """Maps each cue to all its senses. One that is written in ASCII follows English grammar."""
     meanings: dict[str, Meaning] = {}
-    for table, key, phrase in entries:
+    for table, key, phrases in entries:
         if table in TABLES or table == "scope":
-            meaning = meaning_of(table, key, "en" if phrase.isascii() else "zh")
-            meanings[phrase] = meanings[phrase] | meaning if phrase in meanings else meaning
+            english, chinese = meaning_of(table, key, "en"), meaning_of(table, key, "zh")
+            for phrase in phrases:
+                meaning = english if phrase.isascii() else chinese
+                meanings[phrase] = meanings[phrase] | meaning if phrase in meanings else meaning
     return meanings
 
 
@@ -152,6 +153,6 @@ def _read_entries(path: Path, encoding: str) -> Iterator[_Entry]:
                 raise MnerError(f'{path}: {table}.{key} must be a list of phrases, as ["a", "b"]')
             for pattern in patterns:
                 try:
-                    yield from (_Entry(table, key, phrase) for phrase in expand(pattern))
+                    yield _Entry(table, key, expand(pattern))
                 except ValueError as error:
                     raise MnerError(f"{path}: {pattern!r} in {table}.{key} {error}") from None

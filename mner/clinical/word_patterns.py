@@ -70,12 +70,19 @@ def any_of(words: Iterable[str]) -> str:
 
 
 def _pattern(node: _Trie) -> str:
-    branches = [re.escape(key) + _pattern(child) for key, child in node.items() if key]
-    if "" in node:
-        return f"(?:{'|'.join(branches)})?" if branches else ""
-    return f"(?:{'|'.join(branches)})" if len(branches) > 1 else branches[0]
+    stem = ""
+    while len(node) == 1 and "" not in node:
+        ((character, node),) = node.items()
+        stem += character
+    return re.escape(stem) + _branches(node)
 
 
+def _branches(node: _Trie) -> str:
+    branches = [_pattern({key: child}) for key, child in node.items() if key]
+    return f"(?:{'|'.join(branches)}){'?' if '' in node else ''}" if branches else ""
+
+
+@functools.cache
 def _words(language: str, name: str) -> list[str]:
     return [word for pattern in _lists(language)[name] for word in expand(pattern)]
 

@@ -8,6 +8,7 @@ from mner.clinical.characters import HAN
 from mner.clinical.rules import FINDINGS
 from mner.clinical.word_patterns import any_of, either, en, words_of, zh
 from mner.doc import Link
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 _REACH_BEFORE = 48
@@ -17,58 +18,58 @@ REPLACED = "replaced"
 _HINTS = ("start", "stop", "change")
 # What may be named between a drug and its stop: 曾服X，因牙龈出血停用.
 _REASONS = frozenset(Kind) - {Kind.DRUG, Kind.HABIT, Kind.ALLERGEN, Kind.UNKNOWN}
-_BECAUSE = re.compile(rf"{zh('causes')}|\b{en('causes')}\b")
+_BECAUSE = lazy_pattern(rf"{zh('causes')}|\b{en('causes')}\b")
 
 _EDGE = r"(?<![a-z](?=[a-z]))"
-_ACTION = re.compile(rf"{_EDGE}{any_of(ACTIONS)}{_EDGE}")
+_ACTION = lazy_pattern(rf"{_EDGE}{any_of(ACTIONS)}{_EDGE}")
 # These words have many other senses, so they count only beside their drug or if the model agrees.
-_WEAK = re.compile(either("weak_actions"))
-_TO_DRUG = re.compile(rf"(?:[ :\"(]|{zh('after_action')}|{en('after_action')}\b)*+")
-_FROM_DRUG = re.compile(rf"(?:[ :\"()-]|{zh('before_action')}|{en('before_action')}\b)*+")
+_WEAK = lazy_pattern(either("weak_actions"))
+_TO_DRUG = lazy_pattern(rf"(?:[ :\"(]|{zh('after_action')}|{en('after_action')}\b)*+")
+_FROM_DRUG = lazy_pattern(rf"(?:[ :\"()-]|{zh('before_action')}|{en('before_action')}\b)*+")
 # Further from its drug, an action must have no object of its own: "…, but she stopped it."
-_NO_OBJECT = re.compile(
+_NO_OBJECT = lazy_pattern(
     rf"(?:{zh('after_lone_action')}| {en('after_lone_action')}\b| ?[\d,。;.)\n]|$)"
     r"|(?<=[药服戒了烟酒])"
 )
-_FEW_WORDS = re.compile(rf"{HAN}{{1,5}}|(?: (?!{en('order_enders')}\b)[a-z-]+){{1,2}} ")
+_FEW_WORDS = lazy_pattern(rf"{HAN}{{1,5}}|(?: (?!{en('order_enders')}\b)[a-z-]+){{1,2}} ")
 # From a stop past a class of drugs to its first member: "hold nephrotoxins including X".
-_TO_EXAMPLE = re.compile(
+_TO_EXAMPLE = lazy_pattern(
     rf"{HAN}{{1,8}}(?:(?<=[药物素剂])\(|,?\(?(?:如|包括))"
     rf"|(?: [a-z-]+){{1,3}}(?:(?<=s) \(|,? \(?{en('example_openers')} )"
 )
-_DRUG_STOP = re.compile(either("drug_stops"))
+_DRUG_STOP = lazy_pattern(either("drug_stops"))
 # 服4周停2周 is a schedule.
-_CYCLE = re.compile(r"[天日周]停药?[\d一二两]")
-_SWITCH = re.compile(either("switches"))
-_SUBSTANCE = re.compile(either("substances"))
-_KEPT = re.compile(either("keeping"))
-_TO_SWITCH = re.compile(
+_CYCLE = lazy_pattern(r"[天日周]停药?[\d一二两]")
+_SWITCH = lazy_pattern(either("switches"))
+_SUBSTANCE = lazy_pattern(either("substances"))
+_KEPT = lazy_pattern(either("keeping"))
+_TO_SWITCH = lazy_pattern(
     rf"{HAN}{{0,6}}|[^。;\n]{{0,30}}(?:后|无效|不佳|欠佳|,|因[^,。;]{{1,12}}){zh('before_switch')}{{0,2}}"
     rf"|(?:[^.;\n]{{0,40}} {en('before_switch')}|,)?(?: {en('before_action')})* "
 )
-_TO_NEW_DRUG = re.compile(" (?:to|for|with) ")
-_IF = re.compile(rf"{zh('deferrals')}|\bif\b")
-_OTHER_SUBJECT = re.compile(either("other_subjects"))
-_NEGATED = re.compile(
+_TO_NEW_DRUG = lazy_pattern(" (?:to|for|with) ")
+_IF = lazy_pattern(rf"{zh('deferrals')}|\bif\b")
+_OTHER_SUBJECT = lazy_pattern(either("other_subjects"))
+_NEGATED = lazy_pattern(
     rf"(?:{zh('action_negators')}[^ ,。;、]{{0,3}}"
     rf"|(?:\b{en('action_negators')}|n't)(?: [a-z]+){{0,3}} )$"
 )
 # An order to stop later, or only if something happens, leaves the drug taken.
-_DEFERRED = re.compile(
+_DEFERRED = lazy_pattern(
     rf"(?:{zh('deferrals')}[^,。;]{{0,10}}|\b{en('deferrals')},? (?:[^.;,]{{0,30}},? )?)$"
 )
-_CONDITION_AFTER = re.compile(rf"(?:(?! and )[^.;,\n])*? {en('conditions')}\b")
-_ADVICE = re.compile(rf"{zh('advice')}[^。;\n]{{0,8}}$|\b{en('advice')}\b[^.;\n]*$")
+_CONDITION_AFTER = lazy_pattern(rf"(?:(?! and )[^.;,\n])*? {en('conditions')}\b")
+_ADVICE = lazy_pattern(rf"{zh('advice')}[^。;\n]{{0,8}}$|\b{en('advice')}\b[^.;\n]*$")
 _ORDERS = frozenset(words_of("stop_orders"))
-_LISTED = re.compile(
+_LISTED = lazy_pattern(
     rf"[\" ).]*(?:[、+/&]|plus|,? {en('example_openers')}|,? or|{zh('drug_conjunctions')}|与"
     r"|,? and(?: (?:the|his|her|home|morning|evening)){0,2}|(?P<comma>,))[\" ]*"
     rf"(?:{either('routes')}的)?"
 )
 # After a comma, a name with nothing said of it is the next to be stopped: "Holding X, Y for AKI".
-_BARE_NAME_END = re.compile(rf"[,、。;.\n等]|$| ?\(| {en('after_stopped_list')}\b")
+_BARE_NAME_END = lazy_pattern(rf"[,、。;.\n等]|$| ?\(| {en('after_stopped_list')}\b")
 # In "stop X and Y was started", the second drug is not in the list.
-_OWN_PREDICATE = re.compile(rf"{zh('drug_predicates')}| {en('drug_predicates')}\b")
+_OWN_PREDICATE = lazy_pattern(rf"{zh('drug_predicates')}| {en('drug_predicates')}\b")
 
 
 def link_actions(links: Links, index: int) -> None:

@@ -7,14 +7,15 @@ from bisect import bisect_left
 from mner.clinical.attributes.dates import TIME_PATTERN, is_relative, read_anchor, resolve_date
 from mner.clinical.word_patterns import either
 from mner.doc import SECTIONS, Doc, Link
+from mner.patterns import lazy_pattern
 
-_DISCHARGE = re.compile(either("discharge_words"))
+_DISCHARGE = lazy_pattern(either("discharge_words"))
 # An entry of a running record begins with its date, and then an hour or the end of the line.
-_STAMP = re.compile(
+_STAMP = lazy_pattern(
     r"^[\[【]?(\d{4}[-/.年]\d\d?[-/.月]\d\d?日?)(?=[\]】]? ?(?:\d\d?:|\n))", re.MULTILINE
 )
 # Four digits may be an hour: "at 2015", or a round one such as 2030 with no "in" before it.
-_MILITARY_TIME = re.compile(r"(?:\bat |@ ?)\d{4}$|(?<!in )(?:19|20)(?:00|30|45)$")
+_MILITARY_TIME = lazy_pattern(r"(?:\bat |@ ?)\d{4}$|(?<!in )(?:19|20)(?:00|30|45)$")
 # In characters, how far back a story may have set its year.
 _LONGEST_STORY = 300
 

@@ -18,6 +18,7 @@ from mner.clinical.attributes.numbers import (
 from mner.clinical.attributes.patterns import FRACTION_OF_PERIOD, LONG_TIME
 from mner.clinical.attributes.units import TIMES
 from mner.clinical.word_patterns import any_of, either, en, meanings, words_of, zh
+from mner.patterns import lazy_pattern
 
 _MONTHS = {name: int(number) for name, number in meanings("months").items()}
 _DAYS_AWAY = {word: int(days) for word, days in meanings("days_away").items()}
@@ -70,25 +71,25 @@ _FIRST_WORDS = {
 }
 _FIRST_HAN = "".join(sorted(word for word in _FIRST_WORDS if not word.isascii()))
 _FIRST_LATIN = any_of(sorted(word for word in _FIRST_WORDS if word.isascii()))
-TIME_PATTERN = re.compile(
+TIME_PATTERN = lazy_pattern(
     rf"(?=[\da-z一二两三四五六七八九十{_FIRST_HAN}])(?<![a-z\d])(?=[^a-z]|{_FIRST_LATIN}(?![a-z]))"
     rf"(?<!\d[./:-])(?:{_POINT_IN_TIME})"
 )
 
-_YEAR_FIRST = re.compile(
+_YEAR_FIRST = lazy_pattern(
     rf"(?:(?P<year>{_YEAR}|{_HAN_YEAR}) ?(?:[-/.年]|$)|(?P<years>{any_of(_YEARS_AWAY)}))?"
     rf"(?: ?(?P<month>{_SMALL}) ?(?:月份?|(?<=\d)(?:[-/.]|$))|(?P<months>{any_of(_MONTHS_AWAY)}))?"
     rf"(?: ?(?P<day>{_SMALL}) ?[日号]?)?"
 )
-_YEAR_LAST = re.compile(rf"(?:(\d\d?)[-/.])?(\d\d?)[-/.]({_YEAR}|(?<=/\d/)\d\d|(?<=/\d\d/)\d\d)")
-_NAMED_MONTH = re.compile(
+_YEAR_LAST = lazy_pattern(rf"(?:(\d\d?)[-/.])?(\d\d?)[-/.]({_YEAR}|(?<=/\d/)\d\d|(?<=/\d\d/)\d\d)")
+_NAMED_MONTH = lazy_pattern(
     rf"(?:(?P<before>\d\d?)[a-z]{{0,2}}(?: of)?[ -])?(?P<month>{any_of(_MONTHS)})\.?"
     rf"(?: (?P<after>\d\d?)[a-z]{{0,2}}\b)?(?:,?[ -](?:of )?(?P<year>{_YEAR}))?"
 )
-_AGO = re.compile(rf"({NUMBER}|an?)(?: ?个?({LONG_TIME})|/(7|52|12))(?:[以之]?前| ago)")
+_AGO = lazy_pattern(rf"({NUMBER}|an?)(?: ?个?({LONG_TIME})|/(7|52|12))(?:[以之]?前| ago)")
 _PERIODS = {"7": "d", "52": "wk", "12": "mo"}
-_AFFIXES = re.compile(rf"^(?:{en('time_prepositions')} |[于自在])|(?:起|开始|'s)$")
-_TIME_OF_DAY = re.compile(rf"{_HOUR}$")
+_AFFIXES = lazy_pattern(rf"^(?:{en('time_prepositions')} |[于自在])|(?:起|开始|'s)$")
+_TIME_OF_DAY = lazy_pattern(rf"{_HOUR}$")
 
 
 class Anchor(NamedTuple):

@@ -1,27 +1,28 @@
 """Tells a drug's dose from its strength, its ceiling, and a dose that was replaced."""
 
-import re
-
 from mner.clinical.word_patterns import either, en, zh
 from mner.doc import Link
+from mner.patterns import lazy_pattern
 
-CEILING = re.compile(
+CEILING = lazy_pattern(
     rf"(?<![a-z]){either('ceilings')}(?: of|[ :]|{zh('days')}|{zh('dose_prefixes')})*$"
 )
-_CEILING_START = re.compile(rf"{zh('ceilings')}|(?P<bound>up to)")
-_DAY_AND_CEILING = re.compile(rf"{zh('days')}{zh('ceilings')}?")
-_PER_DAY = re.compile(rf" {en('days')}\b")
-_PER_FORM = re.compile(rf"/{zh('forms')}$")
-_COUNTED_FORM = re.compile(rf"(?:{zh('forms')}半?|{en('forms')})(?:/次)?$")
-_FORM = re.compile(en("forms"))
+_CEILING_START = lazy_pattern(rf"{zh('ceilings')}|(?P<bound>up to)")
+_DAY_AND_CEILING = lazy_pattern(rf"{zh('days')}{zh('ceilings')}?")
+_PER_DAY = lazy_pattern(rf" {en('days')}\b")
+_PER_FORM = lazy_pattern(rf"/{zh('forms')}$")
+_COUNTED_FORM = lazy_pattern(rf"(?:{zh('forms')}半?|{en('forms')})(?:/次)?$")
+_FORM = lazy_pattern(en("forms"))
 # Between a strength and the dose: "5 mg tablet - 10 mg".
-_FORM_AND_DOSE = re.compile(rf" (?:oral )?{en('forms')}[ ,:;(-]+(?:(?:take|give|dose|sig)[ :]+)*")
-_STRENGTH_NOUN = re.compile(rf"{either('strength_nouns')}[ :]*$")
+_FORM_AND_DOSE = lazy_pattern(rf" (?:oral )?{en('forms')}[ ,:;(-]+(?:(?:take|give|dose|sig)[ :]+)*")
+_STRENGTH_NOUN = lazy_pattern(rf"{either('strength_nouns')}[ :]*$")
 # After these, a number is the size of a step: 每周递减5mg.
-_STEP = re.compile(r"(?:递[增减]|[增减加]量?|\bby )$")
-_FROM = re.compile(rf"(?:(?<![a-z]){en('old_dose_openers')} |{zh('old_dose_openers')})$")
-_CHANGE = re.compile(rf" (?:{either('actions', 'change')} )?to | ?(?:->|→) ?|{zh('dose_changes')}")
-_TO = re.compile(" to |[至到]")
+_STEP = lazy_pattern(r"(?:递[增减]|[增减加]量?|\bby )$")
+_FROM = lazy_pattern(rf"(?:(?<![a-z]){en('old_dose_openers')} |{zh('old_dose_openers')})$")
+_CHANGE = lazy_pattern(
+    rf" (?:{either('actions', 'change')} )?to | ?(?:->|→) ?|{zh('dose_changes')}"
+)
+_TO = lazy_pattern(" to |[至到]")
 # In characters, how far before a part that precedes its drug its own words may start.
 _REACH = 8
 

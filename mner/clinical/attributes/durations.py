@@ -1,12 +1,11 @@
 """Links a finding or a procedure to how long it has lasted."""
 
-import re
-
 from mner.clinical.attributes.links import REACH, Links
 from mner.clinical.attributes.numbers import START
 from mner.clinical.attributes.patterns import DURATION, FULL_STOP
 from mner.clinical.word_patterns import en, zh
 from mner.doc import Link
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 _LONGEST_DURATION = 24
@@ -21,32 +20,32 @@ _BEFORE_DURATION = (
     rf"(?>[ :(\"x×*]|{zh('before_duration')}|,(?={zh('duration_continuers')})|{_MISSED_FINDING}"
     rf"|{_SITE}|{en('before_duration')}\b){{0,14}}?"
 )
-_DURATION_AFTER = re.compile(rf"{_BEFORE_DURATION}(?P<duration>{DURATION})")
+_DURATION_AFTER = lazy_pattern(rf"{_BEFORE_DURATION}(?P<duration>{DURATION})")
 # A quick test of whether some text may hold a duration.
-_TIME_WORD = re.compile(
+_TIME_WORD = lazy_pattern(
     r"[\d天日周月年时分秒程钟拜期身]|day|w(?:ee)?k|mo|y(?:ea)?r|h(?:ou)?r|min|sec|night|life"
 )
 # As in "a 3-day history of dry cough".
 _TO_FINDING = rf"(?: (?!{en('history_enders')}\b)[a-z-]+,?){{0,3}} $"
-_DURATION_BEFORE = re.compile(
+_DURATION_BEFORE = lazy_pattern(
     rf"{START}(?P<duration>{DURATION})(?:'s?)?(?: {en('history_words')})?(?: of)?"
     rf"(?<![\d ]){_TO_FINDING}"
 )
-_HISTORY = re.compile(rf" (?:of|{en('history_words')}) ")
+_HISTORY = lazy_pattern(rf" (?:of|{en('history_words')}) ")
 # What may stand between a mention and a duration that the model found, on either side.
-_TO_HINT = re.compile(
+_TO_HINT = lazy_pattern(
     rf"{_BEFORE_DURATION}|(?:(?!{FULL_STOP})[^,\d]){{0,30}} (?:for|x) (?:[a-z]+ ){{0,2}}"
 )
-_FROM_HINT = re.compile(
+_FROM_HINT = lazy_pattern(
     rf"来?,?(?:(?!{zh('negators')})[^ -~。、\n]){{0,10}}"
     rf"|(?:'s?)?(?: {en('history_words')})?{_TO_FINDING}"
 )
 # As in "For six weeks he has had a cough".
-_OPENS_STATEMENT = re.compile(r"\b(?:for|over) (?:the )?(?:past |last )?$")
-_HAS_HAD = re.compile(r",? (?:[a-z]+ ){0,2}ha[sd] (?:(?!no )[a-z-]+ ){0,4}")
-_SPAN_UNTIL_NOW = re.compile(r"^近|来$|^[ -~]+$")
+_OPENS_STATEMENT = lazy_pattern(r"\b(?:for|over) (?:the )?(?:past |last )?$")
+_HAS_HAD = lazy_pattern(r",? (?:[a-z]+ ){0,2}ha[sd] (?:(?!no )[a-z-]+ ){0,4}")
+_SPAN_UNTIL_NOW = lazy_pattern(r"^近|来$|^[ -~]+$")
 # "48 Hour Summary:" is a heading.
-_HEADING_WORD = re.compile(r" [a-z]+:")
+_HEADING_WORD = lazy_pattern(r" [a-z]+:")
 
 
 def link_duration(links: Links, index: int) -> None:

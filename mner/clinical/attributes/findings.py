@@ -9,6 +9,7 @@ from mner.clinical.attributes.patterns import FULL_STOP, SIZE, STAGE
 from mner.clinical.rules import FINDINGS
 from mner.clinical.word_patterns import either, en, words_of, zh
 from mner.doc import Link
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 # In characters, how far a size or a stage may stand after its finding.
@@ -17,28 +18,28 @@ _LONGEST_REPORT = 160
 _LONGEST_FORM = 28
 
 # From a site to its finding, from there to the next, and from a finding to its site.
-_SITE_TO_FINDING = re.compile(
+_SITE_TO_FINDING = lazy_pattern(
     rf"(?:(?!{zh('site_enders')})[^ -~。\n]|[\d.×*x~():-]|[cm]m){{0,24}}"
     rf"|:?(?: (?:{en('site_verbs')}|[\d.x]+|[cm]m)){{0,6}} "
 )
-_NEXT_FINDING = re.compile(
+_NEXT_FINDING = lazy_pattern(
     rf"(?:[、/伴]|{zh('conjunctions')}|{zh('site_continuers')}){{0,3}}|,? (?:or|nor|and) |, "
 )
-_FINDING_TO_SITE = re.compile(
+_FINDING_TO_SITE = lazy_pattern(
     rf",?{zh('site_openers')}|(?: {en('site_participles')}){{0,3}} {en('site_prepositions_after')}"
     r"(?: (?:the|his|her|both))? "
 )
-_NEXT_SITE = re.compile(rf"[、]|{zh('conjunctions')}|,? and (?:the |his |her )?|, ")
+_NEXT_SITE = lazy_pattern(rf"[、]|{zh('conjunctions')}|,? and (?:the |his |her )?|, ")
 # A pain that spreads to a place, or a mass at a distance from it, is not there.
-_NOT_SITE = re.compile(rf"{zh('not_before_site')}$")
-_SIDE = re.compile(
+_NOT_SITE = lazy_pattern(rf"{zh('not_before_site')}$")
+_SIDE = lazy_pattern(
     rf"(?:[左右](?!{zh('not_after_side')})侧?|[双两](?:侧|(?={zh('paired_parts')})))"
     rf"|\b{en('sides_of_body')}\b(?![ -]{en('not_after_side')})|^[lr](?= [a-z])"
 )
-_SIDE_BEFORE = re.compile(rf"(?:[左右双]侧|\b{en('sides_of_body')}(?:-sided)? )$")
+_SIDE_BEFORE = lazy_pattern(rf"(?:[左右双]侧|\b{en('sides_of_body')}(?:-sided)? )$")
 _SIDE_ENDINGS = ("侧", "-sided ", *(f"{word} " for word in words_of("sides_of_body")))
 # 白内障（右眼）, "flank pain, left,"
-_SIDE_AFTER = re.compile(
+_SIDE_AFTER = lazy_pattern(
     rf"(?: ?\(|, ?)(?:[左右双]侧?|{en('sides_of_body')})"
     rf"(?: ?{either('body_parts')})?(?=[),.;。\n]|$)"
 )
@@ -48,35 +49,35 @@ _LATIN_SITE = (
     rf"(?P<side>{en('sides_of_body')} )?(?:{en('positions')} )*{en('body_parts')}s?"
     rf"(?: {en('body_parts')}s?)?"
 )
-_OPENING_SITE = re.compile(
+_OPENING_SITE = lazy_pattern(
     rf"(?P<site>(?P<side>[左右双两]侧?)?{zh('positions')}*+{zh('body_parts')}"
     rf"(?:{zh('positions')}*{zh('body_parts')}|{zh('regions')})*+)(?!{zh('not_after_site')})."
 )
-_LATIN_OPENING_SITE = re.compile(rf"(?P<site>{_LATIN_SITE}) (?!{en('not_after_site')}\b)")
-_CLOSING_SITE = re.compile(
+_LATIN_OPENING_SITE = lazy_pattern(rf"(?P<site>{_LATIN_SITE}) (?!{en('not_after_site')}\b)")
+_CLOSING_SITE = lazy_pattern(
     rf".+? {en('site_prepositions_after')} (?:{en('articles')} )?(?P<site>{_LATIN_SITE})$"
 )
 
-_SIZE = re.compile(rf"(?<![\d.a-z/])(?:{SIZE})")
-_SIZE_SIGN = re.compile(either("length_units"))
-_SIZE_NOUN = re.compile(
+_SIZE = lazy_pattern(rf"(?<![\d.a-z/])(?:{SIZE})")
+_SIZE_SIGN = lazy_pattern(either("length_units"))
+_SIZE_NOUN = lazy_pattern(
     rf"{either('size_nouns')}(?:[ :为约达]|of|is|was|about|up to|approximately)*$|^ ?\(?约?$"
 )
-_DISTANCE_BEFORE = re.compile(
+_DISTANCE_BEFORE = lazy_pattern(
     rf"{either('distances')}[^,。;\d]{{0,8}}$|\bat $|(?:\bfrom |[由从自])$"
 )
-_DISTANCE_AFTER = re.compile(rf"处| of | {en('distances_after')}\b")
-_TO_FINDING = re.compile(
+_DISTANCE_AFTER = lazy_pattern(rf"处| of | {en('distances_after')}\b")
+_TO_FINDING = lazy_pattern(
     r"(?:大小)?[的之]?[^ -~。、\n]{0,5}|(?: (?!(?:and|with|in|on|of|at)\b)[a-z-]+){0,3} "
 )
-_STAGE = re.compile(rf"(?=[a-zⅰ-ⅳ\d一二三四])(?<![a-z\d])(?:{STAGE})")
-_STAGE_SIGN = re.compile(r"[期级]|stage |grade |t(?:[0-4x]|(?<=[cp ]t)(?:is|a))")
-_TNM = re.compile(r"[ycpr]{0,2}t[\dxia]")
-_TUMOUR = re.compile(either("tumours"))
-_SPREAD = re.compile(either("spread"))
-_STAGE_TO_FINDING = re.compile(r"(?:\)| \([^()]{1,16}\))? (?=[a-z])|")
-_TO_STAGE = re.compile(rf"(?:[ ,:(-]|{either('stage_nouns')})*")
-_FULL_STOP = re.compile(FULL_STOP)
+_STAGE = lazy_pattern(rf"(?=[a-zⅰ-ⅳ\d一二三四])(?<![a-z\d])(?:{STAGE})")
+_STAGE_SIGN = lazy_pattern(r"[期级]|stage |grade |t(?:[0-4x]|(?<=[cp ]t)(?:is|a))")
+_TNM = lazy_pattern(r"[ycpr]{0,2}t[\dxia]")
+_TUMOUR = lazy_pattern(either("tumours"))
+_SPREAD = lazy_pattern(either("spread"))
+_STAGE_TO_FINDING = lazy_pattern(r"(?:\)| \([^()]{1,16}\))? (?=[a-z])|")
+_TO_STAGE = lazy_pattern(rf"(?:[ ,:(-]|{either('stage_nouns')})*")
+_FULL_STOP = lazy_pattern(FULL_STOP)
 
 
 def link_findings(links: Links) -> None:

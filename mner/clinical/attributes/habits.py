@@ -1,20 +1,19 @@
 """Links tobacco or alcohol to how much of it is used, and for how long."""
 
-import re
-
 from mner.clinical.attributes.links import Links
 from mner.clinical.attributes.patterns import AMOUNT, DURATION
 from mner.clinical.word_patterns import either, en
 from mner.doc import Link
+from mner.patterns import lazy_pattern
 
 _REACH_BEFORE = 40
 _NEAR = 20
 _KINDS = ("amount", "duration")
 
-_PART = re.compile(rf"(?<![a-z\d.])(?<!every )(?:(?P<amount>{AMOUNT})|(?P<duration>{DURATION}))")
+_PART = lazy_pattern(rf"(?<![a-z\d.])(?<!every )(?:(?P<amount>{AMOUNT})|(?P<duration>{DURATION}))")
 # The years after this word are those since giving up.
-_GIVING_UP = re.compile(rf"戒|停|\b(?:{either('actions', 'stop')}|{en('abstinence')})\b")
-_TO_HABIT = re.compile(rf"(?: {en('history_words')})?(?: of)?(?: [a-z]+)? |[吸抽饮喝]?")
+_GIVING_UP = lazy_pattern(rf"戒|停|\b(?:{either('actions', 'stop')}|{en('abstinence')})\b")
+_TO_HABIT = lazy_pattern(rf"(?: {en('history_words')})?(?: of)?(?: [a-z]+)? |[吸抽饮喝]?")
 
 
 def link_habit(links: Links, index: int) -> None:

@@ -10,6 +10,7 @@ from mner.clinical.attributes.patterns import FULL_STOP
 from mner.clinical.context import Context
 from mner.clinical.rules import FINDINGS
 from mner.doc import Link, Mention
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 from mner.spans import Span
 
@@ -20,10 +21,10 @@ LONGEST_LIST = 12
 _LEAST_SCORE = 0.3
 SURE = 0.6
 
-_FULL_STOP = re.compile(FULL_STOP)
+_FULL_STOP = lazy_pattern(FULL_STOP)
 # The model takes 半年后 and "6/day" for durations.
-_NO_DURATION = re.compile(r"[前后]$|/\D")
-_LISTED = re.compile(
+_NO_DURATION = lazy_pattern(r"[前后]$|/\D")
+_LISTED = lazy_pattern(
     r"(?:\"? ?[、及和与伴/+&] ?\"?|伴有|以及|,? (?:and|or) (?:[a-z]+ )?|, ?| with | ?)"
 )
 

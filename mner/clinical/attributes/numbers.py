@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from mner.clinical.word_patterns import any_of, en, meanings, zh
+from mner.patterns import lazy_pattern
 
 _WORDS = {word: float(value) for word, value in meanings("numbers").items()}
 # Words that stand for a number only in some phrases, such as "twice daily" or "every other day".
@@ -47,12 +48,12 @@ ABOUT = rf"(?:(?:{zh('approximations')}|{en('approximations')} )?)"
 # Where a number may start: not in the tail of a word, a date or a number with a decimal comma.
 START = r"(?<![a-z\d.])(?<!\d[,/-])"
 
-_RANGE = re.compile(
+_RANGE = lazy_pattern(
     r"(.+?)%? ?(?:(?<!ty)(?<!one)--?|[~〜–—至到]|(?<![a-z])(?:to|or)(?![a-z])) ?(.+)"
 )
-_FRACTION = re.compile(r"(?:(\d) ?(?:and |又)?)??(?:(\d)/(\d)|([½¼¾⅓]))|(.)分之(.)")
-_THOUSANDS = re.compile(r" |(?<!^0),(?=\d{3})")
-_NEIGHBOURS = re.compile("(十?)([一二两三四五六七八])([二两三四五六七八九])([十百]?)")
+_FRACTION = lazy_pattern(r"(?:(\d) ?(?:and |又)?)??(?:(\d)/(\d)|([½¼¾⅓]))|(.)分之(.)")
+_THOUSANDS = lazy_pattern(r" |(?<!^0),(?=\d{3})")
+_NEIGHBOURS = lazy_pattern("(十?)([一二两三四五六七八])([二两三四五六七八九])([十百]?)")
 
 
 def parse_number(text: str) -> float:

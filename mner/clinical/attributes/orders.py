@@ -1,7 +1,5 @@
 """Links a drug to its order: the dose, strength, ceiling, frequency, route and duration."""
 
-import re
-
 from mner.clinical.attributes.doses import CEILING, assign_roles
 from mner.clinical.attributes.links import REACH, Links
 from mner.clinical.attributes.parts import find_parts
@@ -11,6 +9,7 @@ from mner.clinical.characters import HAN
 from mner.clinical.rules import FINDINGS
 from mner.clinical.word_patterns import either, en, words_of, zh
 from mner.doc import Link
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 _MOST_PARTS = 16
@@ -28,33 +27,33 @@ _AFTER_COMMA = (
     rf"{either('meals')}|{either('order_continuers')}|{either('ceilings')}|[ :]"
     rf"|(?:[\d一二两三四半]{{1,2}}个?[天日周月]后|随?后|再)?{either('actions', 'change')}"
 )
-_BETWEEN_PARTS = re.compile(
+_BETWEEN_PARTS = lazy_pattern(
     rf"(?: ?\([^()]{{1,24}}\))?(?:{_THEN}|[ \"():*×/®-]|d[\d,d-]{{1,7}}|→|>|{either('meals')}"
     rf"|{_NEXT_LINE}|{zh('dose_changes')}|{_FEW_WORDS}){{0,14}}+(?:[,、] ?(?:{_AFTER_COMMA})*+)?"
 )
 # Before a part that the model found too, more may stand.
-_BEFORE_HINT = re.compile(rf"(?:(?!{FULL_STOP})[ -~]){{0,40}}|(?:(?!{FULL_STOP}).){{0,16}}")
-_NEXT_STEP = re.compile(rf"{either('next_steps')}|{either('ceilings')}")
-_PAUSE = re.compile(r"[,、]| and | with ")
+_BEFORE_HINT = lazy_pattern(rf"(?:(?!{FULL_STOP})[ -~]){{0,40}}|(?:(?!{FULL_STOP}).){{0,16}}")
+_NEXT_STEP = lazy_pattern(rf"{either('next_steps')}|{either('ceilings')}")
+_PAUSE = lazy_pattern(r"[,、]| and | with ")
 # In 隔日换药, the frequency is not the drug's.
-_OTHER_ROUTINE = re.compile(
+_OTHER_ROUTINE = lazy_pattern(
     rf"[日天周月时](?!{zh('after_frequency')}|{ROUTE}|{zh('ceilings')}){HAN}"
 )
 # What a drug is dissolved in is not its dose.
-_SOLVENT = re.compile(
+_SOLVENT = lazy_pattern(
     rf" ?(?:\+|{either('dissolved_in')}) ?(?:[\d.]{{1,4}}%)? ?"
     rf"{either('solvents')}{zh('solutions')}? ?\d{{1,4}} ?(?:ml|毫升)中?"
 )
-_PACK = re.compile(rf" ?[*×x] ?(?:[7-9]|\d{{2,3}}) ?{either('pack_units')}")
-_BEFORE_POINT_IN_TIME = re.compile(
+_PACK = lazy_pattern(rf" ?[*×x] ?(?:[7-9]|\d{{2,3}}) ?{either('pack_units')}")
+_BEFORE_POINT_IN_TIME = lazy_pattern(
     rf"(?:\b(?:{en('not_before_duration')}|of)|{zh('not_before_duration')}) ?$"
 )
-_BEFORE_LENGTH = re.compile(rf"{en('duration_nouns')} of ?$")
-_BEFORE_DRUG = re.compile(
+_BEFORE_LENGTH = lazy_pattern(rf"{en('duration_nouns')} of ?$")
+_BEFORE_DRUG = lazy_pattern(
     rf"[ \"(:]*(?:{en('order_nouns')} )?(?:of |with |的|药物|[服吃]|服?用)?[ \"]*"
 )
 # A quick test of whether the text before a drug can be the end of a part.
-_MAY_END_PART = re.compile(r"[\d服吃注滴推点入用化射涂敷饲肛]|[a-z%] $")
+_MAY_END_PART = lazy_pattern(r"[\d服吃注滴推点入用化射涂敷饲肛]|[a-z%] $")
 _NO_PART = tuple(f" {word} " for word in words_of("never_end_part"))
 
 

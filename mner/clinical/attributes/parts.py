@@ -9,6 +9,7 @@ from mner.clinical.attributes.patterns import CONCENTRATION, DOSE, DURATION, FRE
 from mner.clinical.attributes.units import WORD_END
 from mner.clinical.word_patterns import words_of, zh
 from mner.doc import Link
+from mner.patterns import lazy_pattern
 
 PART_KINDS = ("dose", "strength", "max_dose", "frequency", "route", "duration")
 
@@ -19,13 +20,13 @@ _MAY_START = rf"(?=[\d.a-z½¼¾⅓零一二两三四五六七八九十半每日
 _ABBREVIATION_END = rf"{WORD_END}(?:(?<=\.[a-z])\.)?"
 # A duration may follow an x with no space: "bidx5 days".
 _AFTER_X = r"(?:(?<=[a-z]x)|(?<=\bx))\d{1,3} ?(?:days?|d|w(?:ee)?ks?|w|天|周|/7|/52)(?![a-z\d])"
-ORDER_PART = re.compile(
+ORDER_PART = lazy_pattern(
     rf"{_MAY_START}(?:{START}(?:(?P<max_dose>{zh('days')}{zh('ceilings')}{SMALL_COUNT}次)"
     rf"|(?P<strength>{CONCENTRATION})|(?P<dose>{DOSE})"
     rf"|(?P<frequency>{FREQUENCY}){_ABBREVIATION_END}"
     rf"|(?P<route>{ROUTE}){_ABBREVIATION_END}|(?P<duration>{DURATION}))|{_AFTER_X})"
 )
-_NUMERAL = re.compile(r"[\d一二两三四五六七八九十半]")
+_NUMERAL = lazy_pattern(r"[\d一二两三四五六七八九十半]")
 
 
 def find_parts(links: Links, position: int, limit: int) -> Iterator[tuple[Link, bool]]:

@@ -25,6 +25,7 @@ from mner.clinical.attributes.patterns import (
 )
 from mner.clinical.attributes.units import AMOUNTS, TIMES, to_ucum
 from mner.clinical.word_patterns import any_of, either, en, meanings, zh
+from mner.patterns import lazy_pattern
 
 
 class Quantity(NamedTuple):
@@ -46,50 +47,50 @@ class _Numbers(NamedTuple):
 
 
 _TEXT_ONLY = Quantity()
-_NUMBERS = re.compile(
+_NUMBERS = lazy_pattern(
     rf"{ABOUT}(?P<bound>{COMPARATOR})? ?{ABOUT}"
     rf"(?P<count>{FRACTION}|[-+]?{NUMBER}(?:%?{TO}{NUMBER})?|an?\b)(?P<rest>.*)",
     re.DOTALL,
 )
 _BOUNDS_AFTER = meanings("comparators_after")
-_BOUND_AFTER = re.compile(rf" ?({any_of(_BOUNDS_AFTER)})$")
-_PAIR = re.compile(r"[\d.~-]+ ?(?:[/:]|over) ?\d")
-_ANOTHER_NUMBER = re.compile(rf"[\d+半,-]|{either('multipliers')}|\b{any_of(NUMBER_WORDS)}\b")
+_BOUND_AFTER = lazy_pattern(rf" ?({any_of(_BOUNDS_AFTER)})$")
+_PAIR = lazy_pattern(r"[\d.~-]+ ?(?:[/:]|over) ?\d")
+_ANOTHER_NUMBER = lazy_pattern(rf"[\d+半,-]|{either('multipliers')}|\b{any_of(NUMBER_WORDS)}\b")
 _GRADES = ("级", "类", "次", "个")
 _WIDEST_RANGE = 100
-_VAGUE = re.compile("数|几|few|couple")
-_TIME_UNIT = re.compile(rf"(?<![a-z]){TIME}(?![a-z期])")
-_RECENT = re.compile(r"^(?:近|(?:the )?(?:past|last) )")
+_VAGUE = lazy_pattern("数|几|few|couple")
+_TIME_UNIT = lazy_pattern(rf"(?<![a-z]){TIME}(?![a-z期])")
+_RECENT = lazy_pattern(r"^(?:近|(?:the )?(?:past|last) )")
 _PERIODS = {"7": "d", "52": "wk", "12": "mo"}
 # 每日, 每次 and 最多 may stand before a dose, and "a day" after it.
-_DOSE_PREFIX = re.compile(
+_DOSE_PREFIX = lazy_pattern(
     rf"(?:{either('ceilings')}|{zh('dose_prefixes')}|[ :]|of|(?P<day>{zh('days')}))*"
 )
-_PER_DAY = re.compile(rf" ?{en('days')}$")
-_AMOUNT_PERIOD = re.compile(
+_PER_DAY = lazy_pattern(rf" ?{en('days')}$")
+_AMOUNT_PERIOD = lazy_pattern(
     rf"^[每一]?(?![a-z])({TIME}|晚)|(?:/ ?| (?:an?|per|each|every) )({TIME}|night)$| (dai|week)ly$"
 )
 _PERIOD_NAMES = TIMES | {"晚": "d", "night": "d", "dai": "d"}
-_AMOUNT_PREFIX = re.compile(rf"(?:{zh('drinks')}|[约吸抽饮喝])*")
-_TIMES_EACH = re.compile(rf"({COUNT})[ -]?(?:次|times?|x)|(once|twice|thrice)")
-_INTERVAL = re.compile(rf"({COUNT}|other)?[ -]?个?(?<![a-z])({TIME})(?![a-z])")
+_AMOUNT_PREFIX = lazy_pattern(rf"(?:{zh('drinks')}|[约吸抽饮喝])*")
+_TIMES_EACH = lazy_pattern(rf"({COUNT})[ -]?(?:次|times?|x)|(once|twice|thrice)")
+_INTERVAL = lazy_pattern(rf"({COUNT}|other)?[ -]?个?(?<![a-z])({TIME})(?![a-z])")
 _SCHEDULES = meanings("schedules")
-_SCHEDULE = re.compile(rf"(?<![a-z]){any_of(_SCHEDULES)}(?![a-z])")
-_WEEKDAYS = re.compile(rf"{en('weekdays')}\b|(?<=[周期、及和一二三四五])[一二三四五六日](?!.*次)")
-_PART_OF_DAY = re.compile(PART_OF_DAY)
+_SCHEDULE = lazy_pattern(rf"(?<![a-z]){any_of(_SCHEDULES)}(?![a-z])")
+_WEEKDAYS = lazy_pattern(rf"{en('weekdays')}\b|(?<=[周期、及和一二三四五])[一二三四五六日](?!.*次)")
+_PART_OF_DAY = lazy_pattern(PART_OF_DAY)
 # Days of a cycle, and a day's dose that is divided, do not say how often the dose is given.
-_NOT_A_RATE = re.compile(
+_NOT_A_RATE = lazy_pattern(
     r"\bd(?:ays?)? ?\d|第|分[^钟]{1,3}次|divided|\bat \d|[服用]\d天"
     r"|点|、\d|[前后].*[时分]|[^小]时|several|few|数"
 )
-_TEMPERATURE = re.compile(rf"^t$|{either('temperatures')}")
+_TEMPERATURE = lazy_pattern(rf"^t$|{either('temperatures')}")
 _HOTTEST_CELSIUS = 50
 # An Apgar of 8/9 is two scores.
-_SCORE = re.compile(rf"^(?!.*apgar).*{either('scores')}")
-_OUT_OF = re.compile(r"(\d{1,3}(?:\.5)?) ?(?:/|out of) ?(\d{1,3})分?")
-_ANGLE = re.compile(zh("angles"))
+_SCORE = lazy_pattern(rf"^(?!.*apgar).*{either('scores')}")
+_OUT_OF = lazy_pattern(r"(\d{1,3}(?:\.5)?) ?(?:/|out of) ?(\d{1,3})分?")
+_ANGLE = lazy_pattern(zh("angles"))
 # Their G/L is giga, not grams.
-_CELL_COUNT = re.compile(either("cell_counts"))
+_CELL_COUNT = lazy_pattern(either("cell_counts"))
 
 
 @functools.lru_cache(maxsize=8192)

@@ -9,17 +9,18 @@ from mner.clinical.attributes.parts import PART_KINDS, find_parts
 from mner.clinical.attributes.patterns import FULL_STOP
 from mner.clinical.word_patterns import zh
 from mner.doc import Link
+from mner.patterns import lazy_pattern
 
 _MOST_HERBS = 40
 _DIRECTIONS = ("frequency", "route", "duration")
 
-_RESPECTIVELY = re.compile(rf",?[^,。;\n]{{0,4}}分别|(?:(?!{FULL_STOP}).){{0,90}}respectively")
-_EACH = re.compile(r"各|[^,.;\n]{1,16} each\b(?! [a-z])")
-_ALL_OF_THEM = re.compile(r"均|都|, (?:both|each|all) ")
-_BETWEEN_DRUGS = re.compile(rf"[\" )]*(?:[、+]|{zh('drug_conjunctions')})[\" ]*")
-_BETWEEN_ANY_DRUGS = re.compile(rf"{_BETWEEN_DRUGS.pattern}| and ")
-_DECOCTION = re.compile(zh("decoctions"))
-_BETWEEN_HERBS = re.compile(rf"(?:[ ,、;()\n]|{zh('herb_preparations')})*")
+_RESPECTIVELY = lazy_pattern(rf",?[^,。;\n]{{0,4}}分别|(?:(?!{FULL_STOP}).){{0,90}}respectively")
+_EACH = lazy_pattern(r"各|[^,.;\n]{1,16} each\b(?! [a-z])")
+_ALL_OF_THEM = lazy_pattern(r"均|都|, (?:both|each|all) ")
+_BETWEEN_DRUGS = lazy_pattern(rf"[\" )]*(?:[、+]|{zh('drug_conjunctions')})[\" ]*")
+_BETWEEN_ANY_DRUGS = lazy_pattern(rf"{_BETWEEN_DRUGS.pattern}| and ")
+_DECOCTION = lazy_pattern(zh("decoctions"))
+_BETWEEN_HERBS = lazy_pattern(rf"(?:[ ,、;()\n]|{zh('herb_preparations')})*")
 
 
 def pair_with_list(links: Links, last: int) -> bool:

@@ -1,6 +1,5 @@
 """Finds the times in a record, and links each to its facts."""
 
-import re
 from collections.abc import Iterator
 
 from mner.clinical.attributes.dates import TIME_PATTERN
@@ -9,30 +8,33 @@ from mner.clinical.attributes.patterns import FULL_STOP
 from mner.clinical.rules import TESTS
 from mner.clinical.word_patterns import en, zh
 from mner.doc import Link
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 # In characters, how far a time in the middle of an English clause may stand from its fact.
 _NEAR = 24
 _LONGEST_RUN = 60
 
-_ONE_TIME = re.compile(r" ?| at | ?(?:[-~至到]|to) ?")
-_FULL_STOP = re.compile(FULL_STOP)
+_ONE_TIME = lazy_pattern(r" ?| at | ?(?:[-~至到]|to) ?")
+_FULL_STOP = lazy_pattern(FULL_STOP)
 # From a fact to the time after it: "appendectomy in 2015", 血常规(3月5日), 头孢已于昨日停用.
-_TO_TIME = re.compile(
+_TO_TIME = lazy_pattern(
     rf" ?\(|,?{zh('before_time')}|:? ?-? ?"
     rf"|(?:,(?= {en('dating_verbs')}))?(?: (?!{en('time_enders')}\b)[a-z/'-]+){{1,6}} "
 )
-_NOT_WHEN = re.compile(rf"(?:\b{en('not_before_time')} |{zh('not_before_time')})[ :]*$")
+_NOT_WHEN = lazy_pattern(rf"(?:\b{en('not_before_time')} |{zh('not_before_time')})[ :]*$")
 # From a time to the first fact after it, and from one fact to the next.
-_TO_FIRST = re.compile(r"[^,]{0,60}|[^,]{0,24},[^,]{0,40}")
-_DENIED_LATER = re.compile(rf",.*?(?:{zh('negators')}(?!明显[诱原]|诱因)|\bno\b)")
-_OPENS_CLAUSE = re.compile(r"(?:^|[\n.,;:] ?| and | but | until )(?:(?:on|in|at|by|about|the) )*$")
-_CLOSES = re.compile(r"[^\d()]{0,12}\)")
-_OTHER_TIME = re.compile(rf"{zh('time_turns')}|\b{en('time_turns')}\b")
-_DENIAL = re.compile(rf"{zh('negators')}|\b(?:no|not|without|{en('denial_verbs')})\b")
-_GOES_ON = re.compile(rf"[^,]*,{zh('time_continuers')}[^,]*|, (?:and )?")
-_TO_NEXT_TEST = re.compile(r"(?:(?!\. )[^。\n]){0,24}")
-_LATIN_LIST = re.compile(
+_TO_FIRST = lazy_pattern(r"[^,]{0,60}|[^,]{0,24},[^,]{0,40}")
+_DENIED_LATER = lazy_pattern(rf",.*?(?:{zh('negators')}(?!明显[诱原]|诱因)|\bno\b)")
+_OPENS_CLAUSE = lazy_pattern(
+    r"(?:^|[\n.,;:] ?| and | but | until )(?:(?:on|in|at|by|about|the) )*$"
+)
+_CLOSES = lazy_pattern(r"[^\d()]{0,12}\)")
+_OTHER_TIME = lazy_pattern(rf"{zh('time_turns')}|\b{en('time_turns')}\b")
+_DENIAL = lazy_pattern(rf"{zh('negators')}|\b(?:no|not|without|{en('denial_verbs')})\b")
+_GOES_ON = lazy_pattern(rf"[^,]*,{zh('time_continuers')}[^,]*|, (?:and )?")
+_TO_NEXT_TEST = lazy_pattern(r"(?:(?!\. )[^。\n]){0,24}")
+_LATIN_LIST = lazy_pattern(
     r"[,:]? (?:(?:and|or|with|for|of|showed|shows|revealed) )?(?:[a-z-]+ ){0,2}|/"
 )
 

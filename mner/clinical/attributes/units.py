@@ -1,10 +1,10 @@
 """Patterns for units as records spell them, and their codes in UCUM."""
 
-import re
 import tomllib
 from pathlib import Path
 
 from mner.clinical.word_patterns import any_of
+from mner.patterns import lazy_pattern
 
 _TABLES = {
     name: {spelling: code for code, spellings in table.items() for spelling in spellings}
@@ -49,10 +49,10 @@ UNIT = (
     rf"(?:(?:{_MULTIPLE}) ?)?(?:{_MEASURE}|{_PER})(?:{_PER}){{0,2}}{_UNKNOWN_REST}"
     rf"|{_MULTIPLE}"
 )
-_PARTS = re.compile(
+_PARTS = lazy_pattern(
     rf"(?P<multiple>{_MULTIPLE})? ?(?P<measure>{_MEASURE})?(?P<divisors>(?:{_PER}){{0,3}})"
 )
-_DIVISOR = re.compile(rf"(?:/[ (]?|per |an? |[·•.*])({_BY})")
+_DIVISOR = lazy_pattern(rf"(?:/[ (]?|per |an? |[·•.*])({_BY})")
 _EXPONENTS = {"万": "4", "million": "6", "k": "3", "t": "12"}
 
 

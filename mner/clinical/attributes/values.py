@@ -13,6 +13,7 @@ from mner.clinical.attributes.patterns import (
 )
 from mner.clinical.word_patterns import either, en, zh
 from mner.doc import Link
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 from mner.spans import Span
 
@@ -33,43 +34,45 @@ _BEFORE_VALUE = (
     rf"(?:(?P<range>{_BRACKETED_RANGE})| ?\([^()\d]{{1,24}}\d?\)|\))?(?>[ :=(\"【\[]|-(?= )|(?<! )-"
     rf"|{_EARLIER_VALUE}|{zh('before_value')}|(?:{en('before_value')}|{_PLACE_OR_TIME})\b){{0,16}}?"
 )
-_VALUE = re.compile(
+_VALUE = lazy_pattern(
     rf"{_BEFORE_VALUE}(?:(?P<value>(?>{MEASUREMENT}))(?![下上]?[降升]至)|(?P<quality>{QUALITY}))"
 )
-MEASUREMENT_ALONE = re.compile(MEASUREMENT)
-_AFTER_COMMA = re.compile(r"(?: \([^()]{1,12}\))?, ")
-_SEPARATOR = re.compile(r",? and |, ?|[、和及]")
-_SLASHED = re.compile(rf"[ :=]*({DIGITS}(?: ?/ ?{DIGITS}){{1,7}})(?![\d/])")
-_RESPECTIVELY = re.compile("分别|respectively")
-_QUALITY_BEFORE = re.compile(rf"\b({QUALITY})(?: {en('after_quality')})?(?: {en('specimens')})? $")
+MEASUREMENT_ALONE = lazy_pattern(MEASUREMENT)
+_AFTER_COMMA = lazy_pattern(r"(?: \([^()]{1,12}\))?, ")
+_SEPARATOR = lazy_pattern(r",? and |, ?|[、和及]")
+_SLASHED = lazy_pattern(rf"[ :=]*({DIGITS}(?: ?/ ?{DIGITS}){{1,7}})(?![\d/])")
+_RESPECTIVELY = lazy_pattern("分别|respectively")
+_QUALITY_BEFORE = lazy_pattern(
+    rf"\b({QUALITY})(?: {en('after_quality')})?(?: {en('specimens')})? $"
+)
 # What may stand between a test and a value that the model found, on either side.
-_TO_HINT = re.compile(rf"(?:(?!{FULL_STOP}|, and )[ -~]){{0,48}}|(?:(?!{FULL_STOP}).){{0,16}}")
-_FROM_HINT = re.compile(r" (?:[a-z]+ )?")
-_CHANGE = re.compile(rf"(?:{zh('changes_by')}|\bby |\b{en('changes_by')} )约?$")
-_GOAL = re.compile(rf"[ :(,]*(?:{either('goals')}(?:[ :为在于值]|of|is)*)")
-_NAMES_RANGE = re.compile(
+_TO_HINT = lazy_pattern(rf"(?:(?!{FULL_STOP}|, and )[ -~]){{0,48}}|(?:(?!{FULL_STOP}).){{0,16}}")
+_FROM_HINT = lazy_pattern(r" (?:[a-z]+ )?")
+_CHANGE = lazy_pattern(rf"(?:{zh('changes_by')}|\bby |\b{en('changes_by')} )约?$")
+_GOAL = lazy_pattern(rf"[ :(,]*(?:{either('goals')}(?:[ :为在于值]|of|is)*)")
+_NAMES_RANGE = lazy_pattern(
     rf"(?:参考|正常值|正常范围|reference|range|{either('goals')})[^,;()]{{0,8}}$"
 )
-_KEPT = re.compile(rf"{either('goals')}|维持|控制")
-_GOAL_BEFORE = re.compile(rf"{either('goals')}(?: an?)? ?$")
-_BOUND_AFTER = re.compile(rf" ?{either('comparators_after')}")
-_RANGE = re.compile(
+_KEPT = lazy_pattern(rf"{either('goals')}|维持|控制")
+_GOAL_BEFORE = lazy_pattern(rf"{either('goals')}(?: an?)? ?$")
+_BOUND_AFTER = lazy_pattern(rf" ?{either('comparators_after')}")
+_RANGE = lazy_pattern(
     rf"(?:[ ↑↓*,]|[hl]\b|\([hl↑↓]\))*(?P<bracket>[(\[] ?)?"
     rf"(?P<noun>{_RANGE_NOUN}|{either('goals')} ?)?"
 )
-_RANGE_BODY = re.compile(rf"(?:[<>≤≥]=? ?{DIGITS}|-?{DIGITS}%?{TO}{DIGITS})(?![-./]?\d)")
-_NUMBERS = re.compile(NUMBER_OR_RANGE)
-_BLOOD_PRESSURE = re.compile(BLOOD_PRESSURE)
-_PRESSURE_TEST = re.compile(either("blood_pressures"))
+_RANGE_BODY = lazy_pattern(rf"(?:[<>≤≥]=? ?{DIGITS}|-?{DIGITS}%?{TO}{DIGITS})(?![-./]?\d)")
+_NUMBERS = lazy_pattern(NUMBER_OR_RANGE)
+_BLOOD_PRESSURE = lazy_pattern(BLOOD_PRESSURE)
+_PRESSURE_TEST = lazy_pattern(either("blood_pressures"))
 # These endings are units only for some tests: "HR 110s" is a plural, and "Na 129 L" is low.
 _DOUBTFUL_UNITS = {
-    "0s": re.compile(either("tests_in_seconds")),
-    " l": re.compile(either("tests_in_litres")),
+    "0s": lazy_pattern(either("tests_in_seconds")),
+    " l": lazy_pattern(either("tests_in_litres")),
 }
-_SIGNED_TEST = re.compile(rf"\b[as]?be\b|{either('signed_tests')}")
-_HOW_OFTEN = re.compile(r"[\d~-]{1,3} ?times|\d(?:[~-]\d)? ?次")
-_SHOWS = re.compile(rf" {en('showing_verbs')}")
-_COUNTED_NOUN = re.compile(
+_SIGNED_TEST = lazy_pattern(rf"\b[as]?be\b|{either('signed_tests')}")
+_HOW_OFTEN = lazy_pattern(r"[\d~-]{1,3} ?times|\d(?:[~-]\d)? ?次")
+_SHOWS = lazy_pattern(rf" {en('showing_verbs')}")
+_COUNTED_NOUN = lazy_pattern(
     rf" ?(?:(?!{en('not_counted')}\b)(?:[a-z]+ )?[a-z]{{2,}}s\b|{either('counted_nouns')})"
 )
 

@@ -7,52 +7,53 @@ from collections.abc import Iterator
 from mner.clinical.context import Context, Gaps
 from mner.clinical.rules import FINDINGS, TESTS, Rule
 from mner.clinical.word_patterns import en
+from mner.patterns import lazy_pattern
 from mner.records import Certainty, Kind
 from mner.spans import Span
 
 # What stands between a cue and its first mention.
-_NOT_ANY = re.compile(rf"n[o']t(?: (?!{en('not_verbs')}\b)[a-z]{{2,14}}){{1,4}} any\b")
-_DENIAL = re.compile(rf"(?:{en('denial_verbs')}| for)\Z")
-_QUALIFIER = re.compile(en("disease_qualifiers"))
-_LIST_OPENING = re.compile(rf"(?:[a-z ]*{en('list_nouns')})? ?:")
-_VISITOR = re.compile(rf"\b{en('visitor_words')}\b")
-_MORE_ON_RELATIVE = re.compile(rf",? {en('relative_continuations')}|, \d|^:")
+_NOT_ANY = lazy_pattern(rf"n[o']t(?: (?!{en('not_verbs')}\b)[a-z]{{2,14}}){{1,4}} any\b")
+_DENIAL = lazy_pattern(rf"(?:{en('denial_verbs')}| for)\Z")
+_QUALIFIER = lazy_pattern(en("disease_qualifiers"))
+_LIST_OPENING = lazy_pattern(rf"(?:[a-z ]*{en('list_nouns')})? ?:")
+_VISITOR = lazy_pattern(rf"\b{en('visitor_words')}\b")
+_MORE_ON_RELATIVE = lazy_pattern(rf",? {en('relative_continuations')}|, \d|^:")
 
 # What stands between two mentions.
-_LAST_SEPARATOR = re.compile(rf".*(,|/|\b{en('conjunctions')}\b)")
-_PREPOSITION = re.compile(rf"\b{en('prepositions')}\b(?!-)")
-_FALSE_PREPOSITION = re.compile(rf"\b{en('false_prepositions')}\b")
-_STATEMENT_OPENING = re.compile(
+_LAST_SEPARATOR = lazy_pattern(rf".*(,|/|\b{en('conjunctions')}\b)")
+_PREPOSITION = lazy_pattern(rf"\b{en('prepositions')}\b(?!-)")
+_FALSE_PREPOSITION = lazy_pattern(rf"\b{en('false_prepositions')}\b")
+_STATEMENT_OPENING = lazy_pattern(
     rf" ?(?:{en('determiners')} |{en('degrees')}|[\d+]|{en('statement_openers')}\b)"
 )
-_NORMAL_ENTRY = re.compile(rf",[^,]*?\b{en('normal_states')}\b[^,]*,")
-_GRADE = re.compile(rf"{en('grades')} ")
-_EXAMPLES = re.compile(rf".*\b{en('example_openers')}\b")
-_LASTING = re.compile(rf" ?{en('lasting')}")
-_LIST_CLOSING = re.compile(rf" {en('list_closers')},")
+_NORMAL_ENTRY = lazy_pattern(rf",[^,]*?\b{en('normal_states')}\b[^,]*,")
+_GRADE = lazy_pattern(rf"{en('grades')} ")
+_EXAMPLES = lazy_pattern(rf".*\b{en('example_openers')}\b")
+_LASTING = lazy_pattern(rf" ?{en('lasting')}")
+_LIST_CLOSING = lazy_pattern(rf" {en('list_closers')},")
 
 # What follows a mention, and any others that only spaces separate from it.
 _LONGEST_PHRASE = 30
-_PREDICATE = re.compile(
+_PREDICATE = lazy_pattern(
     rf"{en('auxiliaries')} (?!{en('observing_verbs')})|{en('predicate_stems')}"
     rf"|{en('predicate_words')}\b|(?:for |x ?)?\d"
 )
-_SINCE = re.compile(r"since\b")
-_SITE = re.compile(rf"{en('site_prepositions')} (?:the )?{en('sides')}\b[^,.;\n]*+(?!,)")
-_OR_AHEAD = re.compile(r"[^.;\n]{0,100}?\bn?or\b")
+_SINCE = lazy_pattern(r"since\b")
+_SITE = lazy_pattern(rf"{en('site_prepositions')} (?:the )?{en('sides')}\b[^,.;\n]*+(?!,)")
+_OR_AHEAD = lazy_pattern(r"[^.;\n]{0,100}?\bn?or\b")
 
 # What stands before a cue that follows its mentions.
-_TO_CUE = re.compile(
+_TO_CUE = lazy_pattern(
     r"(?: ?\([^()]{0,24}\)|\))?(?:,? which|,(?= $))?"
     rf"(?: (?!{en('new_subjects')}\b)[a-z\d']+){{0,3}}[ :(-]*"
 )
-_LISTED = re.compile(
+_LISTED = lazy_pattern(
     rf"(?: [a-z]+|\)| \([a-z]+\))?(?P<separator>,? {en('conjunctions')}|,| ?/)"
     rf"(?: (?!{en('not_adjectives')}\b)[a-z-]+){{0,2}} ?| \(?"
 )
-_TO_BODY_PART = re.compile(rf" {en('body_part_prepositions')} (?:[a-z]+ ){{0,2}}")
-_ALL_OF_THEM = re.compile(r"[:-] ?(?:all|both|none of)\b")
-_SINGULAR_VERB = re.compile(rf"\b{en('singular_verbs')}\b")
+_TO_BODY_PART = lazy_pattern(rf" {en('body_part_prepositions')} (?:[a-z]+ ){{0,2}}")
+_ALL_OF_THEM = lazy_pattern(r"[:-] ?(?:all|both|none of)\b")
+_SINGULAR_VERB = lazy_pattern(rf"\b{en('singular_verbs')}\b")
 
 
 def reach_ahead(context: Context, rule: Rule, cue: Span, gaps: Gaps) -> Iterator[int]:

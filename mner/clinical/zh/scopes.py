@@ -1,36 +1,36 @@
 """How far a cue reaches in Chinese, by the grammar of its lists and clauses."""
 
-import re
 from collections.abc import Iterator
 
 from mner.clinical.context import MAX_GAP, Context, Gaps
 from mner.clinical.rules import Rule
 from mner.clinical.word_patterns import zh
+from mner.patterns import lazy_pattern
 from mner.records import Certainty, Kind
 from mner.spans import Span
 
 _AND = zh("conjunctions")
 
 # A space ends a clause as a comma does, unless it only pads a conjunction.
-_COMMA = re.compile(rf",|(?<![、a-z])(?<!{_AND})(?<!明显) (?![、等a-z]|{_AND})")
-_NEXT_ITEM = re.compile(rf"[^, 等]{{0,4}}(?<!史)(?:, ?| ){zh('last_item_openers')}?\"?")
-_SEPARATOR = re.compile(rf"(?:[、, ]|{_AND}){{0,2}}")
+_COMMA = lazy_pattern(rf",|(?<![、a-z])(?<!{_AND})(?<!明显) (?![、等a-z]|{_AND})")
+_NEXT_ITEM = lazy_pattern(rf"[^, 等]{{0,4}}(?<!史)(?:, ?| ){zh('last_item_openers')}?\"?")
+_SEPARATOR = lazy_pattern(rf"(?:[、, ]|{_AND}){{0,2}}")
 _LIST_CHARACTERS = '、,及和或与"'
-_LIST_CLOSING = re.compile(rf"等|病?史(?!\d|{zh('counts')})")
-_NEXT_DENIAL = re.compile(rf"(?<=[, ]){zh('negators')}")
-_EARLIER_LIST_MARK = re.compile(r"、[^。\n]*\Z")
-_STATE = re.compile(zh("states"))
-_REPORTING_VERB = re.compile(rf"{zh('reporting_verbs')}\Z")
-_EXPLANATION = re.compile(rf"{zh('copulas')}|与[^,。;]{{1,24}}{zh('related')}")
-_MORE_ON_RELATIVE = re.compile(
+_LIST_CLOSING = lazy_pattern(rf"等|病?史(?!\d|{zh('counts')})")
+_NEXT_DENIAL = lazy_pattern(rf"(?<=[, ]){zh('negators')}")
+_EARLIER_LIST_MARK = lazy_pattern(r"、[^。\n]*\Z")
+_STATE = lazy_pattern(zh("states"))
+_REPORTING_VERB = lazy_pattern(rf"{zh('reporting_verbs')}\Z")
+_EXPLANATION = lazy_pattern(rf"{zh('copulas')}|与[^,。;]{{1,24}}{zh('related')}")
+_MORE_ON_RELATIVE = lazy_pattern(
     rf"(?![^,]*{zh('healthy')})[^,]*, ?(?:\d+岁,?)?(?!均?患[者儿]){zh('relative_continuations')}"
 )
-_SEQUEL = re.compile(rf"[^, ]*,(?:\d+岁时?)?(?:(?!患[者儿]){zh('relative_sequels')}[^,]*)?")
+_SEQUEL = lazy_pattern(rf"[^, ]*,(?:\d+岁时?)?(?:(?!患[者儿]){zh('relative_sequels')}[^,]*)?")
 # In 家人抠喉后呕吐, the relative only did something.
-_EVENT = re.compile(rf"(?<![岁轻年孕娠产小幼])[时后]|{zh('visitor_words')}")
-_AFTER_DEATH = re.compile(rf"{zh('deaths')}后")
-_TO_CUE = re.compile(r"[^,。;.\n、]{0,6}")
-_LISTED = re.compile(rf"[\" ]*(?:等?(?:[、/+]|{_AND})|以及|、[^,。;、 ]{{2,4}}[、及和或])?[\" ]*")
+_EVENT = lazy_pattern(rf"(?<![岁轻年孕娠产小幼])[时后]|{zh('visitor_words')}")
+_AFTER_DEATH = lazy_pattern(rf"{zh('deaths')}后")
+_TO_CUE = lazy_pattern(r"[^,。;.\n、]{0,6}")
+_LISTED = lazy_pattern(rf"[\" ]*(?:等?(?:[、/+]|{_AND})|以及|、[^,。;、 ]{{2,4}}[、及和或])?[\" ]*")
 
 _LONGEST_BARE_ITEM = 4
 _MOST_BARE_ITEMS = 12
