@@ -5,6 +5,7 @@
 #include <pybind11/stl.h>
 
 #include "core/dispatch.h"
+#include "core/gil.h"
 #include "crf/checks.h"
 #include "inter_attention/checks.h"
 #include "self_attention/checks.h"
@@ -66,7 +67,7 @@ PYBIND11_MODULE(_native, module) {
   mner::engine::add_to_module(module);
   mner::text::add_to_module(module);
 
-  const py::call_guard<py::gil_scoped_release> without_gil;
+  const py::call_guard<mner::WithoutGil> without_gil;
   module.def("sru_forward", on_one_device(mner::sru::forward), without_gil);
   module.def("sru_backward", on_one_device(mner::sru::backward), without_gil);
   module.def("inter_attention_forward", on_one_device(mner::inter_attention::forward), without_gil);

@@ -6,6 +6,7 @@
 
 #include <chrono>
 
+#include "core/gil.h"
 #include "engine/biasru.h"
 #include "engine/encoder.h"
 #include "engine/engine.h"
@@ -49,7 +50,7 @@ Linear make_linear(const Array<float>& weight, const std::optional<Array<float>>
   if (weight.ndim() != 2 || (bias && (bias->ndim() != 1 || bias->size() != weight.shape(0)))) {
     throw std::invalid_argument("weight must be [outputs, inputs], and bias [outputs]");
   }
-  const py::gil_scoped_release without_gil;
+  const WithoutGil without_gil;
   return std::make_shared<linear::Linear>(weight.data(), bias ? bias->data() : nullptr,
                                           weight.shape(0), weight.shape(1), kernel, activation);
 }
@@ -60,7 +61,7 @@ Array<float> run_linear(const linear::Linear& linear, const Array<float>& input,
   }
   check_width("input", input.shape(1), linear.inputs());
   Array<float> output({input.shape(0), py::ssize_t(linear.outputs())});
-  const py::gil_scoped_release without_gil;
+  const WithoutGil without_gil;
   linear.run(input.data(), input.shape(0), output.mutable_data(), threads);
   return output;
 }
@@ -86,17 +87,15 @@ py::list tag(const Engine& engine, const py::object& features, const Array<int64
                         indices(words, "lengths"),
                         {text_offsets.data(), text_offsets.size()}};
 
-  using Clock = std::chrono::steady_clock;
-  const auto now_and_then = [&checkpoint, last = Clock::now()]() mutable {
-    if (Clock::now() - last < kBetweenCheckpoints) return;
-    const py::gil_scoped_acquire with_gil;
-    checkpoint();  // Ctrl-C is raised here too
-    last = Clock::now();
-  };
   std::vector<std::vector<ScoredSpan>> found;
   {
-    const py::gil_scoped_release without_gil;
-    found = engine.tag(native, threads, now_and_then);
+    using Clock = std::chrono::steady_clock;
+    WithoutGil without_gil;
+    found = engine.tag(native, threads, [&, last = Clock::now()]() mutable {
+      if (Clock::now() - last < kBetweenCheckpoints) return;
+      without_gil.call_with_gil([&] { checkpoint(); });  // Ctrl-C is raised here too
+      last = Clock::now();
+    });
   }
 
   py::list by_head;

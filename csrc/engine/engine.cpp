@@ -43,7 +43,7 @@ std::vector<std::vector<ScoredSpan>> Engine::tag(const Features& features, int t
 
   const std::vector<int64_t> chunks = group_sequences(features.piece_offsets, kChunkRows);
   const int64_t chunk_count = chunks.size() - 1;
-  const bool shares_chunks = widest_ >= kSharedWidth && chunk_count < threads;
+  const bool shares_chunks = widest_ >= kSharedWidth && chunk_count < threads && can_use_openmp();
   const auto emit_chunk = [&](int64_t task) {
     emit({features, chunks[task], chunks[task + 1], shares_chunks ? threads : 1}, emissions);
   };

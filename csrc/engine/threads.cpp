@@ -1,5 +1,7 @@
 #include "engine/threads.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <future>
@@ -7,6 +9,13 @@
 #include <vector>
 
 namespace mner::engine {
+namespace {
+
+const pid_t kFirstProcess = getpid();
+
+}  // namespace
+
+bool can_use_openmp() { return getpid() == kFirstProcess; }
 
 void run_tasks(int64_t tasks, int threads, const std::function<void(int64_t)>& run,
                const std::function<void()>& checkpoint) {

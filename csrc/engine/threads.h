@@ -14,4 +14,7 @@ namespace mner::engine {
 void run_tasks(int64_t tasks, int threads, const std::function<void(int64_t)>& run,
                const std::function<void()>& checkpoint);
 
+// Whether the kernels may use OpenMP's threads. They may not in the child of a fork.
+bool can_use_openmp();
+
 }  // namespace mner::engine

@@ -32,8 +32,10 @@ class Backend(Protocol):
 
     workers: int
     models: list[ModelInfo]
-    # As the loaded extractor has it.
-    batch_characters: int
+
+    @property
+    def batch_characters(self) -> int:
+        """How much text the loaded models should get at once."""
 
     @property
     def is_healthy(self) -> bool:

@@ -23,7 +23,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from mner.batching import TOKEN_BUDGET
+from mner.batching import TOKEN_BUDGET, in_batches
 from mner.records import ErrorCode
 from mner_server.messages import EncodedResponse, ParsedRequest
 from mner_server.metrics import Metrics
@@ -87,7 +87,6 @@ class QueuedRequest:
     number: int = field(default_factory=itertools.count().__next__)
     admitted_at: float = field(default_factory=time.monotonic)
     failed_attempts: int = 0
-    is_unary: bool = False
 
 
 # For one call, the time on each queue's clock at which its last request ends.
@@ -111,6 +110,9 @@ class FairQueue:
     def __len__(self) -> int:
         return len(self._requests)
 
+    def __contains__(self, queued: QueuedRequest) -> bool:
+        return queued.number in self._requests
+
     def push(self, queued: QueuedRequest, finish_times: FinishTimes) -> None:
         start = max(self._clock, finish_times.get(self, 0))
         finish_times[self] = start + queued.parsed.cost
@@ -118,17 +120,13 @@ class FairQueue:
         self._requests[queued.number] = queued
         self.characters += queued.parsed.cost
 
-    def peek(self) -> QueuedRequest:
-        """Returns the request whose turn it is. The queue must not be empty."""
-        while (number := self._starts[0][1]) not in self._requests:
-            heapq.heappop(self._starts)
-        return self._requests[number]
-
     def pop(self) -> QueuedRequest:
-        queued = self.peek()
-        self._clock, _ = heapq.heappop(self._starts)
-        self.discard(queued)
-        return queued
+        while True:
+            start, number = heapq.heappop(self._starts)
+            if queued := self._requests.get(number):
+                self._clock = start
+                self.discard(queued)
+                return queued
 
     def discard(self, queued: QueuedRequest) -> None:
         if self._requests.pop(queued.number, None):
@@ -181,6 +179,7 @@ class Scheduler:
         self._workers = workers
         self._metrics = metrics
         self._short, self._long = FairQueue(), FairQueue()
+        self._small_calls: dict[int, QueuedRequest] = {}  # unary, and not yet answered
         self._retries: deque[QueuedRequest] = deque()
         self._stream_readers: set[asyncio.Task[None]] = set()
         self._running: dict[Lane, list[QueuedRequest]] = {}
@@ -198,10 +197,12 @@ class Scheduler:
             remedy = f"try again later, or use {parsed.rpc.stream_method}"
             raise OverloadedError(f"the server's queue is full; {remedy}")
         queued = self.submit(parsed, FinishTimes())
-        queued.is_unary = True
+        if parsed.cost <= _EXPRESS_CHARACTERS:
+            self._small_calls[queued.number] = queued
         try:
             return await queued.response
         finally:
+            self._small_calls.pop(queued.number, None)
             self.withdraw(queued)
 
     async def answer_stream(
@@ -344,12 +345,12 @@ class Scheduler:
         return batch
 
     def _next_express_batch(self) -> list[QueuedRequest]:
-        """Takes the small unary calls whose turn it is, if other lanes are at work."""
-        batch: list[QueuedRequest] = []
-        room = _EXPRESS_CHARACTERS if self._running else 0
-        while self._short and (first := self._short.peek()).is_unary and first.parsed.cost <= room:
-            batch.append(self._short.pop())
-            room -= first.parsed.cost
+        """Takes the small unary calls that wait, oldest first, if other lanes are at work."""
+        waiting = (each for each in self._small_calls.values() if each in self._short)
+        batches = in_batches(waiting, lambda each: each.parsed.cost, _EXPRESS_CHARACTERS)
+        batch = next(batches, []) if self._running else []
+        for queued in batch:
+            self._short.discard(queued)
         return batch
 
     async def _run(self, lane: Lane, batch: list[QueuedRequest]) -> None:

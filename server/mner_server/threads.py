@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from mner.batching import TOKEN_BUDGET
 from mner.errors import MnerError
 from mner.records import ModelInfo
 from mner_server.backend import LoadExtractor, load_and_check, run_supervised
@@ -32,7 +31,6 @@ class ThreadBackend:
     """
 
     workers = 1
-    batch_characters = TOKEN_BUDGET
 
     def __init__(
         self, load: LoadExtractor, *, metrics: Metrics, hang_seconds: float = Limits.hang_seconds
@@ -43,6 +41,10 @@ class ThreadBackend:
         self._hang_seconds = hang_seconds
         self._lanes: dict[LaneRole, _ThreadLane] = {}
         self._hung_lanes: list[_ThreadLane] = []
+
+    @property
+    def batch_characters(self) -> int:
+        return self._extractor.batch_characters
 
     @property
     def is_healthy(self) -> bool:
@@ -56,7 +58,6 @@ class ThreadBackend:
         finally:
             thread.shutdown(wait=False)
         self.models = self._extractor.list_models()
-        self.batch_characters = self._extractor.batch_characters
 
     async def run(self, scheduler: Scheduler) -> None:
         cores = self._extractor.threads

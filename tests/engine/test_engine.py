@@ -202,3 +202,29 @@ def test_a_panic_in_the_tokenizer_is_reported_as_damage(tmp_path):
 def test_a_band_or_a_word_longer_than_any_window_changes_nothing():
     model = random_model(band=60, words=["甲乙", "丙" * 50])
     assert_same_spans(tagger_of(model).tag(TEXTS), model.tag(TEXTS))
+
+
+@pytest.mark.unsanitized
+def test_a_process_may_fork_and_may_exit_while_a_thread_tags(tmp_path):
+    save_model(random_model(encoder={"width": 516, "passes": [0]}), tmp_path)
+    program = """
+import multiprocessing, pathlib, sys, threading, time
+from mner.loading import load_tagger
+
+tagger = load_tagger(pathlib.Path(sys.argv[1]), "cpu")
+tagger.use_threads(2)
+tagger.tag(["甲乙丙" * 6])
+child = multiprocessing.get_context("fork").Process(target=tagger.tag, args=[["甲乙丙" * 6]])
+child.start()
+child.join(20)
+child.kill()
+
+def tag_for_ever():
+    while True:
+        tagger.tag(["甲乙丙"])
+
+threading.Thread(target=tag_for_ever, daemon=True).start()
+time.sleep(0.1)
+sys.exit(child.exitcode != 0)
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
