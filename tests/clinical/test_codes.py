@@ -139,6 +139,18 @@ def test_side_site_and_approach_choose_among_near_names(mention, name):
     assert terms.link(mention, Kind.PROCEDURE).codes[0].display == name
 
 
+@pytest.mark.parametrize(
+    ("mention", "names"),
+    [
+        ("急性下壁ST段抬高型心梗", ["急性ST段抬高型心肌梗死", "急性下壁心肌梗死"]),
+        ("stage 4 CKD", ["Chronic kidney disease", "Chronic kidney disease, stage 4 (severe)"]),
+    ],
+)
+def test_of_two_names_that_fit_the_more_telling_wins(mention, names):
+    terms = Terms([Term(name, name) for name in names])
+    assert [code.code for code in terms.link(mention, Kind.DISEASE).codes] == names[1:]
+
+
 def test_candidates_are_offered_where_nothing_is_sure():
     terms = Terms([Term(str(code), each) for code, each in enumerate(OPERATIONS.split())])
     link = terms.link("胫骨钢板松动断端拆除", Kind.PROCEDURE, count=3)
@@ -168,7 +180,9 @@ def test_no_code_is_better_than_a_wrong_one(one, other):
     ("mention", "heading"),
     pairs(
         "贫血 ~ 其他贫血; 呕吐 ~ 恶心和呕吐; 肺癌 ~ 支气管和肺恶性肿瘤;"
-        "肝硬化 ~ 肝纤维化和肝硬变; 肾结石 ~ 肾和输尿管结石"
+        "肝硬化 ~ 肝纤维化和肝硬变; 肾结石 ~ 肾和输尿管结石;"
+        "croup ~ Acute obstructive laryngitis [croup]; 感冒 ~ 急性鼻咽炎[感冒];"
+        "dizziness ~ Dizziness and giddiness"
     ),
 )
 def test_a_finding_falls_back_on_the_category_that_names_it(mention, heading):

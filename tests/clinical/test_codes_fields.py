@@ -10,6 +10,7 @@ from mner.settings import Settings
 
 DIAGNOSES = """I10.x00 高血压
 E14.900 糖尿病
+E11.900 2型糖尿病
 E14.200 糖尿病性肾病
 N28.900 肾病
 N20.000 肾结石
@@ -71,6 +72,7 @@ def code(extractor, field, **options):
     [
         ("1.高血压 2.糖尿病；", [("高血压", "I10.x00"), ("糖尿病", "E14.900")]),
         ("出院诊断：高血压肾结石", [("高血压", "I10.x00"), ("肾结石", "N20.000")]),
+        ("1.肾病 2.2型糖尿病", [("肾病", "N28.900"), ("2型糖尿病", "E11.900")]),
         ("糖尿病，肾病", [("糖尿病", "E14.900"), ("肾病", "N28.900")]),
         ("高血压，痛风", [("高血压", "I10.x00"), ("痛风",)]),
         ("高血压，3级", [("高血压，3级", "I10.x00")]),
@@ -205,6 +207,13 @@ def test_initials_that_were_never_defined_give_only_a_candidate(extractor):
         extractor, "She has ovarian cancer. Her OC is stable.", "OC", "ovarian cancer"
     )
     assert (entity.codes, entity.candidates[0].code) == ((), "C56.x00")
+
+
+def test_a_word_in_brackets_after_a_mention_is_offered_its_code(extractor):
+    entity = link_last(
+        extractor, "Known breast cancer (ZQ1). ZQ1 recurred.", "ZQ1", "breast cancer"
+    )
+    assert (entity.codes, entity.candidates[0].code) == ((), "C50.900")
 
 
 def test_an_unsettled_abbreviation_has_only_candidates(extractor):

@@ -38,8 +38,8 @@ def split_field(doc: Doc, terms: Terms | None, vocabulary: Vocabulary) -> None:
         return
     label = options.field_label
     kind = vocabulary.kind_of(label) if label else Kind.UNKNOWN
-    if not label and terms:
-        kind = terms.usual_kind
+    if not label and terms and len(terms.usual_kinds) == 1:
+        (kind,) = terms.usual_kinds
     splitter = FieldSplitter(doc.text, terms or Terms(), kind, label, options.candidates)
     parts = splitter.split()
     labels = [label or part.link.scope.choose_label(kind) for part in parts]

@@ -10,6 +10,7 @@ from mner.clinical.codes.spelling import HAN, fold_text
 _SHORT = r"[A-Za-z][A-Za-z\d-]{1,9}"
 _BRACKETED = re.compile(rf"[(（]\s*(?:[^()（）,，;]{{1,80}}[,，]\s*)?({_SHORT})\s*(?:[)）]|[;,])")
 _SPELT_AFTER = re.compile(rf"\b({_SHORT}) ?[(（]([^()（）]{{2,80}})[)）]")
+_FOLLOWING = re.compile(r" ?[(（]([A-Z][A-Z\d/-]{0,9})\b")
 _WORD = re.compile(r"[A-Za-z\d]+")
 _TOKEN = re.compile(r"[A-Za-z\d]+(?:-[A-Za-z\d]+)*")
 _CLAUSE_END = re.compile(r".*(?:[;:()\n]|[.,] )", re.DOTALL)
@@ -41,9 +42,14 @@ class Abbreviations:
 
         return _TOKEN.sub(replace, text) if self._definitions else text
 
-    def guess_from_initials(self, text: str) -> str | None:
-        """Returns the one other mention that has the text as its initials."""
-        return self._initials.get(text) if text.isupper() and text.isalpha() else None
+    def guess_other_name(self, text: str) -> str | None:
+        """Returns what may be the same thing: a long form's abbreviation, or the reverse.
+
+        An abbreviation that is never defined may follow a mention in brackets, or be its initials.
+        """
+        if text.lower() in self._short_forms:
+            return self._short_forms[text.lower()]
+        return self._undefined.get(text)
 
     def choose_sense(self, text: str) -> str | None:
         """Returns the sense that the record points to, or `None` if it leaves a doubt."""
@@ -62,12 +68,18 @@ class Abbreviations:
         return fold_text(self._source)
 
     @functools.cached_property
-    def _initials(self) -> dict[str, str]:
-        """The record's other mentions by their initials, where only one has them."""
+    def _short_forms(self) -> dict[str, str]:
+        return {long.lower(): short for short, long in self._definitions.items()}
+
+    @functools.cached_property
+    def _undefined(self) -> dict[str, str]:
+        """The mention that each abbreviation may stand for, where only one may."""
         found: defaultdict[str, set[str]] = defaultdict(set)
-        for mention in self._mentions.values():
+        for end, mention in self._mentions.items():
             if mention.isascii() and len(words := _WORD.findall(mention)) > 1:
                 found["".join(word[0] for word in words).upper()].add(mention.lower())
+            if following := _FOLLOWING.match(self._source, end):
+                found[following[1]].add(mention.lower())
         return {short: longs.pop() for short, longs in found.items() if len(longs) == 1}
 
     @functools.cached_property

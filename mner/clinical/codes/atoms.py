@@ -10,7 +10,7 @@ from mner.clinical.codes.names import DETAILS, SLIGHT
 from mner.clinical.codes.spelling import HAN
 
 _ASIDE = re.compile(r"\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]|【[^【】]*】")
-_NUMBERING = r"(?<![a-z\d.\-/~、])\d{1,2}[.、)](?![\d])|[①-⑳]"
+_NUMBERING = r"(?<![a-z\d.\-/~、])\d{1,2}[.、)](?:(?!\d)|(?<=\.)(?=\d[型级度期]))|[①-⑳]"
 # Nothing is joined across these.
 _STOP = re.compile(rf"[;。\n?|]|(?:^|(?<=[ ;。\n,?术病症炎癌瘤])){_NUMBERING}|\.(?= |$|[{HAN}])")
 _LEADING_NUMBER = re.compile(

@@ -30,12 +30,16 @@ def link_in_context(
         spelt = chosen
     written = link(text)
     if spelt == text:
-        # Initials may fit by chance, so they give only candidates.
-        guess = None if written.codes else abbreviations.guess_from_initials(text)
-        return link(guess).cap_scores(_GUESS_SCORE)._replace(codes=()) if guess else written
+        # The other name may fit by chance, so it gives only candidates.
+        guess = None if written.codes else abbreviations.guess_other_name(text)
+        return merge_links([written, _offer(link(guess))]) if guess else written
     if written.score < 1:
         return link(spelt).cap_scores(HIGHEST_SCORE)
     return _reconcile(written, link(spelt, count=max(count, _CONFIRMING)), text)
+
+
+def _offer(link: Link) -> Link:
+    return link.cap_scores(_GUESS_SCORE)._replace(codes=())
 
 
 def _link_ambiguous(written: Link, senses: list[Link]) -> Link:
@@ -59,5 +63,4 @@ def _reconcile(written: Link, spelt: Link, text: str) -> Link:
     if is_silent and not spelt.codes:
         return written
     # The record may mean something that the table lacks, so the table's reading is only offered.
-    offer = written.cap_scores(_GUESS_SCORE)._replace(codes=())
-    return merge_links([spelt.cap_scores(HIGHEST_SCORE), offer])
+    return merge_links([spelt.cap_scores(HIGHEST_SCORE), _offer(written)])

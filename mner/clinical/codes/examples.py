@@ -68,7 +68,10 @@ class _Resolver:
 def read_examples(path: Path, encoding: str, terms: Terms) -> list[Example]:
     """Returns the examples whose codes the tables have, and warns of the others."""
     resolver = _Resolver(terms)
-    return [each for grid in open_grids(path, encoding) for each in _read_grid(grid, resolver)]
+    examples = [each for grid in open_grids(path, encoding) for each in _read_grid(grid, resolver)]
+    if not examples:
+        _log.warning("%s has no example to learn from", path)
+    return examples
 
 
 def _read_grid(grid: Grid, resolver: _Resolver) -> list[Example]:

@@ -11,7 +11,14 @@ from mner.cancellation import checkpoint
 from mner.clinical.codes.atoms import Atom, count_site_words, cut_unmarked, find_items
 from mner.clinical.codes.entries import Entry, Origin
 from mner.clinical.codes.lexicon import Role, standard_lexicon
-from mner.clinical.codes.names import Name, is_rewording, list_content, list_covered, parse_name
+from mner.clinical.codes.names import (
+    Name,
+    is_operation,
+    is_rewording,
+    list_content,
+    list_covered,
+    parse_name,
+)
 from mner.clinical.codes.ranking import HIGHEST_SCORE
 from mner.clinical.codes.sharing import borrow_head, list_prefixes
 from mner.clinical.codes.terms import Axis, Link, Terms
@@ -28,6 +35,7 @@ _WORTH_CUTTING = 0.35
 _LEAST_MORPHOLOGY_SCORE = 0.4
 _TUMOUR = re.compile("(?<!肿)(?<![动静]脉)[癌瘤](?![性病史样栓前])")
 _LIST_MARK = re.compile("[,，;；。\n]")
+_SURGERY = re.compile(r"术|(?:tomy|plasty|scopy|pexy|rrhaphy)\b")
 _TRAILING_MARKS = " \n,;。.?"
 
 
@@ -72,7 +80,11 @@ class FieldSplitter:
         return not is_list or sum(map(len, find_items(text))) < 2
 
     def _link(self, text: str, axis: Axis = Axis.ANY) -> Link:
-        return self._terms.link(text, self._kind, self._label, count=self._count, axis=axis)
+        kind = self._kind
+        is_open = kind == Kind.UNKNOWN and self._terms.usual_kinds == {Kind.DISEASE, Kind.PROCEDURE}
+        if is_open and not self._terms.has_name(text) and not self._terms.recall(text, kind, ""):
+            kind = Kind.PROCEDURE if _reads_as_operation(text) else Kind.DISEASE
+        return self._terms.link(text, kind, self._label, count=self._count, axis=axis)
 
     def _make_part(self, atoms: Sequence[Atom], text: str = "") -> Part:
         start, end = atoms[0].start, atoms[-1].end
@@ -113,10 +125,10 @@ class FieldSplitter:
         return count_site_words(words, text) == len(words)
 
     def _cut(self, atom: Atom) -> list[Atom]:
-        is_operation = self._kind == Kind.PROCEDURE or (
-            self._kind == Kind.UNKNOWN and any(Role.ACTION in word.roles for word in atom.words)
+        is_surgical = self._kind == Kind.PROCEDURE or (
+            self._kind == Kind.UNKNOWN and _reads_as_operation(self._text[atom.start : atom.end])
         )
-        pieces = cut_unmarked(atom, self._text, is_operation=is_operation)
+        pieces = cut_unmarked(atom, self._text, is_operation=is_surgical)
         if len(pieces) == 1:
             return pieces
         link = self._make_part([atom]).link
@@ -186,6 +198,11 @@ class FieldSplitter:
             return [part]
         site = part._replace(link=self._link(part.text, Axis.SITE))
         return [site, cell_type] if sites or site.link.codes else [cell_type]
+
+
+def _reads_as_operation(text: str) -> bool:
+    """Whether a text of unknown kind names an operation. 胃切除术后 names a state."""
+    return "术后" not in text and bool(_SURGERY.search(text) or is_operation(parse_name(text)))
 
 
 def _loss(part: Part) -> float:

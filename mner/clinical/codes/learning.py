@@ -13,7 +13,7 @@ from mner.clinical.codes.entries import Entry, Origin, Outcome
 from mner.clinical.codes.examples import Answer, Example
 from mner.clinical.codes.fields import FieldSplitter
 from mner.clinical.codes.names import Name, parse_name
-from mner.clinical.codes.ranking import HIGHEST_SCORE, SURE_SCORE, Ranker
+from mner.clinical.codes.ranking import HIGHEST_SCORE, Ranker
 from mner.clinical.codes.reranker import Floats
 from mner.clinical.codes.spelling import spelling
 from mner.clinical.codes.terms import Link, Terms, is_morphology
@@ -21,6 +21,8 @@ from mner.clinical.normalization import normalize
 
 # With fewer trials nothing is fitted, and with more only so many are used.
 _FEWEST_TRIALS, _MOST_TRIALS = 50, 2500
+# A text's usual answer is sure if this share of its examples has it.
+_SURE_SHARE = 0.75
 _STEPS, _LEARNING_RATE, _MOMENTUM = 60, 0.04, 0.85
 # The variance that is expected of a weight, before any example is seen.
 _PRIOR_VARIANCE = 0.05
@@ -74,7 +76,7 @@ def _remember(examples: Sequence[Example]) -> Iterator[tuple[str, Link]]:
         answers = next(each for each in choices if {a.term.concept for a in each} == usual)
         score = HIGHEST_SCORE * count / len(choices)
         codes = tuple(table.to_codes([term.concept], score)[0] for table, term in answers)
-        sure = codes if score >= SURE_SCORE else ()
+        sure = codes if score >= _SURE_SHARE else ()
         yield text, Link(sure, codes, None, score, answers[0].term.scope, len(codes))
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mner.clinical.codes.lexicon import DENIED, LACKING, Role, standard_lexicon
 from mner.clinical.codes.spelling import fold_text, spelling
+from mner.clinical.codes.systems import FINDINGS
 from mner.records import Kind
 
 # Either of two names for one thing may lack these.
@@ -34,6 +35,7 @@ _SHORTEST_WITHOUT_SUFFIX = 3
 
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|【[^【】]*】")
 _OPENING_BRACKET = re.compile(r"[(（\[［【]")
+_RESTATED_STAGE = re.compile(r"stage \d\w? \([a-z]+\)")
 _HEADS = frozenset({Role.LESION, Role.HISTOLOGY, Role.SUFFIX, Role.ACTION})
 # An aside with one of these tells two codes apart, and is no other wording.
 _DISTINCTIONS = frozenset({Role.NUMBER, Role.SIDE, Role.STAGE})
@@ -103,7 +105,9 @@ def find_aliases(name: str) -> Iterator[str]:
     role, folded = standard_lexicon().role, fold_text(name)
     asides = _ASIDE.findall(folded)
     inside = [parse_name(aside) for aside in asides]
-    if not asides or any(role(unit) in _DISTINCTIONS for each in inside for unit in each.units):
+    # ICD-10-CM repeats a stage in words, as in "stage 4 (severe)".
+    distinctions = _DISTINCTIONS - {Role.STAGE} if _RESTATED_STAGE.search(folded) else _DISTINCTIONS
+    if not asides or any(role(unit) in distinctions for each in inside for unit in each.units):
         return
     yield (bare := remove_asides(folded))
     if len(asides) == 1 and folded.endswith(asides[0]) and _is_other_name(asides[0], bare):
@@ -127,8 +131,13 @@ def is_operation(name: Name) -> bool:
 
 def is_rewording(one: Name, other: Name) -> bool:
     """Whether two names differ only in slight units, if at all."""
+    return list_units(one) == list_units(other)
+
+
+def list_units(name: Name) -> set[str]:
+    """Returns the units that are not slight."""
     role = standard_lexicon().role
-    return all(role(unit) in SLIGHT for unit in set(one.units).symmetric_difference(other.units))
+    return {unit for unit in name.units if role(unit) not in SLIGHT}
 
 
 def list_content(name: Name) -> set[str]:
@@ -173,12 +182,7 @@ def is_case_of(mention: Name, name: Name, kind: Kind) -> bool:
         return False
     if name.is_unspecified and Role.ACUITY in beyond:
         return False
-    return _has_content(name) and _keeps_order(mention, name)
-
-
-def _has_content(name: Name) -> bool:
-    role = standard_lexicon().role
-    return any(role(unit) not in SLIGHT for unit in name.units)
+    return bool(list_units(name)) and _keeps_order(mention, name)
 
 
 def _may_lack_suffix(mention: Name, name: Name, kind: Kind) -> bool:
@@ -191,7 +195,7 @@ def _may_lack_suffix(mention: Name, name: Name, kind: Kind) -> bool:
         return True
     is_long = len("".join(core)) >= _SHORTEST_WITHOUT_SUFFIX
     is_chinese = not "".join(mention.units).isascii()
-    return kind == Kind.DISEASE and is_long and is_chinese and role(core[-1]) is not Role.SITE
+    return kind in FINDINGS and is_long and is_chinese and role(core[-1]) is not Role.SITE
 
 
 def _contradicts_default(unsaid: set[str], beyond: set[Role], in_operation: bool) -> bool:

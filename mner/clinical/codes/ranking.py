@@ -16,7 +16,7 @@ from mner.clinical.codes.entries import (
 )
 from mner.clinical.codes.grams import Integers
 from mner.clinical.codes.index import SUMMARY, UNEXPLAINED, UNSUPPORTED
-from mner.clinical.codes.names import is_case_of, is_rewording
+from mner.clinical.codes.names import is_case_of, is_rewording, list_units
 from mner.clinical.codes.query import Query
 from mner.clinical.codes.reranker import Floats, Reranker
 from mner.clinical.codes.systems import FINDINGS
@@ -25,7 +25,7 @@ from mner.records import Kind
 # How many names are reranked.
 DEPTH = 24
 # From this score on, a name that the mention is a case of is sure.
-SURE_SCORE = 0.75
+SURE_SCORE = 0.5
 # Only an exact match scores 1.
 HIGHEST_SCORE = 0.99
 # A code that others subdivide is seldom the one to report. This comes off its log odds.
@@ -165,15 +165,14 @@ class Ranker:
         self, matches: list[Match], entries: list[Entry], query: Query, kind: Kind, odds: float
     ) -> list[Match]:
         """Marks the first match as sure, if it is. `odds` are those of any entry being right."""
-        first, *others = matches
+        first, *others = (
+            matches if self.adaptation is not None else _prefer_narrower(matches, query)
+        )
         score = first.score
         if self.adaptation is None:
-            if is_rewording(query.name, first.entry.name):
-                # A table may say one thing under two codes. They are not rivals.
-                alike = (
-                    m for m in others[: _MOST_ALIKE - 1] if is_rewording(query.name, m.entry.name)
-                )
-                score += sum(match.score for match in alike)
+            # A table may say one thing under two codes. They are not rivals.
+            name, near = first.entry.name, others[: _MOST_ALIKE - 1]
+            score += sum(each.score for each in near if is_rewording(name, each.entry.name))
             # If the mention is a case of a name, then some name is right.
             score *= (1 + odds) / max(odds, _LOWEST_ODDS)
         is_sure = score >= SURE_SCORE and any(
@@ -183,6 +182,17 @@ class Ranker:
         if is_sure:
             first = first._replace(score=min(score, HIGHEST_SCORE), is_sure=True)
         return [first, *others]
+
+
+def _prefer_narrower(matches: list[Match], query: Query) -> list[Match]:
+    """Puts the narrower first, with both chances, if the first two names fit the mention."""
+    if len(matches) < 2 or any(each.unexplained + each.unsupported > 0.01 for each in matches[:2]):
+        return matches
+    broad, narrow = sorted(matches[:2], key=lambda match: len(list_units(match.entry.name)))
+    if not list_units(broad.entry.name) < list_units(narrow.entry.name) <= set(query.name.units):
+        return matches
+    first = narrow._replace(score=min(narrow.score + broad.score, HIGHEST_SCORE))
+    return [first, broad, *matches[2:]]
 
 
 def _vouches(entry: Entry, query: Query, kind: Kind) -> bool:

@@ -22,6 +22,9 @@ _NUMERALS = {roman: str(number) for number, roman in enumerate(_ROMAN, start=1)}
 }
 _BRITISH = re.compile(r"(?<=[a-z])ae(?=[a-z])|oe(?=[a-z]{2})")
 _PLURAL = re.compile(r"(?<=[a-z]{3}[^isu\W])s$|(?<=^leg|^arm|^eye|^ear|^rib|^hip|^toe)s$")
+# Neurological is neurologic, and a thrombocytopenic patient has thrombocytopenia.
+_LONG_ADJECTIVE = re.compile(r"(?<=ogic)al$")
+_ADJECTIVE = re.compile(r"(?:(?<=[a-z]{5}em)|(?<=pen)|(?<=pleg)|(?<=tax))ic$")
 _PLURAL_OF_Y = re.compile(r"(?<=[a-z]{4})ies$")
 
 
@@ -54,4 +57,5 @@ def spelling(text: str) -> str:
 @functools.lru_cache(1 << 16)
 def stem(word: str) -> str:
     """Returns an English word as an American singular, and a Roman numeral in digits."""
-    return _NUMERALS.get(word) or _PLURAL.sub("", _PLURAL_OF_Y.sub("y", _BRITISH.sub("e", word)))
+    singular = _PLURAL.sub("", _PLURAL_OF_Y.sub("y", _BRITISH.sub("e", word)))
+    return _NUMERALS.get(word) or _ADJECTIVE.sub("ia", _LONG_ADJECTIVE.sub("", singular))

@@ -140,7 +140,7 @@ class Terms:
     Attributes:
         remembered: The link of each text that a hospital's examples have, by its spelling.
         has_morphology: Whether any table has codes for the cell types of tumours.
-        usual_kind: What all the tables are chiefly for, or `UNKNOWN` if they differ.
+        usual_kinds: What the tables are chiefly for.
     """
 
     def __init__(self, *tables: Iterable[Term], reranker: Reranker | None = None) -> None:
@@ -149,8 +149,7 @@ class Terms:
         self.remembered: dict[str, Link] = {}
         groups = [group for table in self.tables for group in table.rankers]
         self.has_morphology = any(is_of_cells for _, is_of_cells in groups)
-        kinds = {scope.usual_kind for scope, _ in groups}
-        self.usual_kind = kinds.pop() if len(kinds) == 1 else Kind.UNKNOWN
+        self.usual_kinds = {scope.usual_kind for scope, _ in groups}
         self._vocabulary = {
             word for table in self.tables for name in table.by_spelling for word in name.split()
         }
