@@ -6,15 +6,16 @@ from collections import defaultdict
 
 from mner.clinical.codes.lexicon import read_words
 from mner.clinical.codes.spelling import HAN, fold_text
+from mner.patterns import lazy_pattern
 
 _SHORT = r"[A-Za-z][A-Za-z\d-]{1,9}"
-_BRACKETED = re.compile(rf"[(（]\s*(?:[^()（）,，;]{{1,80}}[,，]\s*)?({_SHORT})\s*(?:[)）]|[;,])")
-_SPELT_AFTER = re.compile(rf"\b({_SHORT}) ?[(（]([^()（）]{{2,80}})[)）]")
-_FOLLOWING = re.compile(r" ?[(（]([A-Z][A-Z\d/-]{0,9})\b")
-_WORD = re.compile(r"[A-Za-z\d]+")
-_TOKEN = re.compile(r"[A-Za-z\d]+(?:-[A-Za-z\d]+)*")
-_CLAUSE_END = re.compile(r".*(?:[;:()\n]|[.,] )", re.DOTALL)
-_CHINESE = re.compile(f"[{HAN}]")
+_BRACKETED = lazy_pattern(rf"[(（]\s*(?:[^()（）,，;]{{1,80}}[,，]\s*)?({_SHORT})\s*(?:[)）]|[;,])")
+_SPELT_AFTER = lazy_pattern(rf"\b({_SHORT}) ?[(（]([^()（）]{{2,80}})[)）]")
+_FOLLOWING = lazy_pattern(r" ?[(（]([A-Z][A-Z\d/-]{0,9})\b")
+_WORD = lazy_pattern(r"[A-Za-z\d]+")
+_TOKEN = lazy_pattern(r"[A-Za-z\d]+(?:-[A-Za-z\d]+)*")
+_CLAUSE_END = lazy_pattern(r".*(?:[;:()\n]|[.,] )", re.DOTALL)
+_CHINESE = lazy_pattern(f"[{HAN}]")
 _LONGEST_DEFINITION = 120
 
 

@@ -8,15 +8,16 @@ from typing import NamedTuple
 from mner.clinical.codes.lexicon import Role, Word, standard_lexicon
 from mner.clinical.codes.names import DETAILS, SLIGHT
 from mner.clinical.codes.spelling import HAN
+from mner.patterns import lazy_pattern
 
-_ASIDE = re.compile(r"\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]|【[^【】]*】")
+_ASIDE = lazy_pattern(r"\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]|【[^【】]*】")
 _NUMBERING = r"(?<![a-z\d.\-/~、])\d{1,2}[.、)](?:(?!\d)|(?<=\.)(?=\d[型级度期]))|[①-⑳]"
 # Nothing is joined across these.
-_STOP = re.compile(rf"[;。\n?|]|(?:^|(?<=[ ;。\n,?术病症炎癌瘤])){_NUMBERING}|\.(?= |$|[{HAN}])")
-_LEADING_NUMBER = re.compile(
+_STOP = lazy_pattern(rf"[;。\n?|]|(?:^|(?<=[ ;。\n,?术病症炎癌瘤])){_NUMBERING}|\.(?= |$|[{HAN}])")
+_LEADING_NUMBER = lazy_pattern(
     rf"\(\d{{1,2}}\)|[{HAN}a-z ]{{0,12}}(?:诊断|名称|diagnos[ie]s|procedures?) ?:"
 )
-_MARK = re.compile(rf"(?<![\dⅰ-ⅹⅠ-Ⅹ])[,、]|[,、](?![\dⅰ-ⅹⅠ-Ⅹ])|\+|(?<=[{HAN}])[ /:](?=[{HAN}])")
+_MARK = lazy_pattern(rf"(?<![\dⅰ-ⅹⅠ-Ⅹ])[,、]|[,、](?![\dⅰ-ⅹⅠ-Ⅹ])|\+|(?<=[{HAN}])[ /:](?=[{HAN}])")
 _NOT_JOINING = frozenset({"或", "or", "引起", "所致", "导致", "由于", "致"})
 _ENDS_OF_FINDINGS = frozenset({Role.LESION, Role.HISTOLOGY, Role.SUFFIX, Role.STAGE})
 _NO_CONTENT = DETAILS | SLIGHT | {Role.NUMBER, Role.FILLER, Role.UNSPECIFIED, Role.OTHER}

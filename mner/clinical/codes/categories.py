@@ -1,16 +1,16 @@
 """Finds the single findings that the heading of an ICD category names."""
 
-import re
+from mner.patterns import lazy_pattern
 
 # It has no number, which tells codes apart, and no abbreviation, which may be of a part only.
-_OTHER_NAME = re.compile(r"[^\[]+\[((?:(?![A-Z]{2})[^\[\]\d]){2,})\]")
-_RESIDUAL = re.compile("其他(?:和原因不明的|和未特指的)?(?!特指)(.{2,})")
+_OTHER_NAME = lazy_pattern(r"[^\[]+\[((?:(?![A-Z]{2})[^\[\]\d]){2,})\]")
+_RESIDUAL = lazy_pattern("其他(?:和原因不明的|和未特指的)?(?!特指)(.{2,})")
 _HEAD = "(?:恶性肿瘤|良性肿瘤|结石|炎)"
 # A word such as 急性 or 先天性 may govern both parts, so a heading that has one is not split.
 _PART = "(?:(?![性的伴有]|其他|未特指)[\u4e00-\u9fff]){1,6}?"
-_SHARED_HEAD = re.compile(f"({_PART})(?<![炎瘤石])和({_PART})的?({_HEAD})")
-_EITHER = re.compile(f"({_PART})和({_PART})")
-_EITHER_WORD = re.compile("([A-Za-z][a-z-]{4,}) and ([a-z]{5,})")
+_SHARED_HEAD = lazy_pattern(f"({_PART})(?<![炎瘤石])和({_PART})的?({_HEAD})")
+_EITHER = lazy_pattern(f"({_PART})和({_PART})")
+_EITHER_WORD = lazy_pattern("([A-Za-z][a-z-]{4,}) and ([a-z]{5,})")
 
 
 def members(heading: str) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from mner.clinical.codes.spelling import spelling
 from mner.clinical.codes.systems import FINDINGS, INTERVENTIONS, MEDICINES
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 _SUBJECT = (
@@ -14,29 +15,29 @@ _SUBJECT = (
     "|disease|diagnosis|drug|procedure|test|display|long|chinese"
     "|疾病|诊断|药品|药物|手术|操作|项目|术语|检验|检查|概念|标准|主要|医保|院内|中文)"
 )
-_CODE = re.compile(rf"{_SUBJECT}*(?:codes?|编码|代码)|icd(?:9|10|11)?(?:cm)?码?")
-_ID = re.compile(rf"{_SUBJECT}*(?:id|cui|编号)")
-_NAME = re.compile(rf"{_SUBJECT}*(?:names?|term|display|名称?)")
-_VAGUE_NAME = re.compile(rf"{_SUBJECT}*(?:description|title|label|text|描述)?|通用名称?")
-_SYNONYMS = re.compile(
+_CODE = lazy_pattern(rf"{_SUBJECT}*(?:codes?|编码|代码)|icd(?:9|10|11)?(?:cm)?码?")
+_ID = lazy_pattern(rf"{_SUBJECT}*(?:id|cui|编号)")
+_NAME = lazy_pattern(rf"{_SUBJECT}*(?:names?|term|display|名称?)")
+_VAGUE_NAME = lazy_pattern(rf"{_SUBJECT}*(?:description|title|label|text|描述)?|通用名称?")
+_SYNONYMS = lazy_pattern(
     rf"(?:{_SUBJECT}*(?:synonyms?|alias(?:es)?|abbreviations?|(?:other|english|brand)names?"
     r"|同义词|近义词|别名|别称|又名|俗称|简称|缩写|(?:英文|商品|通用)名?称?)|name|名称)\d*"
 )
-_SYSTEM = re.compile("(?:code|coding)?system|vocabulary(?:id)?|(?:编码|代码)?(?:体系|系统)")
-_LABEL = re.compile("(?:entity)?label|标签|实体类[型别]")
-CODE_LIKE = re.compile(r"(?=\S*\d)[\w.:/+*†×-]+", re.ASCII)
+_SYSTEM = lazy_pattern("(?:code|coding)?system|vocabulary(?:id)?|(?:编码|代码)?(?:体系|系统)")
+_LABEL = lazy_pattern("(?:entity)?label|标签|实体类[型别]")
+CODE_LIKE = lazy_pattern(r"(?=\S*\d)[\w.:/+*†×-]+", re.ASCII)
 
 # Published tables put more in a heading, as in 北京临床版编码v8.0 or DrugBank ID.
 _VERSION = r"(?:v?[\d.]+)?"
-_ANY_CODE = re.compile(rf".*(?:编码|代码|code){_VERSION}|drugbankid|curie")
-_ANY_NAME = re.compile(rf".*(?:名称|name){_VERSION}|label")
-_RXCUI = re.compile("rxcui")
-_ASTERISK_CODE = re.compile("附加[代编]码")
-_EDITION = re.compile("版|source|target|old|new|[原旧新]")
+_ANY_CODE = lazy_pattern(rf".*(?:编码|代码|code){_VERSION}|drugbankid|curie")
+_ANY_NAME = lazy_pattern(rf".*(?:名称|name){_VERSION}|label")
+_RXCUI = lazy_pattern("rxcui")
+_ASTERISK_CODE = lazy_pattern("附加[代编]码")
+_EDITION = lazy_pattern("版|source|target|old|new|[原旧新]")
 _SUBJECTS = {
-    re.compile("药|剂型|drug|brand|rxcui"): MEDICINES,
-    re.compile("手术|操作|procedure"): INTERVENTIONS,
-    re.compile("疾病|诊断|disease|diagnosis"): FINDINGS,
+    lazy_pattern("药|剂型|drug|brand|rxcui"): MEDICINES,
+    lazy_pattern("手术|操作|procedure"): INTERVENTIONS,
+    lazy_pattern("疾病|诊断|disease|diagnosis"): FINDINGS,
 }
 
 

@@ -1,18 +1,18 @@
 """Links a mention with the help of the record around it."""
 
 import functools
-import re
 
 from mner.clinical.codes.abbreviations import Abbreviations, list_senses
 from mner.clinical.codes.ranking import HIGHEST_SCORE
 from mner.clinical.codes.terms import Link, Terms, merge_links
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 # How many of a long form's candidates may confirm the table's own reading of its abbreviation.
 _CONFIRMING = 3
 _GUESS_SCORE = 0.5
 # A mention that ends inside brackets has only a part of what they say.
-_OPEN_ASIDE = re.compile(r"(?<=\w) ?[(（][^()（）]*$")
+_OPEN_ASIDE = lazy_pattern(r"(?<=\w) ?[(（][^()（）]*$")
 
 
 def link_in_context(

@@ -2,7 +2,6 @@
 
 import enum
 import itertools
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,13 +14,14 @@ from mner.clinical.codes.names import Name, find_aliases, parse_name
 from mner.clinical.codes.reranker import Reranker
 from mner.clinical.codes.spelling import spelling
 from mner.clinical.codes.systems import LOCAL
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 MAX_NAME_CHARACTERS = 300
 # In ICD-10, a fourth character of 9 means "unspecified".
-_UNSPECIFIED_CODE = re.compile(r"[A-Z]\d\d\.9")
+_UNSPECIFIED_CODE = lazy_pattern(r"[A-Z]\d\d\.9")
 # Without this, J18.9 and 51.23 give their categories, J18 and 51.2.
-_SUBDIVISION = re.compile(r"(?<=^[A-Z]\d\d)\..*|(?<=^\d\d\.\w).*")
+_SUBDIVISION = lazy_pattern(r"(?<=^[A-Z]\d\d)\..*|(?<=^\d\d\.\w).*")
 
 
 class Concept(NamedTuple):

@@ -12,13 +12,16 @@ from mner.clinical.codes.grids import Grid, open_grids
 from mner.clinical.codes.spelling import spelling
 from mner.clinical.codes.terms import Table, Terms
 from mner.errors import MnerError
+from mner.patterns import lazy_pattern
 from mner.tables import WRONG_QUOTES, Row
 
 _log = logging.getLogger(__name__)
 
 _SEPARATOR = "##"
-_TEXT_HEADING = re.compile(r"text|mention|original|raw|written|source|原|文本|描述|书写|临床", re.I)
-_LETTER = re.compile(r"[^\W\d_]")
+_TEXT_HEADING = lazy_pattern(
+    r"text|mention|original|raw|written|source|原|文本|描述|书写|临床", re.I
+)
+_LETTER = lazy_pattern(r"[^\W\d_]")
 
 
 class Answer(NamedTuple):

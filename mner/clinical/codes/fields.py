@@ -3,7 +3,6 @@
 The field is cut into atoms. Of all ways to join them again, the one whose names fit best wins.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from mner.clinical.codes.names import (
 from mner.clinical.codes.ranking import HIGHEST_SCORE
 from mner.clinical.codes.sharing import borrow_head, list_prefixes
 from mner.clinical.codes.terms import Axis, Link, Terms
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 _MOST_JOINED = 4
@@ -33,9 +33,9 @@ _MARKED_CUT_COST, _UNMARKED_CUT_COST = 0.25, 0.35
 # A name that leaves less than this unexplained is not searched for a second one.
 _WORTH_CUTTING = 0.35
 _LEAST_MORPHOLOGY_SCORE = 0.4
-_TUMOUR = re.compile("(?<!肿)(?<![动静]脉)[癌瘤](?![性病史样栓前])")
-_LIST_MARK = re.compile("[,，;；。\n]")
-_SURGERY = re.compile(r"术|(?:tomy|plasty|scopy|pexy|rrhaphy)\b")
+_TUMOUR = lazy_pattern("(?<!肿)(?<![动静]脉)[癌瘤](?![性病史样栓前])")
+_LIST_MARK = lazy_pattern("[,，;；。\n]")
+_SURGERY = lazy_pattern(r"术|(?:tomy|plasty|scopy|pexy|rrhaphy)\b")
 _TRAILING_MARKS = " \n,;。.?"
 
 

@@ -16,13 +16,14 @@ from ahocorasick_rs import AhoCorasick, MatchKind
 
 from mner.clinical.codes.spelling import HAN, fold_text, split_words, stem
 from mner.clinical.phrases import expand
+from mner.patterns import lazy_pattern
 
 # These marks stand before a denied unit: 非霍奇金 has the first, and "without coma" the second.
 DENIED, LACKING = "¬", "∅"
 
-_UNLISTED = re.compile(rf"[{HAN}]|[^ {HAN}]+")
+_UNLISTED = lazy_pattern(rf"[{HAN}]|[^ {HAN}]+")
 _FIRST_HAN = HAN[0]
-_RUN = re.compile(rf"[{HAN}]+|[^\W{HAN}]+[期级度型]?")
+_RUN = lazy_pattern(rf"[{HAN}]+|[^\W{HAN}]+[期级度型]?")
 
 
 class Role(enum.IntEnum):

@@ -1,14 +1,15 @@
 """Corrects typing mistakes in long Latin words."""
 
-import re
 import string
 from collections.abc import Iterator, Set
 
-_LONG_WORD = re.compile(r"(?<![a-z])[a-z]{7,30}(?![a-z])")
+from mner.patterns import lazy_pattern
+
+_LONG_WORD = lazy_pattern(r"(?<![a-z])[a-z]{7,30}(?![a-z])")
 # Beginnings tell micro from macro and perineal from peroneal.
 _FIXED_LETTERS = 4
 # Endings tell nitrate from nitrite and gastrotomy from gastrostomy.
-_ENDING = re.compile(r"(?:s?tom(?:y|ies)|e?[aio][dnst]es?|.)$")
+_ENDING = lazy_pattern(r"(?:s?tom(?:y|ies)|e?[aio][dnst]es?|.)$")
 _VOWELS = "aeiouy"
 
 

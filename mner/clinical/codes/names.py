@@ -1,6 +1,5 @@
 """Parses a name into units, and decides whether a mention is surely a case of a name."""
 
-import re
 import sys
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from mner.clinical.codes.lexicon import DENIED, LACKING, Role, standard_lexicon
 from mner.clinical.codes.spelling import fold_text, spelling
 from mner.clinical.codes.systems import FINDINGS
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 # Either of two names for one thing may lack these.
@@ -33,9 +33,9 @@ _AND_OR = frozenset({"和", "或", "and", "or"})
 # 糖尿 is not 糖尿病, but 骨质疏松 is 骨质疏松症.
 _SHORTEST_WITHOUT_SUFFIX = 3
 
-_ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|【[^【】]*】")
-_OPENING_BRACKET = re.compile(r"[(（\[［【]")
-_RESTATED_STAGE = re.compile(r"stage \d\w? \([a-z]+\)")
+_ASIDE = lazy_pattern(r"\([^()]*\)|\[[^\[\]]*\]|【[^【】]*】")
+_OPENING_BRACKET = lazy_pattern(r"[(（\[［【]")
+_RESTATED_STAGE = lazy_pattern(r"stage \d\w? \([a-z]+\)")
 _HEADS = frozenset({Role.LESION, Role.HISTOLOGY, Role.SUFFIX, Role.ACTION})
 # An aside with one of these tells two codes apart, and is no other wording.
 _DISTINCTIONS = frozenset({Role.NUMBER, Role.SIDE, Role.STAGE})

@@ -1,6 +1,5 @@
 """Reads the terminologies that have a format of their own."""
 
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,12 +15,13 @@ from mner.clinical.codes.systems import (
 )
 from mner.errors import MnerError
 from mner.files import TABLE_ENCODING_FLAG, open_bytes, read_lines
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 from mner.tables import WRONG_QUOTES
 
-_OBO_VALUE = re.compile(r"(?:[^\\!{]|\\.)*")
-_OBO_EXACT_SYNONYM = re.compile(r'"((?:[^"\\]|\\.)*)"\s+EXACT\b')
-_OBO_ESCAPE = re.compile(r"\\(.)")
+_OBO_VALUE = lazy_pattern(r"(?:[^\\!{]|\\.)*")
+_OBO_EXACT_SYNONYM = lazy_pattern(r'"((?:[^"\\]|\\.)*)"\s+EXACT\b')
+_OBO_ESCAPE = lazy_pattern(r"\\(.)")
 
 # The columns of RXNCONSO.RRF.
 _RXCUI, _SOURCE, _TERM_TYPE, _STRING, _SUPPRESS = 0, 11, 12, 14, 16

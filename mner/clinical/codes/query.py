@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from mner.clinical.codes.grams import UnitKeys, pair_key, unit_keys
 from mner.clinical.codes.lexicon import Role, standard_lexicon
 from mner.clinical.codes.names import is_operation, parse_name, remove_asides
 from mner.clinical.codes.reranker import Reranker
+from mner.patterns import lazy_pattern
 
 # How much each sort of key counts in retrieval, where a unit counts 1.
 PAIR_WEIGHT, PIECE_WEIGHT = 0.5, 0.25
@@ -21,7 +21,7 @@ _ASIDE_WEIGHT = 0.5
 # How far a unit is covered by one that it only suggests.
 _SUGGESTED_COVER = 0.49
 _BACKBONE = frozenset({Role.SITE, Role.LESION, Role.HISTOLOGY, Role.ACTION})
-_BRACKET = re.compile(r"[(\[【]")
+_BRACKET = lazy_pattern(r"[(\[【]")
 
 
 class Tally(NamedTuple):

@@ -1,18 +1,18 @@
 """Removes the differences of spelling that never change what a name means."""
 
 import functools
-import re
 import unicodedata
 
+from mner.patterns import lazy_pattern
 from mner.text.folding import fold
 
 HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 # Signs that carry meaning stay, as in HER2+, Rh(-) and <5%.
-_WORD = re.compile(
+_WORD = lazy_pattern(
     rf"[{HAN}]+|\d+(?:\.\d+)?|[^\W\d_{HAN}]+|[+<>≤≥%±↑↓?]|-(?=\s*(?:\)|$))|(?<=\d)/(?=\d)"
 )
-_POSSESSIVE = re.compile(r"'s\b")
-_BETWEEN_HAN = re.compile(rf"(?<=[{HAN}]) (?=[{HAN}])")
+_POSSESSIVE = lazy_pattern(r"'s\b")
+_BETWEEN_HAN = lazy_pattern(rf"(?<=[{HAN}]) (?=[{HAN}])")
 
 _ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _NUMERALS = {roman: str(number) for number, roman in enumerate(_ROMAN, start=1)} | {
@@ -20,12 +20,12 @@ _NUMERALS = {roman: str(number) for number, roman in enumerate(_ROMAN, start=1)}
     for number, roman in enumerate(_ROMAN[:4], start=1)
     for letter in "abc"
 }
-_BRITISH = re.compile(r"(?<=[a-z])ae(?=[a-z])|oe(?=[a-z]{2})")
-_PLURAL = re.compile(r"(?<=[a-z]{3}[^isu\W])s$|(?<=^leg|^arm|^eye|^ear|^rib|^hip|^toe)s$")
+_BRITISH = lazy_pattern(r"(?<=[a-z])ae(?=[a-z])|oe(?=[a-z]{2})")
+_PLURAL = lazy_pattern(r"(?<=[a-z]{3}[^isu\W])s$|(?<=^leg|^arm|^eye|^ear|^rib|^hip|^toe)s$")
 # Neurological is neurologic, and a thrombocytopenic patient has thrombocytopenia.
-_LONG_ADJECTIVE = re.compile(r"(?<=ogic)al$")
-_ADJECTIVE = re.compile(r"(?:(?<=[a-z]{5}em)|(?<=pen)|(?<=pleg)|(?<=tax))ic$")
-_PLURAL_OF_Y = re.compile(r"(?<=[a-z]{4})ies$")
+_LONG_ADJECTIVE = lazy_pattern(r"(?<=ogic)al$")
+_ADJECTIVE = lazy_pattern(r"(?:(?<=[a-z]{5}em)|(?<=pen)|(?<=pleg)|(?<=tax))ic$")
+_PLURAL_OF_Y = lazy_pattern(r"(?<=[a-z]{4})ies$")
 
 
 class _Folds(dict[int, str]):

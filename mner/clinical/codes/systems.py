@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mner.patterns import lazy_pattern
 from mner.records import Kind
 
 LOCAL = "local"
@@ -37,7 +38,7 @@ class System:
 
 _SID = "http://hl7.org/fhir/sid/"
 _OBO = "http://purl.obolibrary.org/obo/"
-MORPHOLOGY_CODE = re.compile(r"M?[89]\d{3,5}/\d")
+MORPHOLOGY_CODE = lazy_pattern(r"M?[89]\d{3,5}/\d")
 _SYSTEMS = (
     System(
         "ICD-10",
@@ -71,7 +72,7 @@ _SYSTEMS = (
     System("UBERON", f"{_OBO}uberon.owl", frozenset({Kind.ANATOMY}), "uberon", r"UBERON:\d+"),
     System("NCBITaxon", f"{_OBO}ncbitaxon.owl", frozenset({Kind.ORGANISM}), "ncbitaxon"),
 )
-_URI = re.compile(r"(?:https?://|urn:)\S+")
+_URI = lazy_pattern(r"(?:https?://|urn:)\S+")
 
 
 def find_system(name: str) -> System | None:

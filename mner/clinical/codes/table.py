@@ -20,18 +20,19 @@ from mner.clinical.codes.grids import Grid
 from mner.clinical.codes.synonyms import choose_separator
 from mner.clinical.codes.systems import LOCAL, find_system, recognise_system
 from mner.errors import MnerError
+from mner.patterns import lazy_pattern
 from mner.tables import WRONG_QUOTES, Row
 
 _log = logging.getLogger(__name__)
 
 _EMPTY = frozenset({"", "-", "/", "无", "null", "n/a", "#n/a", "\\n"})
 # pandas adds .0 to a numeric code. In a short code it is real, as in ICD-9's 250.0.
-_WHOLE_NUMBER = re.compile(r"^(\d{5,})\.0$")
-_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+_WHOLE_NUMBER = lazy_pattern(r"^(\d{5,})\.0$")
+_ROUNDED = lazy_pattern(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 # The insurance drug list marks another form of drug 244 as ★(244).
-_REFERENCE = re.compile(r"^★\s*[(（]\s*(\d+)\s*[)）]$")
-_CODE_SEPARATOR = re.compile(r"\s*[;；]\s*")
-_SPACED_ROW = re.compile(rf"\s*({CODE_LIKE.pattern})[ \u3000]+([^\s,;|][^\t]*)", re.ASCII)
+_REFERENCE = lazy_pattern(r"^★\s*[(（]\s*(\d+)\s*[)）]$")
+_CODE_SEPARATOR = lazy_pattern(r"\s*[;；]\s*")
+_SPACED_ROW = lazy_pattern(rf"\s*({CODE_LIKE.pattern})[ \u3000]+([^\s,;|][^\t]*)", re.ASCII)
 CHINESE_LABELS = {
     "疾病": "disease",
     "诊断": "disease",
