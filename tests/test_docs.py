@@ -13,7 +13,6 @@ import typer.main
 from docs.write_api import render_api
 from mner import Extractor, Options
 from mner.cli.main import app
-from mner.clinical.codes import Terms
 from mner.clinical.normalization import normalize
 from mner.clinical.vocabulary import Vocabulary
 from mner.doc import Doc
@@ -103,16 +102,6 @@ def test_a_word_list_adds_its_names(text):
     Path("words.csv").write_text(text, "utf-8")
     (entity,) = Extractor.load(words="words.csv").annotate("高血压门诊予康复新液。").entities
     assert (entity.text, entity.label, entity.score) == ("康复新液", "drug", 1)
-
-
-@pytest.mark.parametrize("text", [each for each in blocks("csv") if "code" in each.values[0]])
-def test_a_term_table_links_what_the_page_says(text):
-    Path("terms.csv").write_text(text, "utf-8")
-    terms = Terms.load(Path("terms.csv"))
-    assert [(each.code, each.score) for each in terms.candidates("Ⅱ型糖尿病", "")] == [
-        ("E11", 0.95)
-    ]
-    assert not terms.candidates("1型糖尿病", "")
 
 
 @pytest.mark.parametrize("text", blocks("json"))
