@@ -12,7 +12,7 @@ from hypothesis import given
 from pydantic import BaseModel
 
 from mner import MnerError
-from mner.records import Assertion, Attribute, Code, Kind, Result
+from mner.records import Assertion, Attribute, Code, Cue, Kind, Result
 from tests.export.answers import (
     ASSERTIONS,
     DATED,
@@ -465,3 +465,21 @@ def test_a_transaction_finds_the_patient_by_a_search_that_an_id_cannot_widen(res
 def test_a_flag_that_would_do_nothing_is_refused(tmp_path, output_format, options, message):
     with pytest.raises(MnerError, match=message):
         export(output_format, tmp_path / "a", [], **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "cue", "resource_type"),
+    [
+        ("对青霉素过敏", "青霉素", "过敏", "Basic"),
+        ("青霉素皮试阴性", "青霉素", "皮试", "Basic"),
+        ("Allergic to penicillin", "penicillin", "Allergic to", "Basic"),
+        ("未服用青霉素", "青霉素", "未服用", "MedicationStatement"),
+    ],
+)
+def test_an_allergy_or_a_test_does_not_say_that_a_drug_is_not_taken(
+    resources, text, name, cue, resource_type
+):
+    start = text.index(cue)
+    denied = replace(DENIED, cues=(Cue(start, start + len(cue)),))
+    (resource,) = resources(mention(text, name, "drug", assertion=denied))
+    assert resource["resourceType"] == resource_type

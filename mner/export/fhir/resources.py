@@ -1,6 +1,10 @@
 """Chooses the FHIR R4 resource that says no more of an entity than its record does."""
 
+import re
+
 from mner.clinical.actions import Action
+from mner.clinical.characters import normalize_characters
+from mner.clinical.word_patterns import either
 from mner.export.facts import find_action, find_date, is_past, list_attributes
 from mner.export.fhir import observations
 from mner.export.fhir.dosages import list_dosages
@@ -20,6 +24,9 @@ _ALLERGY_STATUS: dict[Certainty | None, str] = {
     Certainty.POSSIBLE: "unconfirmed",
     Certainty.ABSENT: "refuted",
 }
+_OTHER_ROLE = re.compile(
+    "|".join(map(either, ["allergies_after", "allergies_before", "skin_tests", "sensitivities"]))
+)
 _PAST_HISTORY = coded(LOINC, "11348-0", "past medical history")
 
 
@@ -44,6 +51,8 @@ def resource_for(entity: Entity, record: Record, patient: Json) -> Json:
             return _condition(entity, certainty, day) | about
         case Kind.ALLERGEN if certainty in _ALLERGY_STATUS:
             return _allergy(entity, certainty, patient, day)
+        case Kind.DRUG if is_denied and _is_allergen_or_tested(entity, record.text):
+            pass
         case Kind.DRUG if is_present or is_denied:
             return _medication(entity, record.text, day, is_denied=is_denied) | about
         case Kind.PROCEDURE if is_present or is_denied:
@@ -59,6 +68,17 @@ def resource_for(entity: Entity, record: Record, patient: Json) -> Json:
         case Kind.ANATOMY if is_present:
             return _body_structure(entity, patient)
     return {"resourceType": "Basic", "subject": patient, "code": concept(entity)}
+
+
+def _is_allergen_or_tested(drug: Entity, text: str) -> bool:
+    """Whether a drug is absent only because it is named in an allergy or a test.
+
+    A caller's span keeps the label of a drug there. That does not say that it is not taken, nor
+    whether the allergy is stated or denied.
+    """
+    cues = drug.assertion.cues if drug.assertion else ()
+    words = (normalize_characters(text[cue.start : cue.end]) for cue in cues)
+    return drug.section == "allergies" or any(map(_OTHER_ROLE.search, words))
 
 
 def _list_notes(entity: Entity) -> list[Json]:
