@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from mner.errors import MnerError
 from mner.export.permissions import Permissions
 from mner.export.tables import hidden_beside
+from mner.export.writers import journal_of
 from mner.tabulation.database import RecordCounts, open_database
 from mner.tabulation.matches import Matcher, Use
 from mner.tabulation.output import Output
@@ -31,6 +32,11 @@ def tabulate(results: ResultFiles, study: Study, output: Output) -> int:
     for path in results.paths:
         if path.resolve() in (output.path.resolve(), output.evidence_path.resolve()):
             raise MnerError(f"the output would replace {path}; choose another --output")
+        if journal_of(path).exists():
+            raise MnerError(
+                f"{path} is unfinished, so the table would lack records; "
+                "run the command that wrote it again, and it will resume"
+            )
     matcher = Matcher(study.variables)
     with open_database(hidden_beside(output.path, "work")) as database:
         database.load(results, matcher, by_patient=study.by_patient)

@@ -144,3 +144,9 @@ def test_warnings_name_their_variables(caplog):
         "[drugs] matches nothing",
         "[drugs] no fact has the label drugs; the results have disease",
     ]
+
+
+def test_the_results_of_a_broken_run_are_refused():
+    Path("results.jsonl.unfinished").touch()
+    with pytest.raises(MnerError, match="is unfinished"):
+        run(WARD, FEVER)
