@@ -54,7 +54,8 @@ _SEEDS = {
     "word": [
         f'<d xmlns="{_WORD}" xmlns:w="{_WORD}"><tr><tc><p><r><rPr><rFonts w:ascii="Symbol"/></rPr>'
         '<t>m</t><sym w:font="Symbol" w:char="F06D"/><checkBox><checked/></checkBox></r></p></tc>'
-        "</tr></d>"
+        "</tr></d>",
+        "<d><tr><tc>主诉</tc><tc>家族史</tc></tr><tr><tc><t>a</t></tc><tc/></tr></d>",
     ],
     "values": [
         "2024年3月5日 下午2:07",

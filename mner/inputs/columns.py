@@ -17,8 +17,11 @@ _log = logging.getLogger(__name__)
 
 _FLAGS = {"id": "--id-column", "patient_id": "--patient-column", "date": "--date-column"}
 _MAX_LISTED_HEADINGS = 60
-# A cell with a sentence, a number or a label's value in it is a record's, and no heading.
-_NOT_A_HEADING = re.compile(r"[。，；！？]|[:：]\s*\S|[.,;] |\d{3}|^[\W\d]+$|^.{41}|(?:\S+ ){5}")
+# A cell with a sentence, a number, a sex or a label's value in it is a record's, and no heading.
+_NOT_A_HEADING = re.compile(
+    r"[。，；！？]|[:：]\s*\S|[.,;] |\d{3}|^[\W\d]+$|^.{41}|(?:\S+ ){5}"
+    r"|^(?:[男女]性?|[MF]|(?i:male|female)|\d+岁)$"
+)
 _IGNORED_IN_HEADINGS = re.compile(r"[\s_\-\ufeff\u200b]")
 
 
@@ -45,17 +48,32 @@ class Columns:
     def used(self) -> list[int]:
         return sorted({*self.fields.values(), *self.texts, *self.passed_on})
 
+    @functools.cached_property
+    def width(self) -> int:
+        """The number of columns, up to the last that has a heading."""
+        return max(index for index, heading in enumerate(self.headings) if heading) + 1
+
     @property
     def is_complete(self) -> bool:
         return bool(self.texts) and not self.missing
 
-    def repeats_header(self, cells: Sequence[str]) -> bool:
-        """Whether a row is the header again, as in a paged report or in files that were joined."""
-        return len(self.headings) > 1 and all(
-            index < len(cells)
-            and cells[index].strip("\ufeff \t\r\n") == self.headings[index].strip()
-            for index in (*self.texts, *self.fields.values())
-        )
+    @functools.cached_property
+    def _needed_headings(self) -> set[str]:
+        return {self.headings[index].strip() for index in (*self.texts, *self.fields.values())}
+
+    def read_new_header(self, cells: Sequence[str], options: ReadOptions) -> "Columns | None":
+        """Returns the columns below a row that is a header again, and `None` for any other row.
+
+        A paged report repeats its header. Tables that were joined may each have their own order.
+        """
+        headings = tuple(cell.strip("\ufeff \t\r\n") for cell in cells)
+        if len(self.headings) < 2 or not self._needed_headings.issubset(headings):
+            return None
+        columns = match_columns(headings, options)
+        # One word, such as "text", may also be a value in some other column.
+        if len(self._needed_headings) == 1 and columns.texts != self.texts:
+            return None
+        return columns if columns.is_complete else self
 
 
 def fold_heading(heading: str) -> str:
@@ -132,7 +150,7 @@ def _make_label(heading: str, options: ReadOptions) -> str:
     A lone column gets one only if it names a section. Otherwise offsets stay those of its cell.
     """
     count = len(options.text_columns)
-    if count > 1 or (count and options.lone_heading and _names_section(heading)):
+    if count > 1 or (count and options.lone_heading and names_section(heading)):
         return to_label(heading.replace("_", " "))
     return ""
 
@@ -143,7 +161,8 @@ def to_label(heading: str) -> str:
     return f"{' '.join(words)}: " if heading.isascii() else f"{''.join(words)}："
 
 
-def _names_section(heading: str) -> bool:
+def names_section(heading: str) -> bool:
+    """Whether a heading is that of a known section, as 家族史 is."""
     # Imported here, so that a client pays for the vocabulary only when it names a column.
     from mner.clinical.characters import normalize_characters
     from mner.clinical.vocabulary import standard_vocabulary

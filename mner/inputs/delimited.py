@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mner.errors import MnerError
 from mner.files import explain_undecodable
@@ -15,6 +16,7 @@ from mner.tables import WRONG_QUOTES, Row, Table
 # pandas writes 3 as 3.0, and exports for Excel write 007 as ="007".
 _DRESSED_ID = re.compile(r'(0|[1-9]\d*)\.0|="(.*)"')
 _ROUNDED_BY_EXCEL = re.compile(r"\d\.\d+E\+\d\d")
+_PLAIN_ID = re.compile(r"(?=.*\d)[\w-]{1,64}", re.ASCII)
 # Signs that a cell is text and not an id: a space, a character beyond ASCII, or no digit.
 _TEXT_SIGNS = [re.compile(sign) for sign in (r"\s", r"[^\0-\x7f]", r"^\D+$")]
 _WORDS = re.compile(r"[A-Za-z]{2} [A-Za-z]{2}|[\u4e00-\u9fff]{3}")
@@ -63,34 +65,59 @@ def read_delimited(source: Source) -> Iterator[Record]:
     # Spaces belong to the text, unless one follows each delimiter of the header: `id, text`.
     is_spaced = header.raw.count(f"{header.delimiter} ") >= len(header.cells) - 1 > 0
     rows = table.rows(first_line=header.line + 1, delimiter=header.delimiter, skip_spaces=is_spaced)
-    width = max(index for index, heading in enumerate(header.cells) if heading) + 1
-    id_index = columns.fields.get("id", columns.fields.get("patient_id", width))
     history = _IdHistory()
+    patient_above = ""
     for row in rows:
-        record_id = row.cells[id_index].strip() if id_index < min(width, len(row.cells)) else ""
-        if is_undecodable(row.raw):
-            yield source.refuse_undecodable(row.line)
-        elif history.continues_wrong_quotes(row, record_id):
-            yield source.refuse(row.line, "seems to be part of the wrongly quoted cell above")
-        elif row.is_too_long:
-            is_id = "id" in columns.fields and len(record_id) <= MAX_ID_CHARACTERS
-            yield source.refuse_long_row(row.line, record_id if is_id else "")
-        elif row.has_wrong_quotes:
-            history.add(row, record_id)
-            yield source.refuse(row.line, WRONG_QUOTES)
-        elif not any(map(str.strip, row.cells)) or columns.repeats_header(row.cells):
-            continue
-        elif problem := _check_width(row, columns, width):
-            yield source.refuse(row.line, problem)  # named by its line, as its id may be text
-        elif history.continues_unquoted_text(row, record_id):
-            yield source.refuse(
-                row.line, f"seems to go on with the text above; {_QUOTE_LINE_BREAKS}"
-            )
-        else:
-            record = read_row(source, row.line, columns, _clean_cells(source, row, columns))
-            if not isinstance(record, UnreadableRecord):
-                history.add(row, record_id)
+        if below := columns.read_new_header(row.cells, source.options):
+            columns = below
+        elif record := _read_row(source, row, columns, history, patient_above=patient_above):
+            patient_above = record.patient_id
             yield record
+
+
+def _read_row(
+    source: Source, row: Row, columns: Columns, history: _IdHistory, *, patient_above: str
+) -> Record | None:
+    """Returns a row's record, the error that takes its place, or `None` if it is empty."""
+    id_index = columns.fields.get("id", columns.fields.get("patient_id", columns.width))
+    has_id = id_index < min(columns.width, len(row.cells))
+    record_id = row.cells[id_index].strip() if has_id else ""
+    if is_undecodable(row.raw):
+        refused = source.refuse_undecodable(row.line)
+    elif history.continues_wrong_quotes(row, record_id):
+        refused = source.refuse(row.line, "seems to be part of the wrongly quoted cell above")
+        return replace(refused, patient_id=patient_above)
+    elif row.is_too_long:
+        is_id = "id" in columns.fields and len(record_id) <= MAX_ID_CHARACTERS
+        refused = source.refuse_long_row(row.line, record_id if is_id else "")
+    elif row.has_wrong_quotes:
+        history.add(row, record_id)
+        refused = source.refuse(row.line, WRONG_QUOTES)
+    elif not any(map(str.strip, row.cells)):
+        return None
+    elif problem := _check_width(row, columns):
+        refused = source.refuse(row.line, problem)  # named by its line, as its id may be text
+    elif history.continues_unquoted_text(row, record_id):
+        refused = source.refuse(
+            row.line, f"seems to go on with the text above; {_QUOTE_LINE_BREAKS}"
+        )
+        return replace(refused, patient_id=patient_above)
+    else:
+        record = read_row(source, row.line, columns, _clean_cells(source, row, columns))
+        if not isinstance(record, UnreadableRecord):
+            history.add(row, record_id)
+        return record
+    return replace(refused, patient_id=_find_patient_of_broken_row(row, columns))
+
+
+def _find_patient_of_broken_row(row: Row, columns: Columns) -> str:
+    """Returns the patient if it stands before the text, and the row's ids look like ids."""
+    index = columns.fields.get("patient_id")
+    if index is None or not index < min(*columns.texts, len(row.cells) - 1):
+        return ""
+    ids = {name: _undress(row.cells[at]) for name, at in columns.fields.items() if at <= index}
+    is_in_place = all(_PLAIN_ID.fullmatch(ids[name]) for name in ids.keys() & {"id", "patient_id"})
+    return ids["patient_id"] if is_in_place else ""
 
 
 def _find_header(source: Source, table: Table) -> Row:
@@ -113,8 +140,8 @@ def guess_delimiter(opening: list[Row]) -> str:
     return max(first, key=lambda row: len(row.cells)).delimiter if first else ","
 
 
-def _check_width(row: Row, columns: Columns, width: int) -> str | None:
-    if any(map(str.strip, row.cells[width:])):
+def _check_width(row: Row, columns: Columns) -> str | None:
+    if any(map(str.strip, row.cells[columns.width :])):
         return f"more cells than the header names; quote a text that holds {row.delimiter!r}"
     if len(row.cells) <= min(columns.texts):
         return f"too few cells; {_QUOTE_LINE_BREAKS}"
@@ -126,10 +153,15 @@ def _clean_cells(source: Source, row: Row, columns: Columns) -> list[str]:
     cells = row.cells + [""] * (len(columns.headings) - len(row.cells))
     for name in ("id", "patient_id"):
         if (index := columns.fields.get(name)) is not None and index not in columns.texts:
-            cell = cells[index].strip()
-            dressed = _DRESSED_ID.fullmatch(cell)
-            cells[index] = dressed[1] or dressed[2] if dressed else cell
-            if _ROUNDED_BY_EXCEL.fullmatch(cell):
+            cells[index] = _undress(cells[index])
+            if _ROUNDED_BY_EXCEL.fullmatch(cells[index]):
                 problem = f"the {name} has lost its last digits in Excel; export it again as text"
                 source.warnings.count(problem, f"{source.name}:{row.line}")
+                if name == "patient_id":  # thousands of patients would share it
+                    cells[index] = ""
     return cells
+
+
+def _undress(cell: str) -> str:
+    dressed = _DRESSED_ID.fullmatch(cell.strip())
+    return dressed[1] or dressed[2] if dressed else cell.strip()

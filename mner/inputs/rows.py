@@ -17,8 +17,13 @@ from mner.requests import check_metadata, has_surrogate
 from mner.tables.cells import RoundedNumber
 
 _MAX_PASSED_CHARACTERS = 10_000
-# What databases write for a missing text. Words such as "None" are a text's answer, and stay.
-_NULLS = frozenset({"NULL", "\\N"})
+# What databases and spreadsheets write for a missing text. Words such as "None" are answers.
+_NULLS = frozenset({"NULL", "\\N", "#N/A", "#REF!", "#VALUE!", "#NAME?"})
+# As ids, these would make one patient of everybody whose id is missing.
+_NO_PATIENT = _NULLS | {
+    *("null", "(null)", "NaN", "nan", "None", "NA", "N/A", "n/a"),
+    *("-", "--", "－", "—", "/", "无", "不详", "未知"),
+}
 # From here on a float has lost digits, and as an id it would name somebody else.
 _EXACT_FLOATS = 2**53
 # What databases, spreadsheets and pandas write for a missing date or metadata.
@@ -65,6 +70,9 @@ def read_row(origin: Origin, line: int | str, columns: Columns, cells: Sequence[
     except MnerError as error:
         return _refuse_row(origin, line, str(error), columns=columns, cells=cells)
     place = f"{origin.name}:{line}"
+    if patient_id.strip() in _NO_PATIENT:
+        origin.warnings.count("the patient's id is a mark such as NULL, so it is left out", place)
+        patient_id = ""
     date = _read_date(fields.get("date"), origin, place)
     metadata = _read_metadata(fields.get("metadata"), origin, place)
     if columns.passed_on:
@@ -83,11 +91,20 @@ def _refuse_row(
     origin: Origin, line: int | str, problem: str, *, columns: Columns, cells: Sequence[object]
 ) -> Record:
     """Returns a row's error with the ids that can be read, so that it is known whose it was."""
-    ids = {"id": "", "patient_id": ""}
-    for name in ids.keys() & columns.fields.keys():
-        with contextlib.suppress(MnerError):
-            ids[name] = _read_id(cells[columns.fields[name]], name)
-    return replace(origin.refuse(line, problem, ids["id"]), patient_id=ids["patient_id"])
+    refused = origin.refuse(line, problem, _salvage_id(columns, cells, "id"))
+    return replace(refused, patient_id=find_patient(columns, cells))
+
+
+def find_patient(columns: Columns, cells: Sequence[object]) -> str:
+    """Returns the patient of a row that is refused, or `""` if that cannot be read either."""
+    patient_id = _salvage_id(columns, cells, "patient_id")
+    return "" if patient_id.strip() in _NO_PATIENT or has_surrogate(patient_id) else patient_id
+
+
+def _salvage_id(columns: Columns, cells: Sequence[object], name: str) -> str:
+    with contextlib.suppress(KeyError, MnerError):
+        return _read_id(cells[columns.fields[name]], name)
+    return ""
 
 
 def _read_id(value: object, name: str) -> str:

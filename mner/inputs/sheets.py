@@ -103,12 +103,12 @@ def _read_rows(origin: Origin, headings: list[str], rows: Iterator[_GridRow]) ->
     except MnerError as error:  # the other sheets are still read
         yield UnreadableRecord.because(str(error), origin.name)
         return
-    needed = [*columns.texts, *columns.fields.values()]
     for row in rows:
-        cells = row.cells + [""] * (len(headings) - len(row.cells))
-        if columns.repeats_header(cells):
-            continue
-        if _is_title(row, columns):
+        cells = row.cells + [""] * (len(columns.headings) - len(row.cells))
+        needed = [*columns.texts, *columns.fields.values()]
+        if below := columns.read_new_header(cells, origin.options):
+            columns = below
+        elif _is_title(row, columns):
             problem = "a row that is merged across the columns is taken for a title, and skipped"
             origin.warnings.count(problem, f"{origin.name}:{row.number}")
         elif any(cells[index].strip() and not row.is_from_above(index) for index in needed):

@@ -261,3 +261,55 @@ def test_no_tree_raises(read, elements, root):
     for name in ("a.xml", "a.html"):
         for options in ({}, {"text_columns": ("text", "name"), "patient_column": "id"}):
             assert not any("\0" in each.text for each in read(name, content, **options))
+
+
+SIDE_BY_SIDE = [["家族史", "出院诊断"], ["胃癌", "冠心病"], ["", "肺炎"], ["过敏史", "青霉素"]]
+UNDER_THEIR_HEADINGS = "家族史：胃癌\n出院诊断：冠心病\n出院诊断：肺炎\n过敏史\t青霉素"
+
+
+def test_sections_side_by_side_each_keep_their_heading(read):
+    document = docx.Document()
+    for row, texts in zip(document.add_table(4, 2).rows, SIDE_BY_SIDE, strict=True):
+        for cell, text in zip(row.cells, texts, strict=True):
+            cell.text = text
+    assert read("a.docx", saved(document))[0].text == UNDER_THEIR_HEADINGS
+    head, *body = (f"<tr><td>{left}<td>{right}</tr>" for left, right in SIDE_BY_SIDE)
+    page = f"<table><thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"
+    assert read("a.html", page)[0].text == UNDER_THEIR_HEADINGS
+
+
+@pytest.mark.parametrize("code", ["", "zz", "D800", "110000"])
+def test_a_symbol_with_a_wrong_code_spoils_only_itself(read, code):
+    document = docx.Document()
+    run = document.add_paragraph().add_run("咳嗽")
+    run._r.append(parse_xml(f'<w:sym {nsdecls("w")} w:font="Symbol" w:char="{code}"/>'))
+    assert read("a.docx", saved(document))[0].text == "咳嗽\ufffd"
+
+
+def cda_of(*sections):
+    body = "".join(f"<component><section>{each}</section></component>" for each in sections)
+    patient = '<recordTarget><patientRole><id extension="7"/></patientRole></recordTarget>'
+    return f"<ClinicalDocument>{patient}<component>{body}</component></ClinicalDocument>"
+
+
+def test_a_cda_section_with_no_title_is_not_more_of_the_one_above(read):
+    (record,) = read("a.xml", cda_of("<title>家族史</title><text>胃癌</text>", "<text>咳嗽</text>"))
+    assert record.text == "家族史：\n胃癌\n其余记录：\n咳嗽"
+
+
+def test_cda_entries_give_plain_numbers_and_operations_that_were_done(read):
+    entries = [
+        '<observation><code displayName="脉率"/><value value="80"/></observation>',
+        '<observation><code displayName="pH"/><value value="7.4" unit="1"/></observation>',
+        '<observation><code displayName="血糖"/><value unit="g" nullFlavor="UNK"/></observation>',
+        '<observation moodCode="RSK"><value displayName="脑梗死"/></observation>',
+        '<procedure moodCode="EVN"><code displayName="阑尾切除术"/></procedure>',
+        '<procedure moodCode="INT"><code displayName="胆囊切除术"/></procedure>',
+    ]
+    (record,) = read("a.xml", cda_of("".join(f"<entry>{each}</entry>" for each in entries)))
+    assert record.text == "脉率：80\npH: 7.4\n阑尾切除术"
+
+
+def test_cda_that_is_refused_keeps_its_patient(read):
+    (record,) = read("a.xml", cda_of(f"<text>{'a' * 1_000_001}</text>"))
+    assert (record.error.code, record.patient_id) == (ErrorCode.RECORD_TOO_LARGE, "7")

@@ -21,6 +21,8 @@ _ROLES: dict[str, Role | str] = {
     "sup": Role.SUPERSCRIPT,
     "br": "\n",
 }
+# The elements that name a drug or an operation, each with how its parent's name starts.
+_NAMES = {"name": "manufactured", "code": "procedure"}
 _PATIENT = "{*}recordTarget/{*}patientRole"
 # What `--other-columns` passes on.
 _DETAILS = {
@@ -34,9 +36,14 @@ _DETAILS = {
 
 def read_cda(source: Source, document: Element, name: str) -> Record:
     """Returns each section's narrative under its title, with the patient's id and the date."""
+    patient_id = _find_value(document, f"{_PATIENT}/{{*}}id")
+    return replace(_read_document(source, document, name), patient_id=patient_id)
+
+
+def _read_document(source: Source, document: Element, name: str) -> Record:
     body = document.find("{*}component/{*}nonXMLBody/{*}text")
     if body is None:
-        text = "\n".join(filter(None, map(_read_section, document.iter("{*}section"))))
+        text = "\n".join(_read_sections(document))
     elif body.get("representation", "TXT") == "TXT" and _holds_plain_text(body):
         text = (body.text or "").strip()
     else:
@@ -51,7 +58,6 @@ def read_cda(source: Source, document: Element, name: str) -> Record:
     details = {key: _find_value(document, path) for key, path in sorted(_DETAILS.items())}
     return replace(
         record,
-        patient_id=_find_value(document, f"{_PATIENT}/{{*}}id"),
         date=date,
         metadata={
             key: each for key, each in details.items() if each and source.options.other_columns
@@ -72,34 +78,60 @@ def _find_value(document: Element, path: str) -> str:
     return ""
 
 
-def _read_section(section: Element) -> str:
-    """Returns a section without those inside it. Its entries are read only if it has no text."""
-    narrative = section.find("{*}text")
-    text = "" if narrative is None else lay_out(narrative, find_narrative_role, join_wrapped_lines)
-    text = text or "\n".join(_read_entries(section))
-    title = _find_value(section, "{*}title") or _find_display(section)
-    if not text and section.find("{*}component") is None:
-        return ""
-    return f"{to_label(title).rstrip()}\n{text}".rstrip() if title else text
+def _read_sections(document: Element) -> Iterator[str]:
+    """Yields each title and text. A section's entries are read only if it has no narrative."""
+    follows_title = False
+    for section in document.iter("{*}section"):
+        narrative = section.find("{*}text")
+        text = "" if narrative is None else _read_words(narrative)
+        text = text or "\n".join(_read_entries(section))
+        if not text and section.find("{*}component") is None:
+            continue
+        title = _find_value(section, "{*}title") or _find_display(section)
+        # With no title, it would pass for more of the section above, such as the family's history.
+        if not title and follows_title and next(section.iterancestors("{*}section"), None) is None:
+            title = "Untitled section" if text.isascii() else "其余记录"
+        if title:
+            follows_title = True
+            yield to_label(title).rstrip()
+        if text:
+            yield text
 
 
 def _read_entries(section: Element) -> Iterator[str]:
-    """Yields each observation's name and value, as China's shared documents hold their text.
+    """Yields the observations, drugs and operations, in which China's shared documents hold text.
 
     One that is negated, or only answers yes or no, is left out: its name would read as a finding.
     """
     for entry in section.iterfind("{*}entry"):
-        for element in entry.iter("{*}value", "{*}text", "{*}name"):
+        for element in entry.iter("{*}value", "{*}text", "{*}name", "{*}code"):
             above = list(element.iterancestors())
-            if any(each.get("negationInd") == "true" for each in above):
+            if any(map(_is_unreal, above)):
                 continue
-            if name_of(element) == "name" and not name_of(above[0]).startswith("manufactured"):
+            if not name_of(above[0]).startswith(_NAMES.get(name_of(element), "")):
                 continue
-            amount = element.get("unit") and f"{element.get('value', '')} {element.get('unit')}"
-            words = lay_out(element, find_narrative_role, join_wrapped_lines)
-            if value := words or element.get("displayName") or amount:
+            if value := _read_words(element) or element.get("displayName") or _read_number(element):
                 name = _find_display(above[0])
                 yield to_label(name) + value if name and name != value else value
+
+
+def _is_unreal(act: Element) -> bool:
+    """Whether an act is negated, a goal or a risk, or is a procedure that is only planned."""
+    mood = act.get("moodCode", "EVN")
+    is_planned = name_of(act) == "procedure" and mood != "EVN"
+    return act.get("negationInd") == "true" or mood in ("GOL", "RSK") or is_planned
+
+
+def _read_words(element: Element) -> str:
+    return lay_out(element, find_narrative_role, join_wrapped_lines)
+
+
+def _read_number(element: Element) -> str:
+    """Returns a value with its unit. The unit `1` stands for none."""
+    value, unit = element.get("value", ""), element.get("unit", "1")
+    if value in ("", "true", "false"):
+        return ""
+    return value if unit == "1" else f"{value} {unit}"
 
 
 def _find_display(element: Element) -> str:

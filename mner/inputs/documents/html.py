@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from mner.errors import MnerError
 from mner.inputs.columns import find_likely_header, warn_of_table
 from mner.inputs.documents.markup import Element, Role, lay_out, parse_html, read_markup
+from mner.inputs.documents.side_by_side import label_cells
 from mner.inputs.sheets import NoHeaderError, read_grids
 from mner.inputs.source import Source
 from mner.inputs.text import to_whole_record
@@ -54,7 +55,7 @@ def read_html(source: Source) -> Iterator[Record]:
                 raise
     if is_workbook:
         raise MnerError(f"{source.name} is a web page with no table; save it as .xlsx")
-    text = lay_out(page, _find_role, _clean)
+    text = lay_out(page, _find_role, _clean, label_cells(page))
     # A table among paragraphs is part of a note. One that fills the page may be an export.
     if len(tables) == 1 and _fills_page(tables[0], text):
         rows = itertools.islice(_to_sheet(tables[0], 1).read_rows(), OPENING_LINES)

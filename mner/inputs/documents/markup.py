@@ -3,7 +3,7 @@
 import codecs
 import enum
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from mner.errors import MnerError
@@ -126,6 +126,7 @@ def lay_out(
     root: Element,
     find_role: Callable[[Element], Role | Labelled | str],
     clean: Callable[[str, Element], str],
+    roles: Mapping[Element, Role | Labelled] | None = None,
 ) -> str:
     """Returns a tree's text in order: a line for each block or row, and a tab between cells.
 
@@ -133,6 +134,7 @@ def lay_out(
         root: Its own role is not asked for.
         find_role: Gives an element's role, or the text that stands for it.
         clean: Gives what is shown of a text that stands directly in an element.
+        roles: Replaces the roles of some elements, unless they are hidden.
     """
 
     def render_inside(element: Element) -> str:
@@ -145,6 +147,8 @@ def lay_out(
 
     def render(element: Element) -> str:
         role = find_role(element)
+        if roles and role is not Role.HIDDEN:
+            role = roles.get(element, role)
         if isinstance(role, str):
             return role
         text = "" if role is Role.HIDDEN else render_inside(element)

@@ -13,6 +13,7 @@ from mner.inputs.documents.markup import (
     name_of,
     parse_xml,
 )
+from mner.inputs.documents.side_by_side import label_cells
 from mner.inputs.source import Source
 from mner.inputs.text import to_whole_record
 from mner.records import Record
@@ -20,6 +21,7 @@ from mner.records import Record
 # In the order in which they are read.
 _PARTS = ("header", "document", "footnotes", "endnotes", "footer")
 _PART = re.compile(rf"word/({'|'.join(_PARTS)})\d*\.xml")
+_CHARACTER_CODE = re.compile(r"(?!d[89a-f]..)[0-9a-f]{1,4}", re.I)  # not a surrogate
 _ROLES: dict[str, Role | str] = {
     **dict.fromkeys(("del", "moveFrom", "Fallback", "pPr", "rPr", "sdtPr", "rt"), Role.HIDDEN),
     "tbl": Role.BLOCK,
@@ -41,27 +43,34 @@ _SYMBOLS = {
 
 def read_word(source: Source) -> Iterator[Record]:
     """Yields the headers, the body with its tables in their places, the notes and the footers."""
+    parts, has_pictures = _unpack(source)
     texts: list[tuple[str, str]] = []
+    for kind, content in parts:
+        root = parse_xml(content, source.name, encoding=None)
+        if root.find(".//{*}altChunk") is not None:
+            raise MnerError(f"{source.name} has another file embedded; save it again in Word")
+        texts.append((kind, lay_out(root, _find_role, _clean, label_cells(root))))
+    if has_pictures and not any(text for kind, text in texts if kind == "document"):
+        raise MnerError(f"{source.name} is a scan, with no text; run OCR on it first")
+    # The first page and the others often have the same header.
+    yield to_whole_record(source, "\n".join(text for _, text in dict.fromkeys(texts) if text))
+
+
+def _unpack(source: Source) -> tuple[list[tuple[str, bytes]], bool]:
+    """Returns the kind and markup of each part with text, and whether there are pictures."""
     with (
         source.open_bytes() as binary,
         blame_file(source.name, "a Word document"),
         open_archive(binary, source.name) as archive,
     ):
-        parts = {part: named[1] for part in archive.namelist() if (named := _PART.fullmatch(part))}
-        size = sum(archive.getinfo(part).file_size for part in parts)
+        kinds = {part: named[1] for part in archive.namelist() if (named := _PART.fullmatch(part))}
+        size = sum(archive.getinfo(part).file_size for part in kinds)
         check_size(size, MAX_MARKUP_BYTES, source.name)
-        for part in sorted(parts, key=lambda part: (_PARTS.index(parts[part]), part)):
+        parts = []
+        for part in sorted(kinds, key=lambda part: (_PARTS.index(kinds[part]), part)):
             with archive.open(part) as xml:  # without a size, it would unpack all before it checks
-                content = xml.read(archive.getinfo(part).file_size + 1)
-            root = parse_xml(content, source.name, encoding=None)
-            if root.find(".//{*}altChunk") is not None:
-                raise MnerError(f"{source.name} has another file embedded; save it again in Word")
-            texts.append((parts[part], lay_out(root, _find_role, _clean)))
-        has_pictures = any(part.startswith("word/media/") for part in archive.namelist())
-    if has_pictures and not any(text for kind, text in texts if kind == "document"):
-        raise MnerError(f"{source.name} is a scan, with no text; run OCR on it first")
-    # The first page and the others often have the same header.
-    yield to_whole_record(source, "\n".join(text for _, text in dict.fromkeys(texts) if text))
+                parts.append((kinds[part], xml.read(archive.getinfo(part).file_size + 1)))
+        return parts, any(part.startswith("word/media/") for part in archive.namelist())
 
 
 def _clean(text: str, parent: Element) -> str:
@@ -81,7 +90,9 @@ def _find_role(element: Element) -> Role | str:
             number = element.find("{*}pPr/{*}numPr/{*}numId")
             return Role.BLOCK if number is None or _get(number) == "0" else Role.LIST_ITEM
         case "sym":
-            return _to_unicode(chr(int(_get(element, "char"), 16)), _get(element, "font"))
+            if not _CHARACTER_CODE.fullmatch(code := _get(element, "char")):
+                return "\ufffd"
+            return _to_unicode(chr(int(code, 16)), _get(element, "font"))
         case "checkBox":
             state = element.find("{*}checked")
             return "☑" if _is_on(element.find("{*}default") if state is None else state) else "☐"
