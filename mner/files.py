@@ -28,6 +28,7 @@ MAX_LINE_CHARACTERS = 16_000_000
 _ALWAYS_UNPACKED_BYTES = 32 * MEGABYTE
 _MAX_UNPACKING_RATIO = 500
 
+_USUAL_ENCODINGS = ("utf-8", "gb18030", "utf-16")
 _HAN_IN_UTF8 = re.compile(rb"(?:[\xe4-\xe9][\x80-\xbf]{2}){2}")
 # These files are not text in any encoding.
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".docx", ".doc", ".pdf", ".parquet", ".gz", ".zip")
@@ -46,8 +47,9 @@ def explain_undecodable(place: object, encoding: str, flag: str = ENCODING_FLAG)
     """Returns the message for a file or row whose bytes are not text in `encoding`."""
     if str(place).lower().endswith(_NOT_TEXT):
         return f"{place} is not a text file; save or unpack it as text, CSV or JSON Lines"
-    other = "gb18030" if codec_for(encoding) == "utf-8-sig" else "utf-8"
-    advice = f"{place} is not {encoding} text; name its encoding, as in {flag} {other}"
+    tried = codecs.lookup(encoding).name.removesuffix("-sig")
+    first, second, *_ = (each for each in _USUAL_ENCODINGS if each != tried)
+    advice = f"{place} is not {encoding} text; name its encoding, as in {flag} {first} or {second}"
     return advice if flag == ENCODING_FLAG else f"{advice} ({ENCODING_FLAG} is for all files)"
 
 

@@ -4,6 +4,7 @@ A driver's messages may hold the password or a record's text, so few of them are
 """
 
 import contextlib
+import decimal
 import os
 import re
 import sqlite3
@@ -18,6 +19,7 @@ from mner.inputs.columns import find_columns
 from mner.inputs.rows import read_row
 from mner.inputs.source import Origin
 from mner.records import Record
+from mner.tables.cells import format_decimal
 
 if TYPE_CHECKING:
     import sqlalchemy
@@ -57,8 +59,14 @@ class Database:
             raise MnerError(f"write @ in a database's password as %40, or use {PASSWORD_VARIABLE}")
         if url.username and not url.password and os.environ.get(PASSWORD_VARIABLE):
             url = url.set(password=os.environ[PASSWORD_VARIABLE])
-        name = f"{url.get_backend_name()}://{url.host or ''}/{url.database or ''}"
-        return cls(url=url, name=name)
+        backend, place = url.get_backend_name(), f"{url.host or ''}/{url.database or ''}"
+        # As in Oracle's user/password@host, or in ODBC's host;pwd=password.
+        if backend != "sqlite" and re.search("[@=]", place):
+            raise MnerError(
+                f"write a database's URL as {backend}://USER@HOST/NAME?OPTION=VALUE, "
+                f"and put its password in {PASSWORD_VARIABLE}"
+            )
+        return cls(url=url, name=f"{backend}://{place}")
 
     @property
     def file(self) -> Path | None:
@@ -90,9 +98,13 @@ def read_database(database: Database, origin: Origin, encoding: str) -> Iterator
             with connection.exec_driver_sql(origin.options.query) as result:
                 columns = find_columns(origin, list(result.keys()))
                 cells: list[object] = [None] * len(columns.headings)
+                ids = [at for name, at in columns.fields.items() if name in ("id", "patient_id")]
                 for number, row in enumerate(result, start=1):
                     for index in columns.used:
                         cells[index] = _convert(row[index], encoding)
+                    for index in ids:  # a CHAR column pads its values
+                        if isinstance(padded := cells[index], str):
+                            cells[index] = padded.rstrip(" ")
                     yield read_row(origin, number, columns, cells)
         except sqlalchemy.exc.SQLAlchemyError as error:
             raise MnerError(_explain_failure(database, error, rows_read=number)) from None
@@ -156,4 +168,6 @@ def _convert(value: Any, encoding: str) -> object:
             return bytes(value).decode(encoding, "surrogateescape")
         except UnicodeError:
             return None
-    return re.sub(r"^(\d+)\.0+$", r"\1", str(value))  # a decimal, a date or a UUID
+    if isinstance(value, decimal.Decimal):
+        return format_decimal(value)
+    return str(value)  # a date or a UUID

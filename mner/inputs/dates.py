@@ -25,6 +25,9 @@ _DATES = [
     )
 ]
 _YEAR_OR_MONTH = re.compile(rf"{_YEAR}(?:年|[-/年](?P<month>0?[1-9]|1[0-2])月?)?", re.ASCII)
+_WEEKDAY = re.compile(
+    r"^(?:mon|tues|wednes|thurs|fri|satur|sun)day,? | ?\(?(?:星期|周)[一二三四五六日天]\)?"
+)
 _TIME = re.compile(
     r"[t, ]*(?P<half>上午|下午)? ?"
     r"(?P<hour>\d\d?(?=[:时点])|\d\d(?=\d\d))[:时点]?"
@@ -40,7 +43,7 @@ def parse_date(text: str) -> str | None:
     A year or a month alone stays so, as in `2024-03`. Returns `None` if the text is not a date, or
     could be two dates, like 03/04/2024.
     """
-    text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    text = _WEEKDAY.sub("", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
     if partial := _YEAR_OR_MONTH.fullmatch(text):
         return f"{partial['year']}-{partial['month']:0>2}" if partial["month"] else partial["year"]
     match = next(filter(None, (pattern.match(text) for pattern in _DATES)), None)

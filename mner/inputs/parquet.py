@@ -9,6 +9,7 @@ from mner.inputs.columns import find_columns
 from mner.inputs.rows import read_row
 from mner.inputs.source import Source
 from mner.records import Record
+from mner.tables.cells import format_decimal
 
 if TYPE_CHECKING:
     import pyarrow
@@ -61,12 +62,9 @@ def _convert(column: "pyarrow.Array", encoding: str) -> list[object]:
 
     if types.is_map(column.type):
         return [dict(pairs or ()) for pairs in column.to_pylist()]
-    # Databases export whole numbers as decimals.
-    if (
-        types.is_decimal(column.type)
-        or types.is_date(column.type)
-        or types.is_timestamp(column.type)
-    ):
+    if types.is_decimal(column.type):
+        return [None if each is None else format_decimal(each) for each in column.to_pylist()]
+    if types.is_date(column.type) or types.is_timestamp(column.type):
         column = column.cast(pyarrow.string())
     if types.is_string(column.type) or types.is_large_string(column.type):
         column, encoding = column.cast(pyarrow.large_binary()), "utf-8"

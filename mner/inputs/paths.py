@@ -26,6 +26,9 @@ from mner.requests import UnreadableRecord
 
 _log = logging.getLogger(__name__)
 
+# A path that does not exist may be a database, named in its own client's way.
+_PASSWORD = re.compile(r"[:/].*@|(?:(?<=password=)|(?<=pwd=)).*", re.I)
+
 # A reader raises `MnerError` if the rest of its file cannot be read.
 Reader = Callable[[Source], Iterator[Record]]
 
@@ -114,8 +117,7 @@ def find_files(paths: Iterable[Path], *, prefer_parquet: bool = False) -> list[P
     files = []
     for path in paths:
         if path != STANDARD_INPUT and not path.exists():
-            shown = re.sub(r":.*@|(?<=password=).*", "***", str(path))  # it may be a mistyped URL
-            raise MnerError(f"{shown} does not exist")
+            raise MnerError(f"{_PASSWORD.sub('***', str(path))} does not exist")
         is_folder = path != STANDARD_INPUT and path.is_dir()
         files += _find_in_folder(path, prefer_parquet) if is_folder else [path]
     return files

@@ -24,11 +24,19 @@ def format_cell(value: object, number_format: str = "") -> str:
         return str(value).upper()
     if isinstance(value, float) and not abs(value) < _EXACT_NUMBERS:
         return RoundedNumber(f"{value:.15G}")
+    # Excel saves a number of 16 digits without an exponent, but with 0 for its last digit.
+    if isinstance(value, int) and value >= _EXACT_NUMBERS and not int(str(value)[15:]):
+        return RoundedNumber(value)
     if isinstance(value, int | float):
         return _format_number(value, _NOT_SHOWN.sub("", number_format.partition(";")[0]))
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     return str(value)
+
+
+def format_decimal(number: decimal.Decimal) -> str:
+    """Returns a database's decimal in plain digits. An id that is stored as 12.000 is `12`."""
+    return re.sub(r"\.0+$", "", f"{number:f}")
 
 
 def _format_number(number: float, pattern: str) -> str:

@@ -30,6 +30,9 @@ _MAX_ROW_TAGS = 2_000_000
 _MAX_ROWS = 1_048_576
 _MAX_COLUMNS = 16_384
 
+# The built-in formats of dates and times in East Asian Excel, such as 31 for 2024年3月5日.
+_EAST_ASIAN_DATE_FORMATS = frozenset([*range(27, 37), *range(50, 59)])
+
 _MERGED_OR_UNCOMPUTED = re.compile(
     rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)|</f>(?:<v ?/>|<v></v>)?</c>"""
 )
@@ -86,7 +89,14 @@ def _load_xlsx(binary: IO[bytes], name: str) -> Any:
                 check_size(part.file_size, _MAX_OTHER_PART_BYTES, name)
     # Its warnings are about styles and extensions, and some quote a cell.
     warnings.filterwarnings("ignore", module="openpyxl")
-    return openpyxl.load_workbook(binary, read_only=True, data_only=True, keep_links=False)
+    book = openpyxl.load_workbook(binary, read_only=True, data_only=True, keep_links=False)
+    # openpyxl does not know these formats, and would give each date as a count of days.
+    book._date_formats = set(book._date_formats) | {
+        index
+        for index, style in enumerate(book._cell_styles)
+        if style.numFmtId in _EAST_ASIAN_DATE_FORMATS
+    }
+    return book
 
 
 def _check_elements(xml: IO[bytes], ending: bytes, name: str) -> None:

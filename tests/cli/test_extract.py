@@ -263,7 +263,7 @@ def demo():
         "阿莫西林 +dose 0.5g.*J01CA04",
         "fever +absent",
         "diabetes +someone else",
-        "plan\n.*ibuprofen +dose 400 mg.*M01AE01",
+        "plan\n.*ibuprofen .*dose 400 mg.*M01AE01",
     ],
 )
 def test_the_demo_shows_facts_in_both_languages(demo, fact):

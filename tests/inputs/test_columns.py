@@ -199,3 +199,14 @@ def test_ids_that_were_written_for_or_by_excel(read, caplog):
     kept, rounded = read("a.csv", 'id,text\n="007",a\n1.10105E+17,b\n')
     assert (kept.id, rounded.text) == ("007", "b")
     assert "at a.csv:3: the id has lost its last digits" in caplog.text
+
+
+def test_files_that_were_joined_may_each_have_their_own_order(read):
+    content = "id,text\n1,a\n\ufefftext,ward,id\nb,7,2\n"
+    assert read("a.csv", content) == [Record("1", "a"), Record("2", "b")]
+
+
+def test_a_first_row_with_a_sex_in_it_is_not_quoted_as_a_header(read):
+    message = refusal(read("a.csv", "张三,男,肺癌\n李四,女,哮喘\n"))
+    assert "no header row" in message
+    assert "张三" not in message

@@ -136,3 +136,24 @@ def test_rows_are_streamed_and_a_lost_connection_is_resumed(postgres):
     job.run(answer, models=[])
     assert 400 <= resumed_at[1] < 1000
     assert Path("out").read_text().split() == [str(number) for number in range(1, 2001)]
+
+
+@pytest.mark.parametrize(
+    "argument",
+    [
+        "oracle://scott/Zxqv@emr",
+        "mssql+pyodbc://emr;uid=scott;pwd=Zxqv",
+        "postgresql://emr/notes&password=Zxqv",
+        "scott/Zxqv@emr",
+        "Server=emr;Pwd=Zxqv",
+    ],
+)
+def test_a_password_in_another_clients_spelling_is_not_shown(argument):
+    with pytest.raises(MnerError) as refused:
+        make_job(argument, "SELECT 1" if "://" in argument else "")
+    assert "Zxqv" not in str(refused.value)
+
+
+def test_an_id_loses_the_padding_of_its_column(url):
+    query = "SELECT CAST('7  ' AS CHAR(3)) AS id, 'p ' AS patient_id, 'a ' AS text"
+    assert select(url, query) == [Record("7", "a ", "p")]

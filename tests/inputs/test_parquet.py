@@ -80,3 +80,8 @@ def test_a_date_or_metadata_that_python_cannot_hold_costs_no_record(read, caplog
         Record("b", "", date="2024-03-05", metadata={"ward": "7"}),
     ]
     assert len(caplog.messages) == 2
+
+
+def test_an_id_that_is_a_decimal_has_no_places(read):
+    ids = pyarrow.array([12, 0]).cast(pyarrow.decimal128(38, 10))
+    assert read(id=ids, text=["a", "b"]) == [Record("12", "a"), Record("0", "b")]

@@ -330,3 +330,24 @@ def test_a_table_and_its_parquet_copy_are_not_both_read(tmp_path, caplog, prefer
     (tmp_path / "a.parquet").touch()
     assert find_files([tmp_path], prefer_parquet=prefer_parquet) == [tmp_path / name]
     assert "skipping 1" in caplog.text
+
+
+def test_a_json_array_past_its_limit_is_refused(read, monkeypatch):
+    content = '[{"text": "a"},\n{"text": "b"}]'
+    monkeypatch.setattr("mner.inputs.json_objects._MAX_HELD_CHARACTERS", len(content))
+    assert len(read("a.json", content)) == 2
+    (refused,) = read("a.json", content + " ")
+    assert "save it as JSON Lines" in refused.error.message
+
+
+@pytest.mark.parametrize("tried", ["utf-8", "gb18030"])
+def test_the_advice_on_encodings_leads_to_utf16(read, tried):
+    (refused,) = read("a.csv", "id,text\n1,咳嗽\n".encode("utf-16"), tried)
+    assert refused.error.message.endswith("or utf-16")
+
+
+@pytest.mark.parametrize(
+    "written", ["2024年3月5日 星期二", "2024/3/5（周二）", "Tuesday, March 5, 2024"]
+)
+def test_a_date_may_have_its_weekday(read, written):
+    assert read("a.csv", f'id,date,text\n1,"{written}",a\n')[0].date == "2024-03-05"

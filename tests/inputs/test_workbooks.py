@@ -149,3 +149,24 @@ def test_a_workbook_that_swells_is_refused_unread(read):
 def test_a_row_of_too_many_cells_is_refused_unparsed(read):
     book = rewrite(save_xlsx({"a": []}), "xl/worksheets/sheet1.xml", lambda _: b"<c/>" * 2_100_000)
     assert "2,000,000 tags" in refusal(read("a.xlsx", book))
+
+
+@pytest.mark.parametrize("built_in", [27, 31, 55, 58])
+def test_a_date_in_a_built_in_chinese_format_is_a_date(read, built_in):
+    book = save_xlsx(
+        {"a": [["id", "date", "text"], [1, (datetime.date(2024, 3, 5), "d-mmm"), "a"]]}
+    )
+    chinese = b'numFmtId="%d"' % built_in
+    book = rewrite(book, "xl/styles.xml", lambda xml: xml.replace(b'numFmtId="16"', chinese))
+    assert read("a.xlsx", book) == [Record("1", "a", date="2024-03-05")]
+
+
+def test_an_id_of_16_digits_that_excel_has_rounded_is_refused(read, save):
+    (rounded,) = read("a.xls", save({"a": [["id", "text"], [6222021234567890, "a"]]}))
+    assert "lost its last digits" in rounded.error.message
+
+
+def test_a_second_table_on_a_sheet_has_its_own_order(read, save):
+    rows = [["id", "patient_id", "text"], [1, "p", "a"], [], ["text", "id", "patient_id"]]
+    records = read("a.xls", save({"a": [*rows, ["b", 2, "q"]]}))
+    assert records == [Record("1", "a", "p"), Record("2", "b", "q")]
