@@ -1,5 +1,6 @@
 """The examples in the README and the manual run, and their links lead somewhere."""
 
+import csv
 import json
 import plistlib
 import re
@@ -24,6 +25,7 @@ from mner.tabulation.variables import read_study
 from mner.training.recipes import load_recipe
 from tests.cli.command import ROOT, in_process
 from tests.server.running import Loaded, Server
+from tests.tabulation.test_tutorial import list_tables, narrow
 
 PAGES = sorted(
     [
@@ -67,13 +69,23 @@ def test_python_runs(program, address, capsys):
     assert ("阿莫西林 drug" in capsys.readouterr().out) == ("print(" in program)
 
 
-@pytest.mark.parametrize("line", [each for each in commands() if "extract examples/" in each])
+@pytest.mark.parametrize("line", [each for each in commands() if "examples/records" in each])
 def test_commands_on_the_examples_run(line, address):
     _, *arguments = shlex.split(line.replace(USUAL_ADDRESS, address))
     written = in_process(*arguments)
     for file in Path().rglob("*"):
         written += file.read_text("utf-8") if file.is_file() else ""
     assert "阿莫西林" in written
+
+
+@pytest.mark.parametrize("name", ["README.md", "README.zh.md"])
+def test_the_first_screen_shows_rows_that_its_command_writes(name):
+    page = (ROOT / name).read_text("utf-8")
+    in_process(*shlex.split(re.search("^mner (extract .*)", page, re.M)[1]))
+    shown = next(list_tables(page))
+    with open("facts.csv", encoding="utf-8-sig", newline="") as file:
+        written = narrow(csv.DictReader(file), shown[0])
+    assert [row for row in written if row in shown] == shown
 
 
 @pytest.mark.parametrize("line", commands())
