@@ -24,6 +24,13 @@ _TOLD_AS_HISTORY = lazy_pattern(r"(?:既往有?|(?<!year )(?:history of|h/o) (?:
 _WAS_ON = lazy_pattern(r"(was (?:on|taking))(?: [a-z]+){0,2} $")
 _UNTIL = lazy_pattern(rf"{_IN_CLAUSE}? (?:until|before|but)\b")
 _GIVEN_UP = lazy_pattern(rf"(?<![未不没])(?<!has )(?<!have )(?<!ever ){either('former_habits')}")
+_WORDS = r"[^,、。;.\n]"
+_HABIT_END = lazy_pattern(rf"{_WORDS}*?(?:,{_WORDS}{{0,6}}?)?({either('habit_ends')})(?![a-z])")
+# "In the past month" is no time of life.
+_TIME_OF_LIFE = lazy_pattern(
+    rf"(?: [a-z]+)? ({en('times_of_life')})\b(?! (?:[a-z]+ )?(?:day|week|month|year|\d))"
+)
+_HABIT_START = lazy_pattern(rf"\b{en('habit_starts')}{_IN_CLAUSE}$")
 
 
 def is_in_orders(doc: Doc, mention: Mention) -> bool:
@@ -55,8 +62,18 @@ def _find_giving_up(text: str, habit: Mention) -> Span | None:
     """Returns the word in or just before a habit's name that ends it: 戒烟, "ex-smoker"."""
     found = _GIVEN_UP.search(text, max(habit.start - 9, 0), habit.end)
     if not found or found.end() < habit.start - 1 or is_advice(text, found.start()):
-        return None
+        return _find_later_end(text, habit)
     return Span(*found.span())
+
+
+def _find_later_end(text: str, habit: Mention) -> Span | None:
+    """Returns the words after a habit that leave it in the past: "in his twenties", 未再饮."""
+    if found := _HABIT_END.match(text, habit.end, habit.end + _REACH):
+        return Span(*found.span(1))
+    found = _TIME_OF_LIFE.match(text, habit.end)
+    if not found or _HABIT_START.search(text, max(habit.start - _REACH, 0), habit.start):
+        return None
+    return None if is_said_to_go_on(text, habit) else Span(*found.span(1))
 
 
 def is_ongoing(text: str, mention: Mention) -> bool:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from mner.clinical.context import Context
+from mner.clinical.relatives import REFLEXIVES, find_pronouns, reread_reflexive
 from mner.clinical.rules import FINDINGS
 from mner.clinical.scopes import BABIES, MOTHERS
 from mner.clinical.vocabulary import Vocabulary
-from mner.clinical.word_patterns import either, en, words_of, zh
+from mner.clinical.word_patterns import either, zh
 from mner.doc import CUES, HEADINGS, LIST_MARKS, Doc
 from mner.patterns import lazy_pattern
 from mner.records import Kind
@@ -22,15 +23,12 @@ _MOTHER_AS_PATIENT = lazy_pattern(either("mothers_as_patients"))
 _BABY_AS_PATIENT = lazy_pattern(either("babies_as_patients"))
 _BIRTH = lazy_pattern(either("births"))
 _AT_BIRTH = BABIES | MOTHERS
-_REFLEXIVES = frozenset(words_of("reflexives"))
-# A relative who is the subject, with no pronoun after it that could be the patient.
-_RELATIVE = lazy_pattern(rf"\b{en('relatives')}\b(?:(?!\b(?:s?he|him|patient|pt)\b)[^.;\n])*\Z")
-_LONGEST_SUBJECT = 100
 _EXCLUSIONS = ("排除", "除外")
-_AMBIGUOUS = frozenset({*_EXCLUSIONS, *_REFLEXIVES, "予", "给予", "予以"})
+_AMBIGUOUS = frozenset({*_EXCLUSIONS, *REFLEXIVES, "如", "予", "给予", "予以"})
 _LONGEST_OPENING = 30
 _CONDITION = lazy_pattern(rf"(?:^|[,。;:\n .]){zh('conditions')}[^,。;\n]*,?[即可应需]?$")
 _ORDERS_TEST = lazy_pattern(rf"{zh('ordering_verbs')}(?:(?!{zh('result_words')})[^,。;\n])*,?$")
+_INSTRUCTS = lazy_pattern(rf"[^。;\n]{{1,40}}?{zh('instructions')}")
 _WAS_EXCLUDED = lazy_pattern(r"了|[^,。;\n]{1,12}后(?!再)")
 
 
@@ -46,6 +44,8 @@ def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
     hidden = _mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
     cues = vocabulary.cues.find(doc.text, hidden)
     cues = [_reread(context, cue) if cue.label in _AMBIGUOUS else cue for cue in cues]
+    if pronouns := list(find_pronouns(doc.text)):
+        cues = _add_pronouns(cues, pronouns)
     if any(cue.label in _AT_BIRTH for cue in cues):
         own = _AT_BIRTH.difference(names_of_others(doc.text))
         cues = [cue for cue in cues if cue.label not in own]
@@ -60,13 +60,11 @@ def names_of_others(text: str) -> tuple[str, ...]:
     return tuple(MOTHERS) if _BIRTH.search(text) else ()
 
 
-def _reread_reflexive(context: Context, cue: Span) -> Span:
-    """Makes "her own" a relative's, unless it contrasts with a finding of that relative."""
-    found = _RELATIVE.search(context.text, max(cue.start - _LONGEST_SUBJECT, 0), cue.start)
-    if not found:
-        return cue
-    between = context.kinds[context.first_from(found.start()) : context.first_from(cue.start)]
-    return Span(cue.start, cue.end, "relative") if FINDINGS.isdisjoint(between) else cue
+def _add_pronouns(cues: list[Span], pronouns: Sequence[Span]) -> list[Span]:
+    """Returns the cues with the pronouns, which replace any that they overlap: "and she has"."""
+    covered = {offset for each in pronouns for offset in range(each.start, each.end)}
+    kept = [cue for cue in cues if covered.isdisjoint(range(cue.start, cue.end))]
+    return sorted([*kept, *pronouns])
 
 
 def _reread(context: Context, cue: Span) -> Span:
@@ -74,9 +72,11 @@ def _reread(context: Context, cue: Span) -> Span:
 
     In 行活检排除X, 排除 is the test's aim (以排除), and in 如发热予X, 予 is conditional (则予).
     """
-    if cue.label in _REFLEXIVES:
-        return _reread_reflexive(context, cue)
+    if cue.label in REFLEXIVES:
+        return reread_reflexive(context, cue)
     text, floor = context.text, max(cue.start - _LONGEST_OPENING, 0)
+    if cue.label == "如":
+        return Span(cue.start, cue.end, "如果") if _INSTRUCTS.match(text, cue.end) else cue
     if cue.label not in _EXCLUSIONS:
         is_conditional = _CONDITION.search(text, floor, cue.start)
         return Span(cue.start, cue.end, "则予") if is_conditional else cue

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from mner.clinical.allergy_lists import find_closed_lists, find_openings
 from mner.clinical.attributes.links import LONGEST_LIST, Links
 from mner.clinical.attributes.parts import ORDER_PART
 from mner.clinical.context import Context
@@ -30,14 +31,24 @@ _BEFORE_DRUG = lazy_pattern(
     rf"[ :\"]*(?:{en('articles')} |both |only )?$"
 )
 # A quick test of whether a text has any of those words.
-_ANY_ROLE = lazy_pattern("敏|皮试|耐药|中介|allerg|anaphyla|sensitiv|suscept|resistan|skin[ -]")
+_ANY_ROLE = lazy_pattern(
+    "敏|皮试|耐药|中介|反应|不耐受|allerg|anaphyla|adr|react|intoleran|sensitiv|suscept|resistan"
+    "|skin[ -]"
+)
 _TOLERATES = lazy_pattern(rf"(?<!不)(?<!not )({either('tolerating')}) ?$")
 _CULTURE = lazy_pattern(either("cultures"))
 _LISTED = lazy_pattern(
     rf"(?: ?\([^()]{{1,40}}\))?[\" ]*(?:[、,/]|{either('conjunctions')}|, and)[\" ]*"
 )
 _TAKING = lazy_pattern(rf"{zh('taking_verbs')}|\b{en('taking_verbs')}\b|(?:。|\. )(?!$)")
+# A reaction, in which "on" and 用 do not mean that the next drug is taken.
+_REACTION = lazy_pattern(r"\([^()]*\)| - [^,;.]*[,;]")
+_NEXT_ALLERGEN = lazy_pattern(
+    rf"(?:[、,;/]|\b(?:and|or|also|as well as)(?: to)?"
+    rf"|{zh('conjunctions')})[ \"]*\Z"
+)
 _LIST_MARK = lazy_pattern(r"^\n(?:[-*•·]|\d\d?[.)、])? ?")
+_IS_GIVEN = lazy_pattern(rf"(?: was| is| were| are)? {en('given_words')}\b")
 _ALLERGY = lazy_pattern("敏|allerg|nk[dfm]?a|intoleran|reaction")
 _NORMAL = lazy_pattern(rf"{zh('normal_words')}|(?: is| are|:)? {en('normal_words')}(?=[.,;\n])")
 
@@ -52,7 +63,9 @@ def correct_kinds(doc: Doc) -> None:
     roles = dict(_find_normal_signs(context))
     has_lists = any(each.label in ("allergies", "medications") for each in doc.layers[SECTIONS])
     if has_lists or _ANY_ROLE.search(doc.text):
-        roles.update(_find_roles(doc, Links(doc.text, doc.mentions)))
+        links = Links(doc.text, doc.mentions)
+        roles.update(_find_listed_allergens(doc, links))
+        roles.update(_find_roles(doc, links))
     for index, (kind, cue) in roles.items():
         mention = doc.mentions[index]
         label = next((label for label, its in doc.kinds.items() if its is kind), None)
@@ -82,7 +95,7 @@ def _find_roles(doc: Doc, links: Links) -> Iterator[tuple[int, _Role]]:
             for each in _list_from(links, index):
                 links.mentions[each].facts.ruled_out_by = Span(*found.span(1))
         elif found := _AFTER_DRUG.match(text, links.ends[index]):
-            yield from _read_cue(links, found, links.list_ending_at(index))
+            yield from _read_cue(links, found, _list_up_to(links, index))
         elif found := _BEFORE_DRUG.search(text, max(start - 32, 0), start):
             yield from _read_cue(links, found, list(_list_from(links, index)))
         elif is_drug and heading.label == "allergies" and _is_listed_under(links, heading, index):
@@ -93,6 +106,50 @@ def _find_roles(doc: Doc, links: Links) -> Iterator[tuple[int, _Role]]:
             and _is_plain_entry(links, heading, index)
         ):
             yield index, (Kind.DRUG, heading)
+
+
+def _find_listed_allergens(doc: Doc, links: Links) -> Iterator[tuple[int, _Role]]:
+    """Yields the drugs of each list that a word for allergy opens or closes."""
+    lists = [(each, _list_after(doc, links, each)) for each in find_openings(doc.text)]
+    for start, word in find_closed_lists(doc.text):
+        lists.append((word, [*range(links.first_from(start), links.first_from(word.start))]))
+    for cue, members in lists:
+        for index in members:
+            if links.kinds[index] is Kind.DRUG and not _has_order(links, index):
+                yield index, (Kind.ALLERGEN, cue)
+
+
+def _list_after(doc: Doc, links: Links, opening: Span) -> list[int]:
+    """Returns the drugs and allergens that are listed after some words, past their reactions."""
+    text, members, position = links.text, [], opening.end
+    section = doc.last_before(SECTIONS, opening.end)
+    first = links.first_from(opening.end)
+    for index in range(first, min(first + 2 * LONGEST_LIST, len(links.kinds))):
+        start = links.starts[index]
+        if links.kinds[index] not in (Kind.DRUG, Kind.ALLERGEN):
+            continue
+        gap = text[position:start] if start - position < _REACH else "."
+        is_next = len(gap.strip(' "*')) <= (0 if members else 4) or _NEXT_ALLERGEN.search(gap)
+        is_next = is_next or _LIST_MARK.fullmatch(gap[gap.rfind("\n") :])
+        if not is_next or ":" in gap or doc.last_before(SECTIONS, start) is not section:
+            break
+        if not _is_listed_under(links, opening, index) or _IS_GIVEN.match(text, links.ends[index]):
+            break
+        members.append(index)
+        position = links.ends[index]
+    return members
+
+
+def _list_up_to(links: Links, last: int) -> list[int]:
+    """Returns a drug or an allergen and those of either kind before it, the nearest first."""
+    members = links.list_ending_at(last)
+    while (first := members[-1]) and len(members) < LONGEST_LIST:
+        gap, has_and = links.gap_before(first), len(members) > 1
+        is_listed = _LISTED.fullmatch(gap) and (has_and or "," not in gap) and gap != ","
+        if not is_listed or links.kinds[first - 1] not in (Kind.DRUG, Kind.ALLERGEN):
+            break
+        members.append(first - 1)
+    return members
 
 
 def _read_cue(links: Links, cue: re.Match[str], members: list[int]) -> Iterator[tuple[int, _Role]]:
@@ -125,7 +182,7 @@ def _is_listed_under(links: Links, heading: Span, index: int) -> bool:
     is_list = text[heading.end : heading.end + 4].lstrip(" :*】")[:1] == "\n"
     if _has_order(links, index) or (line.startswith("\n") and not is_list):
         return False
-    return not _TAKING.search(_LIST_MARK.sub("", line))
+    return not _TAKING.search(_REACTION.sub("", _LIST_MARK.sub("", line)))
 
 
 def _is_plain_entry(links: Links, heading: Span, index: int) -> bool:

@@ -27,7 +27,7 @@ class Grammar(Protocol):
     def reach_behind(self, context: Context, cue: Span, nearest: int) -> Iterator[int]:
         """Yields the mentions before a cue that it governs, from `nearest` backwards."""
 
-    def stays_with_relative(self, gap: str, is_first: bool) -> bool:
+    def stays_with_relative(self, context: Context, index: int, gap: str, is_first: bool) -> bool:
         """Whether the words before a mention are still about the relative named earlier."""
 
 
@@ -79,6 +79,8 @@ def _about_relative(context: Context, grammar: Grammar, cue: Span, gaps: Gaps) -
     """Yields the mentions of the sentence, for as long as it stays with the relative."""
     for count, (index, gap) in enumerate(gaps):
         is_birth_detail = cue.label in BABIES and context.kinds[index] is Kind.TEST and len(gap) < 9
-        if not is_birth_detail and not grammar.stays_with_relative(gap, is_first=not count):
+        if not (is_birth_detail or grammar.stays_with_relative(context, index, gap, not count)):
+            if not count and english.is_feeling_of_visitor(context, index, gap):
+                yield index
             return
         yield index

@@ -104,3 +104,9 @@ def test_a_heading_is_as_written():
 )
 def test_what_an_action_does(words, action):
     assert classify_action(words) is action
+
+
+@pytest.mark.parametrize("gap", ["\n", " "])
+def test_a_herbs_dose_leaves_out_the_number_of_packets(gap):
+    (herb,) = read(f"{{炙甘草|@drug}}6g{gap}7剂，水煎服", dose=f"6g{gap}7剂")
+    assert [each.text for each in herb.attributes if each.kind == "dose"] == ["6g"]

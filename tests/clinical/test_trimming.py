@@ -90,3 +90,23 @@ def test_the_bundled_model_reports_no_denied_finding_as_present(extractor, text)
     assert not any("denies" in each.text.lower() for each in entities)
     denied = [each for each in entities if each.label in ("symptom", "disease")]
     assert {each.assertion.certainty for each in denied} == {"absent"}
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ("因{高钾停}{螺内酯|@drug}。", {"高钾": "current", "螺内酯": "past"}),
+        ("{心脏骤停}{肾上腺素|@drug}1mg", {"心脏骤停": "current", "肾上腺素": "current"}),
+        ("予{替格瑞洛替代氯吡格雷|@drug}。", {"替格瑞洛": "current", "氯吡格雷": "past"}),
+        ("{停用华法林|@drug}，予{泻立停|@drug}。", {"华法林": "past", "泻立停": "current"}),
+        ("{Vancomycin course complete|@drug}.", {"Vancomycin": "past"}),
+        ("Takes {Centrum Complete|@drug}.", {"Centrum Complete": "current"}),
+    ],
+)
+def test_an_action_is_cut_out_of_a_name(case, expected):
+    assert {each.text: each.assertion.temporality for each in found(case)} == expected
+
+
+def test_sig_is_no_mention_and_its_order_is_the_drugs():
+    (drug,) = found("{氨溴索口服液|@drug} {sig|@test}：2.5ml tid")
+    assert [each.text for each in drug.attributes] == ["2.5ml", "tid"]

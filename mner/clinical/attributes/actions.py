@@ -4,6 +4,7 @@ import re
 
 from mner.clinical.actions import ACTIONS, Action
 from mner.clinical.attributes.links import LONGEST_LIST, Links
+from mner.clinical.attributes.numbers import COMPARATORS
 from mner.clinical.characters import HAN
 from mner.clinical.rules import FINDINGS
 from mner.clinical.word_patterns import any_of, either, en, words_of, zh
@@ -57,6 +58,12 @@ _NEGATED = lazy_pattern(
 # An order to stop later, or only if something happens, leaves the drug taken.
 _DEFERRED = lazy_pattern(
     rf"(?:{zh('deferrals')}[^,。;]{{0,10}}|\b{en('deferrals')},? (?:[^.;,]{{0,30}},? )?)$"
+)
+# So does a limit, or a condition in the clause before: 心率低于60次/分停药; 如有皮疹，立即停药.
+_AT_LIMIT = lazy_pattern(
+    rf"(?:^|[,。;(\n])(?:(?!{zh('past_markers')})[^,。;\n])*?(?:{any_of(COMPARATORS)}) ?\d"
+    rf"(?:(?!{zh('past_markers')})[^,。;\n]){{0,14}}(?:,[则应需须请即])?$"
+    rf"|(?:{zh('conditions')}[^,。;\n]{{0,24}},|(?:出现|发生)[^,。;\n]{{1,16}}时,?)[则应需须请即]?$"
 )
 _CONDITION_AFTER = lazy_pattern(rf"(?:(?! and )[^.;,\n])*? {en('conditions')}\b")
 _ADVICE = lazy_pattern(rf"{zh('advice')}[^。;\n]{{0,8}}$|\b{en('advice')}\b[^.;\n]*$")
@@ -284,4 +291,8 @@ def _is_done(text: str, action: re.Match[str], floor: int) -> bool:
     if ACTIONS[action[0]] is not Action.STOP or action[0] not in _ORDERS:
         return True
     is_conditional = _CONDITION_AFTER.match(text, action.end(), action.end() + _REACH_AFTER)
-    return not is_conditional and not _DEFERRED.search(text, max(start - 48, 0), start)
+    floor = max(start - _REACH_BEFORE, 0)
+    is_conditional = is_conditional or (
+        not action[0].isascii() and _AT_LIMIT.search(text, floor, start)
+    )
+    return not is_conditional and not _DEFERRED.search(text, floor, start)

@@ -4,8 +4,14 @@ import functools
 import re
 from bisect import bisect_left
 
-from mner.clinical.attributes.dates import TIME_PATTERN, is_relative, read_anchor, resolve_date
-from mner.clinical.word_patterns import either
+from mner.clinical.attributes.dates import (
+    TIME_PATTERN,
+    is_relative,
+    read_anchor,
+    resolve_date,
+    resolve_past_date,
+)
+from mner.clinical.word_patterns import either, en
 from mner.doc import SECTIONS, Doc, Link
 from mner.patterns import lazy_pattern
 
@@ -16,6 +22,7 @@ _STAMP = lazy_pattern(
 )
 # Four digits may be an hour: "at 2015", or a round one such as 2030 with no "in" before it.
 _MILITARY_TIME = lazy_pattern(r"(?:\bat |@ ?)\d{4}$|(?<!in )(?:19|20)(?:00|30|45)$")
+_DONE = lazy_pattern(rf"\b{en('done_words')} (?:(?!\b{en('future_words')})[^.;,\n])*\Z")
 # In characters, how far back a story may have set its year.
 _LONGEST_STORY = 300
 
@@ -45,12 +52,18 @@ class Calendar:
         if (stated := resolve_date(words, None)) or not self._anchor:
             return stated
         if not (resolved := resolve_date(words, self._anchor)):
-            return None
+            past = resolve_past_date(words, self._anchor)
+            return past if past and self._is_done(time) else None
         if not is_relative(words):
             return resolved if self._year_of_story(time) in (None, resolved[:4]) else None
         is_coarse = len(resolved) == len("2024")
         is_displaced = self._is_in_other_entry(time) or self._is_from_admission(time)
         return None if is_displaced and not is_coarse else resolved
+
+    def _is_done(self, time: Link) -> bool:
+        """Whether a time's clause tells of what has happened, by the record's date."""
+        text, floor = self._doc.text, max(time.start - _LONGEST_STORY, 0)
+        return bool(_DONE.search(text, floor, time.start)) and not self._is_in_other_entry(time)
 
     def _year_of_story(self, time: Link) -> str | None:
         """Returns the last year that is named before a time on its line."""

@@ -133,6 +133,18 @@ def resolve_date(text: str, anchor: Anchor | None) -> str | None:
     return None
 
 
+def resolve_past_date(text: str, anchor: Anchor) -> str | None:
+    """Resolves 4/12/24 as the day of something done, if its other reading is still to come."""
+    found = _YEAR_LAST.fullmatch(_AFFIXES.sub("", text))
+    if not (found and found[1] and anchor.month and anchor.day):
+        return None
+    first, second = sorted((int(found[1]), int(found[2])))
+    if int(found[3]) not in (anchor.year, anchor.year % 100) or not 0 < first < second <= 12:
+        return None
+    is_settled = (first, second) <= (anchor.month, anchor.day) < (second, first)
+    return _format(anchor.year, first, second) if is_settled else None
+
+
 def is_relative(text: str) -> bool:
     """Whether a time counts from the day of writing, as 3天前 does and 3月5日 does not."""
     return resolve_date(text, None) is None and not re.search(rf"月.+[日号]|{_MONTH}", text)

@@ -26,6 +26,8 @@ ORDER_PART = lazy_pattern(
     rf"|(?P<frequency>{FREQUENCY}){_ABBREVIATION_END}"
     rf"|(?P<route>{ROUTE}){_ABBREVIATION_END}|(?P<duration>{DURATION}))|{_AFTER_X})"
 )
+# The 7剂 after a prescription's last herb is no part of its dose.
+_NEXT_ENTRY = lazy_pattern(r"\n|\d ?[剂付帖]")
 _NUMERAL = lazy_pattern(r"[\d一二两三四五六七八九十半]")
 
 
@@ -57,7 +59,8 @@ def _reconcile(text: str, part: Link, hint: Hint) -> Link:
     """Chooses between a pattern's match and the model's span. The pattern knows its edges best."""
     if hint.kind == part.kind:
         extra = text[hint.start : part.start] + text[part.end : hint.end]
-        is_cut_short = _NUMERAL.search(extra) and not ORDER_PART.search(extra)
+        is_other = ORDER_PART.search(extra) or _NEXT_ENTRY.search(extra)
+        is_cut_short = _NUMERAL.search(extra) and not is_other
         return hint.to_link() if is_cut_short else part
     is_strength = part.kind == "dose" and hint.kind == "strength"
     knows_better = is_strength or hint.kind == "max_dose" or part.kind == "duration"

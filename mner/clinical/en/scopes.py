@@ -18,6 +18,10 @@ _QUALIFIER = lazy_pattern(en("disease_qualifiers"))
 _LIST_OPENING = lazy_pattern(rf"(?:[a-z ]*{en('list_nouns')})? ?:")
 _VISITOR = lazy_pattern(rf"\b{en('visitor_words')}\b")
 _MORE_ON_RELATIVE = lazy_pattern(rf",? {en('relative_continuations')}|, \d|^:")
+# As in "her son, who brought her in, has".
+_WHO_CLAUSE = lazy_pattern(r"^, who [^,]*,(?= (?:has|had|also has|suffers) )")
+_AT_VISIT = lazy_pattern(rf"(?: is| was)? {en('visits')}(?:,| and)?(?: is| was| very| appears)* ")
+_FEELING = lazy_pattern(en("feelings"))
 
 # What stands between two mentions.
 _LAST_SEPARATOR = lazy_pattern(rf".*(,|/|\b{en('conjunctions')}\b)")
@@ -134,12 +138,18 @@ def reach_behind(context: Context, cue: Span, nearest: int) -> Iterator[int]:
         yield index
 
 
-def stays_with_relative(gap: str, is_first: bool) -> bool:
+def stays_with_relative(context: Context, index: int, gap: str, is_first: bool) -> bool:
     """Whether the words after a relative are about their health, and not about a visit."""
     if not is_first:
         return True
+    gap = _WHO_CLAUSE.sub("", gap)
     is_about_them = not _VISITOR.search(gap) and not gap.startswith((" and have", " and has"))
     return is_about_them and ("," not in gap or bool(_MORE_ON_RELATIVE.search(gap)))
+
+
+def is_feeling_of_visitor(context: Context, index: int, gap: str) -> bool:
+    """Whether a mention says how a relative feels: "son at bedside, tearful"."""
+    return bool(_AT_VISIT.fullmatch(gap) and _FEELING.match(context.text, context.starts[index]))
 
 
 def _qualifies_disease(context: Context, cue: Span) -> bool:

@@ -22,13 +22,20 @@ _EARLIER_LIST_MARK = lazy_pattern(r"、[^。\n]*\Z")
 _STATE = lazy_pattern(zh("states"))
 _REPORTING_VERB = lazy_pattern(rf"{zh('reporting_verbs')}\Z")
 _EXPLANATION = lazy_pattern(rf"{zh('copulas')}|与[^,。;]{{1,24}}{zh('related')}")
+# A short clause with no mention, such as 已治愈, does not change the subject.
+_ASIDE = rf"(?:(?:(?!{zh('patients')}|{zh('healthy')}|{zh('visitor_words')})[^,]){{1,8}},)?"
+_WHEN = rf"(?:\d+岁时?|[\d一两三数多]{{1,2}}余?年前|\d{{4}}年|{zh('sequel_times')})?"
 _MORE_ON_RELATIVE = lazy_pattern(
-    rf"(?![^,]*{zh('healthy')})[^,]*, ?(?:\d+岁,?)?(?!均?患[者儿]){zh('relative_continuations')}"
+    rf"(?![^,]*{zh('healthy')})[^,]*, ?{_ASIDE}{_WHEN},?"
+    rf"(?!均?患[者儿]){zh('relative_continuations')}"
 )
-_SEQUEL = lazy_pattern(rf"[^, ]*,(?:\d+岁时?)?(?:(?!患[者儿]){zh('relative_sequels')}[^,]*)?")
+_SEQUEL = lazy_pattern(
+    rf"[^, ]*,(?:{_WHEN}|{_ASIDE}{_WHEN}(?!患[者儿]){zh('relative_sequels')}[^,]*)"
+)
+_CAUSE_OF_DEATH = lazy_pattern(rf"因[^,。;\n]{{1,20}}{zh('deaths')}")
 # In 家人抠喉后呕吐, the relative only did something.
 _EVENT = lazy_pattern(rf"(?<![岁轻年孕娠产小幼])[时后]|{zh('visitor_words')}")
-_AFTER_DEATH = lazy_pattern(rf"{zh('deaths')}后")
+_AFTER_DEATH = lazy_pattern(rf"{zh('deaths')}(?:后|而|出现)")
 _TO_CUE = lazy_pattern(r"[^,。;.\n、]{0,6}")
 _LISTED = lazy_pattern(rf"[\" ]*(?:等?(?:[、/+]|{_AND})|以及|、[^,。;、 ]{{2,4}}[、及和或])?[\" ]*")
 
@@ -65,11 +72,13 @@ def reach_behind(context: Context, cue: Span, nearest: int) -> Iterator[int]:
         yield index
 
 
-def stays_with_relative(gap: str, is_first: bool) -> bool:
+def stays_with_relative(context: Context, index: int, gap: str, is_first: bool) -> bool:
     """Whether the words after a relative are about their health, even past a comma."""
+    if _CAUSE_OF_DEATH.match(context.text, context.starts[index] - 1):
+        return True
+    if _AFTER_DEATH.search(gap):
+        return False
     if not is_first:
-        if _AFTER_DEATH.search(gap):
-            return False
         return not _COMMA.search(gap) or _SEQUEL.fullmatch(gap) is not None
     if _EVENT.search(gap):
         return False
