@@ -18,6 +18,8 @@ CASES = Path(__file__).parent / "cases"
 class FixedTagger:
     """Answers every text with the same mentions. By default, a label is its own kind."""
 
+    batch_characters = 10_000
+
     def __init__(self, mentions, kinds=None, **other_heads):
         self.heads = {"mentions": [Span(*each) for each in mentions], **other_heads}
         self.kinds = kinds or {label: Kind(label) for _, _, label, _ in mentions}

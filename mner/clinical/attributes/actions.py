@@ -63,7 +63,8 @@ _DEFERRED = lazy_pattern(
 _AT_LIMIT = lazy_pattern(
     rf"(?:^|[,。;(\n])(?:(?!{zh('past_markers')})[^,。;\n])*?(?:{any_of(COMPARATORS)}) ?\d"
     rf"(?:(?!{zh('past_markers')})[^,。;\n]){{0,14}}(?:,[则应需须请即])?$"
-    rf"|(?:{zh('conditions')}[^,。;\n]{{0,24}},|(?:出现|发生)[^,。;\n]{{1,16}}时,?)[则应需须请即]?$"
+    rf"|(?P<condition>{zh('conditions')}[^,。;\n]{{0,24}},"
+    rf"|(?:出现|发生)[^,。;\n]{{1,16}}时,?)[则应需须请即]?$"
 )
 _CONDITION_AFTER = lazy_pattern(rf"(?:(?! and )[^.;,\n])*? {en('conditions')}\b")
 _ADVICE = lazy_pattern(rf"{zh('advice')}[^。;\n]{{0,8}}$|\b{en('advice')}\b[^.;\n]*$")
@@ -291,8 +292,16 @@ def _is_done(text: str, action: re.Match[str], floor: int) -> bool:
     if ACTIONS[action[0]] is not Action.STOP or action[0] not in _ORDERS:
         return True
     is_conditional = _CONDITION_AFTER.match(text, action.end(), action.end() + _REACH_AFTER)
-    floor = max(start - _REACH_BEFORE, 0)
-    is_conditional = is_conditional or (
-        not action[0].isascii() and _AT_LIMIT.search(text, floor, start)
-    )
-    return not is_conditional and not _DEFERRED.search(text, floor, start)
+    is_deferred = _DEFERRED.search(text, max(start - _REACH_BEFORE, 0), start)
+    return not (is_conditional or is_deferred or _waits_for_limit(text, action))
+
+
+def _waits_for_limit(text: str, stop: re.Match[str]) -> bool:
+    """Whether a Chinese stop is due only at a limit. 血钾>6停用X may tell what was done."""
+    start = stop.start()
+    if stop[0].isascii() or not (
+        limit := _AT_LIMIT.search(text, max(start - _REACH_BEFORE, 0), start)
+    ):
+        return False
+    is_instruction = limit["condition"] or text[start - 1] in "时则应需须请即"
+    return bool(is_instruction or _NO_OBJECT.match(text, stop.end()))
