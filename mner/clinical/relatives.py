@@ -46,11 +46,13 @@ def reread_reflexive(context: Context, cue: Span) -> Span:
         return cue
     between = context.kinds[context.first_from(subject.start()) : context.first_from(cue.start)]
     is_theirs = _SAYS.search(text, subject.start(), cue.start) or FINDINGS.isdisjoint(between)
+    if not is_theirs:
+        return cue
     if cue.label.isascii():
-        return Span(cue.start, cue.end, _ENGLISH_CUE) if is_theirs else cue
+        return Span(cue.start, cue.end, _ENGLISH_CUE)
     # In 父母体健，本人有X and 家属诉自己服药, it is the patient.
-    is_theirs = is_theirs and text[cue.start - 1] != "," and _OWNS.match(text, cue.end)
-    return Span(cue.start, cue.end, _CHINESE_CUE) if is_theirs else cue
+    is_owner = text[cue.start - 1] != "," and _OWNS.match(text, cue.end)
+    return Span(cue.start, cue.end, _CHINESE_CUE) if is_owner else cue
 
 
 def find_pronouns(text: str) -> Iterator[Span]:

@@ -121,7 +121,8 @@ def _find_listed_allergens(doc: Doc, links: Links) -> Iterator[tuple[int, _Role]
 
 def _list_after(doc: Doc, links: Links, opening: Span) -> list[int]:
     """Returns the drugs and allergens that are listed after some words, past their reactions."""
-    text, members, position = links.text, [], opening.end
+    text, position = links.text, opening.end
+    members: list[int] = []
     section = doc.last_before(SECTIONS, opening.end)
     first = links.first_from(opening.end)
     for index in range(first, min(first + 2 * LONGEST_LIST, len(links.kinds))):
