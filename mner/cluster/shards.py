@@ -45,7 +45,8 @@ class Work(Generic[OptionsT, ResultT]):
 def pack_shards(records: Iterable[Record], work: Work[Any, Any]) -> Iterator[bytes]:
     """Yields shards of whole batches, so that even the rounding of scores is as in one process.
 
-    Nobody reads a worker's log, so a shard also carries the warnings from reading its records.
+    Nobody reads a worker's log, so a shard also carries the warnings from reading its records. If
+    reading fails, as a query may, the last shard is that error.
     """
     with _collect_warnings() as collected:
 
@@ -54,8 +55,12 @@ def pack_shards(records: Iterable[Record], work: Work[Any, Any]) -> Iterator[byt
             collected.clear()
             return pickle.dumps(([each.record for batch in batches for each in batch], warnings))
 
-        for batches in in_batches(work.to_batches(records), _batch_cost, _SHARD_CHARACTERS):
-            yield pack(batches)
+        try:
+            for batches in in_batches(work.to_batches(records), _batch_cost, _SHARD_CHARACTERS):
+                yield pack(batches)
+        except MnerError as error:
+            yield pickle.dumps(error)
+            return
         if collected:
             yield pack([])
 
@@ -66,7 +71,9 @@ def answer_shard(shard: bytes, work: Work[Any, Any]) -> bytes:
     A failure is returned and not raised. Ray would log its message, which may quote a record.
     """
     try:
-        records, warnings = pickle.loads(shard)
+        if isinstance(contents := pickle.loads(shard), MnerError):
+            return shard
+        records, warnings = contents
         results = [
             result
             for batch in work.to_batches(records)

@@ -172,6 +172,17 @@ def test_a_workers_failure_does_not_quote_the_record(monkeypatch):
         shards.unpack_answers(shards.answer_shard(shard, work))
 
 
+def test_a_failure_to_read_keeps_its_message():
+    def records():
+        raise MnerError("the query failed")
+        yield
+
+    work = shards.Work(operation=ANNOTATE, options=Options(), settings=Settings())
+    (shard,) = shards.pack_shards(records(), work)
+    with pytest.raises(MnerError, match=r"^the query failed$"):
+        shards.unpack_answers(shards.answer_shard(shard, work))
+
+
 def test_an_address_that_is_wrong_gives_one_line():
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
