@@ -13,6 +13,7 @@ _NOT_MENTIONED = "not mentioned"
 
 _CONFLICT = "conflict"
 _MIXED_UNITS = "mixed units"
+_NEGATIVE_RESULT = "negative result"
 _NO_UNIT = "no unit"
 _NOT_EXACT = "not exact"
 _ORDER_UNCLEAR = "order unclear"
@@ -111,6 +112,9 @@ class _Summary:
             self.taken = match
             if match.value_text is not None and match.number is None:
                 self._notes.add(_NOT_EXACT if match.is_numeric else Use.NO_NUMBER)
+        # For a variable that takes no value, a match has one only if it is negative.
+        if self._variable.take is Take.ANY and match.value_text:
+            self._notes.add(_NEGATIVE_RESULT)
         if match.mixed_units:
             self._notes.add(_MIXED_UNITS)
         if match.is_numeric:

@@ -3,6 +3,7 @@
 import enum
 import functools
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -28,6 +29,9 @@ from mner.tabulation.variables import (
 _CONTEXT_CHARACTERS = 30
 # A disease in the history is still had, but a drug or a habit in the past has ended.
 _KINDS_THAT_END = (Kind.DRUG, Kind.HABIT)
+_NEGATIVE = re.compile(
+    r"阴性|未检出|\(?[-−—]\)?|-ve|neg(?:ative)?|not detected|undetectable|non ?reactive"
+)
 
 
 class Use(enum.StrEnum):
@@ -163,6 +167,8 @@ class Matcher:
                     self.systems[candidate.variable].add(candidate.code.system)
                 if variable.take in VALUES and match.use is Use.COUNTED:
                     yield from _split_by_value(variable, entity, match)
+                elif variable.take is Take.ANY and (negative := _find_negative_result(entity)):
+                    yield _add_value(variable, negative, match)
                 else:
                     yield match
         for index in uncoded:
@@ -354,6 +360,11 @@ def _split_by_value(variable: Variable, entity: StoredEntity, match: Match) -> I
         yield match
     for value in values:
         yield _add_value(variable, value, structs.replace(match))
+
+
+def _find_negative_result(entity: StoredEntity) -> StoredAttribute | None:
+    values = (each for each in entity.attributes or () if each.kind == "value")
+    return next((each for each in values if _NEGATIVE.fullmatch(fold_name(each.text))), None)
 
 
 def _add_value(variable: Variable, value: StoredAttribute, match: Match) -> Match:
