@@ -18,7 +18,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic, TextIO
+from typing import Generic, TextIO, TypeVar
 
 import typer
 
@@ -40,6 +40,8 @@ from mner.settings import DeviceName, Settings
 _log = logging.getLogger(__name__)
 
 _EXIT_SOME_REFUSED = 3
+
+_T = TypeVar("_T")
 
 # Takes the unanswered records, and how many an earlier run answered before them. Yields each
 # record with its result, in order.
@@ -94,7 +96,12 @@ class RecordJob(Generic[OptionsT, ResultT]):
 
         `models` and `server` say what answers the records. A run resumes only with the same ones.
         """
-        records = self._start_reading()
+        # Whatever may fail at once comes before the output is opened, and so leaves it alone.
+        if self.output and is_unfinished(self.layout, self.output):
+            records, answers = self._read_to_resume(), None
+        else:
+            # Only `answer` reads, so one that reads in another process runs a query only once.
+            records, answers = iter(()), _start(answer(self.read(), 0))
         key = self._make_resume_key(models, server)
         example = ""
         with (
@@ -102,7 +109,7 @@ class RecordJob(Generic[OptionsT, ResultT]):
             progress() as update,
         ):
             unanswered = writer.begin(records)
-            for record, result in answer(unanswered, writer.tally.records):
+            for record, result in answers or answer(unanswered, writer.tally.records):
                 writer.write(record, result)
                 if result.error and not example:
                     example = f", such as: {result.error.message}"
@@ -116,22 +123,21 @@ class RecordJob(Generic[OptionsT, ResultT]):
             print(f"mner: {summary}", file=sys.stderr)
             raise typer.Exit(_EXIT_SOME_REFUSED)
 
-    def _start_reading(self) -> Iterator[Record]:
-        """Reads the first record before the output is opened, so that a failure leaves it alone.
+    def _read_to_resume(self) -> Iterator[Record]:
+        """Starts to read the records, or raises `MnerError` if there are none.
 
         An input with nothing to read, as after a mistyped column, must not wipe an unfinished run.
         """
         records = self.read()
         first = list(itertools.islice(records, 1))
-        if self.output and is_unfinished(self.layout, self.output):
-            if not first:
-                raise MnerError(f"the input holds no records, so {self.output} is left unfinished")
-            if isinstance(failed := first[0], UnreadableRecord):
-                first += itertools.islice(records, 1)
-                if len(first) == 1:
-                    raise MnerError(f"{failed.error.message}; {self.output} is left unfinished")
-            if self.sources.query and not re.search(r"(?i)order\s+by", self.sources.query):
-                _log.warning("without ORDER BY, a database may give its rows in another order now")
+        if not first:
+            raise MnerError(f"the input holds no records, so {self.output} is left unfinished")
+        if isinstance(failed := first[0], UnreadableRecord):
+            first += itertools.islice(records, 1)
+            if len(first) == 1:
+                raise MnerError(f"{failed.error.message}; {self.output} is left unfinished")
+        if self.sources.query and not re.search(r"(?i)order\s+by", self.sources.query):
+            _log.warning("without ORDER BY, a database may give its rows in another order now")
         return itertools.chain(first, records)
 
     def _find_permissions(self) -> Permissions:
@@ -148,6 +154,12 @@ class RecordJob(Generic[OptionsT, ResultT]):
         """
         settings = replace(self.settings, models=(), device=DeviceName.AUTO).map_files(_digest)
         return repr((mner.__version__, server, list(models), settings, self.options))
+
+
+def _start(items: Iterable[_T]) -> Iterator[_T]:
+    """Returns the same items, of which the first has already been computed."""
+    rest = iter(items)
+    return itertools.chain(list(itertools.islice(rest, 1)), rest)
 
 
 def _find_inputs(

@@ -157,3 +157,11 @@ def test_a_password_in_another_clients_spelling_is_not_shown(argument):
 def test_an_id_loses_the_padding_of_its_column(url):
     query = "SELECT CAST('7  ' AS CHAR(3)) AS id, 'p ' AS patient_id, 'a ' AS text"
     assert select(url, query) == [Record("7", "a ", "p")]
+
+
+def test_a_job_that_reads_in_another_process_does_not_query_in_this_one(url, monkeypatch):
+    job = make_job(url, "SELECT 1 AS id, 'a' AS text", Path("out"))
+    answers = [(record, Result(record.id, "", ())) for record in job.read()]
+    monkeypatch.setattr("mner.inputs.paths.read_database", lambda *_: pytest.fail("queried again"))
+    job.run(lambda records, skipped: answers, models=[])
+    assert Path("out").read_text()
