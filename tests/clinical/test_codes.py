@@ -33,6 +33,7 @@ SPELLINGS = """
 支气管扩张症 ~ 支气管扩张(症); Non-Hodgkin lymphoma ~ non Hodgkin lymphoma
 """
 WORDINGS = """
+左心衰 ~ 左心衰竭; 第1掌骨骨折 ~ 第一掌骨骨折; left ovarian cyst ~ ovarian cyst, left side
 Ⅱ型糖尿病 ~ 2型糖尿病; 二型糖尿病 ~ 2型糖尿病; 糖尿病(2型) ~ II型糖尿病; 胃癌 ~ 胃恶性肿瘤
 慢性阻塞性肺病 ~ 慢性阻塞性肺疾病; 冠状动脉粥样硬化心脏病 ~ 冠状动脉粥样硬化性心脏病
 高血压 ~ 高血压病; 脑梗塞 ~ 脑梗死; 肺部感染 ~ 肺感染; 呼吸衰竭 ~ 呼吸衰竭,不可归类在他处者
@@ -51,6 +52,9 @@ CASES_OF = """
 stage II colon cancer ~ colon cancer; 社区获得性肺炎 ~ 肺炎; 急性下壁心梗 ~ 急性心肌梗死
 """
 LOOK_ALIKES = """
+左心衰 ~ 心力衰竭; 左心功能不全 ~ 心功能不全; right heart failure ~ heart failure
+第5肋骨骨折 ~ 第一肋骨骨折; 多发肋骨骨折 ~ 肋骨多发性骨折伴第一肋骨骨折; 掌骨骨折 ~ 第一掌骨骨折
+原发性醛固酮增多症 ~ 特发性醛固酮增多症; recurrent hernia ~ hernia without gangrene, not recurrent
 1型糖尿病 ~ 2型糖尿病; Ⅰ型呼吸衰竭 ~ Ⅱ型呼吸衰竭; 一型糖尿病 ~ 2型糖尿病; 糖尿病 ~ 糖尿病[1型]
 左肾结石 ~ 右肾结石; 左侧股骨颈骨折 ~ 双侧股骨颈骨折; 左向右分流 ~ 右向左分流
 急性肾衰竭 ~ 慢性肾衰竭; 亚急性甲状腺炎 ~ 急性甲状腺炎; 胃良性肿瘤 ~ 胃恶性肿瘤; 胃肿瘤 ~ 胃癌
@@ -253,6 +257,27 @@ def test_a_name_finds_itself_and_any_text_may_be_asked(name, other):
     link = terms.link(other, Kind.DISEASE, count=2)
     assert all(0 <= code.score <= 1 for code in link.candidates)
     assert set(link.codes) <= set(link.candidates)
+
+
+@pytest.mark.parametrize(
+    ("mention", "broad", "other", "is_sure"),
+    [
+        ("重度营养不良", "营养不良", "重度蛋白质-能量营养不良", False),
+        (
+            "left carpal tunnel syndrome",
+            "carpal tunnel syndrome",
+            "carpal tunnel syndrome, left arm",
+            False,
+        ),
+        ("左侧胸腔积液", "胸腔积液", "右侧包裹性胸腔积液", True),
+        ("右侧腹股沟斜疝", "腹股沟斜疝", "单侧复发性腹股沟斜疝", True),
+        ("左肾积水", "肾积水", "左肾积水伴输尿管狭窄", True),
+    ],
+)
+def test_a_detail_is_dropped_only_if_the_table_does_not_code_it(mention, broad, other, is_sure):
+    assert is_inexact(score(mention, broad))
+    codes = Terms([Term("X1", broad), Term("X2", other)]).link(mention, Kind.DISEASE).codes
+    assert [code.code for code in codes] == ["X1"] * is_sure
 
 
 def test_the_reranker_is_small_and_was_trained_on_these_words():

@@ -28,6 +28,7 @@ C78.700 肝继发恶性肿瘤
 C79.500 骨继发恶性肿瘤
 S12.900 颈椎骨折
 S22.000 胸椎骨折
+J47.x00 支气管扩张
 M81400/3 腺癌
 G35.x00 multiple sclerosis
 I05.000 mitral stenosis
@@ -42,6 +43,7 @@ OPERATIONS = """47.0901 阑尾切除术
 56.5100 回肠造口术
 45.5100 小肠段分离术
 04.2x00 周围神经破坏术
+33.9100 支气管扩张术
 """
 
 
@@ -87,6 +89,8 @@ def code(extractor, field, **options):
         ("腹腔镜胆囊切除+阑尾切除术", [("腹腔镜胆囊切除", "51.2300"), ("阑尾切除术", "47.0100")]),
         ("肾结石伴贫血", [("肾结石", "N20.000"), ("贫血", "D64.900")]),
         ("左肾结石术后", [("左肾结石", "N20.000"), ("术后", "Z98.800")]),
+        ("左侧支气管扩张", [("左侧支气管扩张", "J47.x00")]),
+        ("左支气管球囊扩张", [("左支气管球囊扩张", "33.9100")]),
         (" ；", []),
     ],
 )
@@ -101,6 +105,27 @@ def test_a_part_is_labelled_by_its_table_unless_a_label_is_given(extractor):
         ("高血压",),
         ("阑尾切除", "47.0901"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("field", "name"),
+    [
+        ("肾结石待排", "肾结石"),
+        ("疑似肾结石", "肾结石"),
+        ("肾结石可能性大", "肾结石"),
+        ("肾结石（？）", "肾结石"),
+        ("肾结石不除外", "肾结石"),
+        ("不除外肾结石", "肾结石"),
+        ("不排除肾结石", "肾结石"),
+        ("考虑为肾结石", "肾结石"),
+        ("Suspected breast cancer", "breast cancer"),
+        ("breast cancer, likely", "breast cancer"),
+        ("r/o breast cancer", "breast cancer"),
+    ],
+)
+def test_a_hedge_is_a_cue_and_no_part_of_the_name(extractor, field, name):
+    (entity,) = extractor.annotate(field, Options(as_field=True)).entities
+    assert (entity.text, entity.assertion.certainty) == (name, "possible")
 
 
 def test_a_doubted_part_says_so(extractor):

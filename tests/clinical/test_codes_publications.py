@@ -120,6 +120,33 @@ def test_omop_synonyms_join_their_concepts_in_any_order(read):
     ]
 
 
+def test_omop_gives_an_exact_match_to_any_label_and_skips_empty_cells(read):
+    more = (
+        "4\tStent\tDevice\tSNOMED\tObject\tS\t77\t1\t2\t\n5\tTablet\tDrug\tNFC\tNFC\tC\t\t1\t2\t\n"
+    )
+    (table,) = read({"CONCEPT.csv": CONCEPT + more, "CONCEPT_SYNONYM.csv": SYNONYM + "2\t\t1\n"})
+    assert all(term.code and term.name for term in table)
+    terms = Terms(table)
+    for name, code in (("elbow", "456"), ("stent", "77")):
+        assert [(c.code, c.score) for c in terms.link(name, Kind.DRUG).codes] == [(code, 1)]
+    assert not terms.link("elbow rash", Kind.DRUG, count=3).candidates
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.xls", "code\tname\nE53\tB12 deficiency\n"), ("a.csv", "B12 deficiency,E53\n")],
+)
+def test_delimited_text_is_not_taken_for_a_published_format(read, name, text):
+    (terms,) = read({name: text})
+    assert rows(terms) == [("local", "E53", "B12 deficiency")]
+
+
+@pytest.mark.parametrize("name", ["Odd\telbow", "Odd\nelbow"])
+def test_omop_as_a_spreadsheet_quotes_it(read, name):
+    (terms,) = read({"CONCEPT.csv": CONCEPT.replace('"Funny" elbow', f'"{name}"')})
+    assert rows(terms) == [("SNOMED", "00123", name), ("SNOMED", "456", "Elbow")]
+
+
 def test_each_table_serves_its_own_kinds_and_gives_its_own_code(read):
     files = {"a.dat": "J98.900 lung itch\n", "b.dat": "33.9900 lung itch\n", "c.xml": ICD10CM}
     terms = Terms(*read(files))

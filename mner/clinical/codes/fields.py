@@ -3,6 +3,8 @@
 The field is cut into atoms. Of all ways to join them again, the one whose names fit best wins.
 """
 
+import functools
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -36,6 +38,7 @@ _LEAST_MORPHOLOGY_SCORE = 0.4
 _TUMOUR = lazy_pattern("(?<!肿)(?<![动静]脉)[癌瘤](?![性病史样栓前])")
 _LIST_MARK = lazy_pattern("[,，;；。\n]")
 _SURGERY = lazy_pattern(r"术|(?:tomy|plasty|scopy|pexy|rrhaphy)\b")
+_SURGICAL_ROLES = frozenset({Role.ACTION, Role.APPROACH, Role.MEANS})
 _TRAILING_MARKS = " \n,;。.?"
 
 
@@ -69,8 +72,18 @@ class FieldSplitter:
             parts = [Part(start, start + len(whole), whole, self._link(whole))]
         else:
             parts = [part for atoms in find_items(self._text) for part in self._split_item(atoms)]
-        tumours = (each for part in parts for each in self._add_morphology(part))
+        tumours = (each for part in parts for each in self._add_morphology(self._trim_hedges(part)))
         return [each for part in tumours for each in _separate_codes(part)]
+
+    def _trim_hedges(self, part: Part) -> Part:
+        """Leaves the 待排 of 肺癌待排 outside the part, since a word inside a mention is no cue."""
+        found = _hedged_pattern().fullmatch(self._text, part.start, part.end)
+        if not found or found["name"] == found[0] or self._terms.has_name(found[0]):
+            return part
+        start, end = found.span("name")
+        if part.text != found[0]:  # it was linked with a neighbour's words
+            return part._replace(start=start, end=end)
+        return Part(start, end, found["name"], self._link(found["name"]))
 
     def _is_name(self, text: str) -> bool:
         """Whether a table has just this name. 糖尿病，肾病 is a list, and not 糖尿病肾病."""
@@ -200,9 +213,22 @@ class FieldSplitter:
         return [site, cell_type] if sites or site.link.codes else [cell_type]
 
 
+@functools.cache
+def _hedged_pattern() -> re.Pattern[str]:
+    """Returns a pattern for a name, with any hedges before and after it."""
+    words = sorted(standard_lexicon().hedges, key=len, reverse=True)
+    hedge = rf"(?<![a-z])(?:{'|'.join(map(re.escape, words))})(?![a-z])"
+    ending = rf"[ ,]*{hedge}| ?\((?:{hedge}|\?)\)"
+    return re.compile(rf"(?:{hedge}[ :]*)?(?P<name>.+?)(?:{ending})?", re.DOTALL)
+
+
 def _reads_as_operation(text: str) -> bool:
     """Whether a text of unknown kind names an operation. 胃切除术后 names a state."""
-    return "术后" not in text and bool(_SURGERY.search(text) or is_operation(parse_name(text)))
+    if "术后" in text:
+        return False
+    lexicon, name = standard_lexicon(), parse_name(text)
+    roles = {lexicon.role(unit) for unit in name.units if unit not in lexicon.also_findings}
+    return bool(_SURGERY.search(text) or (is_operation(name) and roles & _SURGICAL_ROLES))
 
 
 def _loss(part: Part) -> float:

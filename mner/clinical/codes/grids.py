@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mner.errors import MnerError
-from mner.files import TABLE_ENCODING_FLAG, open_text
+from mner.files import TABLE_ENCODING_FLAG, open_bytes, open_text
 from mner.tables import Row, Table, read_sheets, read_table
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+_WORKBOOKS = (".xlsx", ".xlsm")
+# How the two formats of Excel begin.
+_WORKBOOK_SIGNATURES = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
 _OPENING_ROWS = 50
 
 
@@ -40,12 +42,20 @@ class Grid:
 
 def open_grids(path: Path, encoding: str) -> list[Grid]:
     """Returns a grid for each sheet of a workbook that is not empty, or else one for the file."""
-    if path.suffix.lower() in _WORKBOOKS:
+    if _is_workbook(path):
         sheets = read_sheets(path).items()
         return [Grid(path, rows, name) for name, rows in sheets if any(map(any, rows))]
     if path.suffix.lower() == ".json":
         return [Grid(path, _read_json(path, encoding))]
     return [Grid(path, read_table(path, encoding))]
+
+
+def _is_workbook(path: Path) -> bool:
+    """Whether a file is Excel's. Hospital systems also export delimited text as `.xls`."""
+    if path.suffix.lower() != ".xls":
+        return path.suffix.lower() in _WORKBOOKS
+    with open_bytes(path) as file:
+        return file.read(4) in _WORKBOOK_SIGNATURES
 
 
 def _number_rows(rows: Sequence[list[str]], first_line: int) -> Iterator[Row]:

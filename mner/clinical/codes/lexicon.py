@@ -93,6 +93,9 @@ class Lexicon:
         related: For each unit, those that it suggests.
         containers: For each unit, the sites that go without saying beside it.
         dependent: The findings that need a site.
+        asymmetric: The units whose left and right are different sites.
+        also_findings: The actions that are also names of findings.
+        hedges: The words that express doubt, as they are written.
     """
 
     def __init__(self, chinese: Mapping[str, Any], english: Mapping[str, Any]) -> None:
@@ -113,7 +116,11 @@ class Lexicon:
         self.broader = _invert(read("broader"))
         self.broader_in_operations = _invert(read("broader_in_operations"))
         self.related = _invert(read("related"))
-        self.dependent = {word for _, word in read("fields")}
+        lists = {key: f"{words} {english['lists'][key]}" for key, words in chinese["lists"].items()}
+        self.dependent = set(_expand(lists["dependent"]))
+        self.asymmetric = set(_expand(lists["asymmetric"]))
+        self.also_findings = set(_expand(lists["also_findings"]))
+        self.hedges = [word.replace("_", " ") for word in lists["hedges"].split()]
         self.containers = _invert(read("within"))
         for part, containers in self.containers.items():
             self.related.setdefault(part, []).extend(containers)

@@ -1,7 +1,7 @@
 """Parses a name into units, and decides whether a mention is surely a case of a name."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mner.clinical.codes.lexicon import DENIED, LACKING, Role, standard_lexicon
@@ -30,6 +30,7 @@ _OPEN = frozenset({"开放", "经腹", "open"})
 _SPECIAL = frozenset({Role.NEGATION, Role.FILLER, Role.UNSPECIFIED, Role.WITHOUT})
 _DIRECTIONS = frozenset({"向", "to"})
 _AND_OR = frozenset({"和", "或", "and", "or"})
+_COMBINING = frozenset({"伴", "引起", "with", "due to"})
 # 糖尿 is not 糖尿病, but 骨质疏松 is 骨质疏松症.
 _SHORTEST_WITHOUT_SUFFIX = 3
 
@@ -180,9 +181,33 @@ def is_case_of(mention: Name, name: Name, kind: Kind) -> bool:
         return False
     if Role.DEFAULT in missing and _contradicts_default(unsaid, beyond, in_operation):
         return False
+    if any(LACKING + unit in unsaid for unit in mention.units if unit not in wanted):
+        return False
+    if Role.SIDE in beyond and not lexicon.asymmetric.isdisjoint(mention.units):
+        return False
     if name.is_unspecified and Role.ACUITY in beyond:
         return False
     return bool(list_units(name)) and _keeps_order(mention, name)
+
+
+def is_subdivided(mention: Name, name: Name, others: Iterable[Name]) -> bool:
+    """Whether another name has all that this one has of the mention, and a further detail of it.
+
+    That detail then changes the code. If the table has 重度蛋白质-能量营养不良, then 重度营养不良
+    is not just 营养不良. A name for a combination of findings does not count.
+    """
+    role = standard_lexicon().role
+    covered = list_covered(mention, name)
+    dropped = {unit for unit in mention.units if role(unit) in _OF_FINDINGS} - covered
+    if not dropped:
+        return False
+    shared = covered & list_units(mention)
+    for other in others:
+        # Without its slight units, since 单侧 does not tell left from right.
+        its = list_covered(mention, Name(tuple(list_units(other))))
+        if its >= shared and its & dropped and _COMBINING.isdisjoint(other.units):
+            return True
+    return False
 
 
 def _may_lack_suffix(mention: Name, name: Name, kind: Kind) -> bool:

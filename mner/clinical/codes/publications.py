@@ -9,6 +9,7 @@ from mner.clinical.codes.grids import Grid
 from mner.clinical.codes.systems import (
     FINDINGS,
     INTERVENTIONS,
+    LOCAL,
     MEASUREMENTS,
     MEDICINES,
     find_system,
@@ -29,7 +30,7 @@ _RXNORM_SYNONYM_TYPES = frozenset({"SY", "TMSY", "PSN", "ET"})
 
 OMOP_CONCEPTS = ("concept_id", "concept_name", "domain_id", "vocabulary_id", "concept_code")
 OMOP_SYNONYMS = ("concept_id", "concept_synonym_name")
-# A concept of any other domain, such as Unit or Metadata, is for no mention.
+# What the concepts of each domain are for. Any other, such as Device, is for no known kind.
 _OMOP_DOMAINS = {
     "Condition": FINDINGS,
     "Observation": FINDINGS | {Kind.HABIT, Kind.ALLERGEN, Kind.ORGANISM, Kind.TEST},
@@ -123,16 +124,19 @@ def has_columns(grid: Grid, columns: tuple[str, ...]) -> bool:
 
 
 def read_omop_concepts(grid: Grid) -> dict[str, Term]:
-    """Returns the valid concepts of OMOP's CONCEPT, by their ids."""
-    scopes = {domain: Scope(kinds=frozenset(kinds)) for domain, kinds in _OMOP_DOMAINS.items()}
-    return {
-        row["concept_id"]: Term(
-            row["concept_code"], row["concept_name"], row["vocabulary_id"], scope
-        )
-        for row in _read_omop_rows(grid, OMOP_CONCEPTS)
-        if (scope := scopes.get(row["domain_id"].partition("/")[0]))
-        and row.get("invalid_reason") not in ("D", "U")
-    }
+    """Returns the valid concepts of OMOP's CONCEPT, by their ids.
+
+    Like any delimited text with a plain header, it withholds no sure code from any label.
+    """
+    scopes = {name: Scope(kinds=kinds, is_loose=True) for name, kinds in _OMOP_DOMAINS.items()}
+    other = Scope(kinds=frozenset({Kind.UNKNOWN}), is_loose=True)
+    concepts = {}
+    for row in _read_omop_rows(grid, OMOP_CONCEPTS):
+        code, name = row["concept_code"], row["concept_name"]
+        if code and name and row.get("invalid_reason") not in ("D", "U"):
+            scope = scopes.get(row["domain_id"].partition("/")[0], other)
+            concepts[row["concept_id"]] = Term(code, name, row["vocabulary_id"] or LOCAL, scope)
+    return concepts
 
 
 def read_omop_synonyms(grid: Grid, concepts: Mapping[str, Term]) -> list[Term]:
@@ -140,7 +144,7 @@ def read_omop_synonyms(grid: Grid, concepts: Mapping[str, Term]) -> list[Term]:
     return [
         term._replace(name=row["concept_synonym_name"], is_synonym=True)
         for row in _read_omop_rows(grid, OMOP_SYNONYMS)
-        if (term := concepts.get(row["concept_id"]))
+        if (term := concepts.get(row["concept_id"])) and row["concept_synonym_name"]
     ]
 
 
@@ -159,8 +163,10 @@ def _read_omop_rows(grid: Grid, columns: tuple[str, ...]) -> Iterator[dict[str, 
     for row in rows:
         if row.has_wrong_quotes and not is_unquoted:
             raise MnerError(f"{grid.place}:{row.line}: {WRONG_QUOTES}")
-        unquoted = (line.split("\t") for line in row.raw.split("\n"))
-        for cells in unquoted if is_unquoted else [row.cells]:
+        lines = [line.split("\t") for line in row.raw.split("\n") if line.strip()]
+        # A spreadsheet quotes a name that holds a tab or a line break, and then the widths differ.
+        is_literal = row.has_wrong_quotes or all(len(cells) == len(headings) for cells in lines)
+        for cells in lines if is_unquoted and is_literal else [row.cells]:
             values = dict(zip(headings, map(str.strip, cells), strict=False))
             if all(map(values.__contains__, columns)):
                 yield values

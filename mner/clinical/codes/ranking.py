@@ -16,7 +16,7 @@ from mner.clinical.codes.entries import (
 )
 from mner.clinical.codes.grams import Integers
 from mner.clinical.codes.index import SUMMARY, UNEXPLAINED, UNSUPPORTED
-from mner.clinical.codes.names import is_case_of, is_rewording, list_units
+from mner.clinical.codes.names import is_case_of, is_rewording, is_subdivided, list_units
 from mner.clinical.codes.query import Query
 from mner.clinical.codes.reranker import Floats, Reranker
 from mner.clinical.codes.systems import FINDINGS
@@ -159,29 +159,37 @@ class Ranker:
                 matches[outcomes[place]] = Match(found.entries[place], score, *losses)
                 if len(matches) >= max(count, _MOST_ALIKE):
                     break
-        return self._judge(list(matches.values()), found.entries, query, kind, in_all)
-
-    def _judge(
-        self, matches: list[Match], entries: list[Entry], query: Query, kind: Kind, odds: float
-    ) -> list[Match]:
-        """Marks the first match as sure, if it is. `odds` are those of any entry being right."""
-        first, *others = (
-            matches if self.adaptation is not None else _prefer_narrower(matches, query)
-        )
+        first, *others = matches.values()
         score = first.score
         if self.adaptation is None:
-            # A table may say one thing under two codes. They are not rivals.
-            name, near = first.entry.name, others[: _MOST_ALIKE - 1]
-            score += sum(each.score for each in near if is_rewording(name, each.entry.name))
-            # If the mention is a case of a name, then some name is right.
-            score *= (1 + odds) / max(odds, _LOWEST_ODDS)
-        is_sure = score >= SURE_SCORE and any(
-            entry.outcome == first.entry.outcome and _vouches(entry, query, kind)
-            for entry in [first.entry, *(each for each in entries if each is not first.entry)]
-        )
-        if is_sure:
+            first, *others = _prefer_narrower([first, *others], query)
+            score = _pool_scores(first, others, in_all)
+        if score >= SURE_SCORE and self._is_supported(first.entry, found.entries, query, kind):
             first = first._replace(score=min(score, HIGHEST_SCORE), is_sure=True)
         return [first, *others]
+
+    def _is_supported(self, best: Entry, entries: list[Entry], query: Query, kind: Kind) -> bool:
+        """Whether the mention is a case of a name of the best entry's code, and of no finer one."""
+        rivals = [each.name for each in entries if each.outcome != best.outcome]
+        # A hospital's examples show for themselves which details its coders drop.
+        checks_rivals = kind in FINDINGS and self.adaptation is None
+        return any(
+            _vouches(entry, query, kind)
+            and not (checks_rivals and is_subdivided(query.name, entry.name, rivals))
+            for entry in [best, *(each for each in entries if each is not best)]
+            if entry.outcome == best.outcome
+        )
+
+
+def _pool_scores(first: Match, others: list[Match], odds: float) -> float:
+    """Returns the chance of the first match, given that some name is right.
+
+    `odds` are those of any entry being right. A table may say one thing under two codes, so a
+    rewording of the first name adds to its chance.
+    """
+    near = others[: _MOST_ALIKE - 1]
+    alike = sum(each.score for each in near if is_rewording(first.entry.name, each.entry.name))
+    return (first.score + alike) * (1 + odds) / max(odds, _LOWEST_ODDS)
 
 
 def _prefer_narrower(matches: list[Match], query: Query) -> list[Match]:

@@ -99,8 +99,7 @@ def _find_layout(grid: Grid) -> _Layout | None:
     for row in grid.opening:
         if columns := columns_from_header(row.cells):
             return _Layout(row.line + 1, row.delimiter, columns, is_plain=grid.is_text)
-    lines = {row.line: row.raw for row in grid.opening if row.raw.strip()}
-    if sum(_SPACED_ROW.fullmatch(line) is not None for line in lines.values()) > len(lines) / 2:
+    if _is_spaced(grid):
         return _Layout(1, " ", Columns(code=0, name=1))
     if layout := _find_layout_without_header(grid):
         return layout
@@ -108,6 +107,14 @@ def _find_layout(grid: Grid) -> _Layout | None:
         if columns := columns_from_published_header(row.cells):
             return _Layout(row.line + 1, row.delimiter, columns)
     return None
+
+
+def _is_spaced(grid: Grid) -> bool:
+    """Whether most lines are a code, a space and a name. "B12 deficiency,E53" is not."""
+    lines = {row.line for row in grid.opening if row.raw.strip()}
+    spaced = {row.line for row in grid.opening if _SPACED_ROW.fullmatch(row.raw)}
+    delimited = {row.line for row in grid.opening if columns_from_values(row.cells)}
+    return len(spaced - delimited) > len(lines) / 2
 
 
 def _find_layout_without_header(grid: Grid) -> _Layout | None:
