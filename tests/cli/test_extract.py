@@ -55,7 +55,7 @@ def test_a_server_answers_as_the_process_itself_does(here):
             server.kill()
     assert address.startswith("127.0.0.1:")
     assert list(local[0]) == ["id", "model", "entities", "model_version", "patient_id"]
-    assert list(local[0]["entities"][0]) == ENTITY_KEYS
+    assert list(local[0]["entities"][0]) == [*ENTITY_KEYS, "heading"]
     for row in local:
         for entity in row["entities"]:
             entity["score"] = pytest.approx(entity["score"], abs=2e-4)
