@@ -17,7 +17,7 @@ _OVER_89 = lazy_pattern(
 _CHINESE_YEARS = lazy_pattern(r" ?[多余]?(?:[周虚]?岁|高龄)")
 _ENGLISH_YEARS = lazy_pattern(
     r"[- ]?(?:years?|yrs?|y)\.?[- /]?(?:old|of age|[mf]\b|male|female|man|woman)"
-    r"|[- ]?y[/.]?o[mf]?\b|(?:st|nd|rd|th) birthday"
+    r"|[- ]?y[/.]?o[mf]?\b|(?:st|nd|rd|th) birthday| ?(?:y|yrs?|years)\)"
 )
 _CUE = lazy_pattern(rf"{either('before_ages')}[:\]】 ]{{0,2}}\Z")
 _RELATIVE = lazy_pattern(r"(?:mother|father|parent|aunt|uncle|wife|husband|sister|brother), \Z")

@@ -33,13 +33,21 @@ _ZH_MONTH = rf"(?P<month>{_ANY_MONTH}|十[一二]?|[一二三四五六七八九�
 _ZH_DAY = rf"(?P<day>{ANY_DAY}|三十一?|(?:二?十|廿)[一二三四五六七八九]?|初?[一二三四五六七八九十])"
 _ZH_DAY_END = rf"(?: ?[日号]|(?![\d.-]|{zh('units')}|余))"
 _NO_DURATION = rf"(?!{zh('after_durations')})"
+_UP_TO = " ?(?:[-–~至到、&]|to|and) ?"
+# After a short year, only a hyphen that is not the date's own mark may join more digits.
+_SHORT_DATE_END = r"(?!\d|(?P=mark)\d|[./]\d)"
 CLOCK = r"(?:[01]?\d|2[0-4]) ?[:时点]"
+
+_ZH_MONTHS = rf"{_MONTH}{_UP_TO}(?P<last_month>{_ANY_MONTH}) ?月"
+_PACKED = rf"{_FULL_YEAR}[01]\d[0-3]\d(?!\d)"
 
 # Forms that are dates wherever they stand. The first that matches is taken.
 _CERTAIN = (
+    rf"{_ZH_YEAR}{_ZH_MONTHS}",
     rf"{_YEAR} ?[-/.年_] ?{_MONTH} ?[-/.月_] ?{_DAY}(?:(?!\d)|(?={CLOCK}\d\d))(?: ?[日号])?",
-    rf"{_YEAR}(?P<gap> ?)(?P<month>0[1-9]|1[0-2])(?P=gap)(?P<day>[0-2]\d|3[01])(?!-?\d)",
-    rf"(?:{_ZH_YEAR})?{_ZH_MONTH} ?{_ZH_DAY} ?[日号]",
+    rf"{_YEAR}(?P<gap> ?)(?P<month>0[1-9]|1[0-2])(?P=gap)(?P<day>[0-2]\d|3[01])"
+    rf"(?:(?!-?\d)|(?=-{_PACKED}))",
+    rf"(?:{_ZH_YEAR})?{_ZH_MONTH} ?{_ZH_DAY}(?: ?[日号]|(?={_UP_TO}{ANY_DAY} ?[日号]))",
     rf"(?!\d\d ?年){_ZH_YEAR}{_ZH_MONTH}(?:份| ?{_ZH_DAY}{_ZH_DAY_END})?",
     rf"(?P<relative>{_RELATIVE_WORDS}) ?{_ZH_MONTH}(?:份| ?{_ZH_DAY}{_ZH_DAY_END})?",
     rf"{_PAIR}(?P=mark){_YEAR}(?!\d)",
@@ -47,13 +55,14 @@ _CERTAIN = (
     rf"{_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}(?!\d)",
     rf"{_NTH}\s?(?:(?:day )?of )?{_NAME}{_AND_YEAR}",
     rf"{_NAME}[-./]?\s?(?:the )?{_NTH}(?!\d)[-/]?{_AND_YEAR}",
+    rf"{_NAME}\.? {_DAY}/(?P<year>{_FULL_YEAR}|\d\d)(?![\d/])",
     rf"{_NAME}[-/]?{_AND_YEAR}",
     rf"{_ZH_MONTH}(?:(?=初){_ZH_DAY}|份|(?=初|底|末|[上中下]旬))",
 )
 # Forms that are dates unless they are a measure.
 _LIKELY = (
-    rf"{_PAIR}(?P=mark)(?P<year>\d\d)(?![-/.]?\d)",
-    rf"(?P<year>\d\d)(?P<mark>[-/.])(?=\d\d){_MONTH}(?P=mark){_DAY}(?![-/.]?\d)",
+    rf"{_PAIR}(?P=mark)(?P<year>\d\d){_SHORT_DATE_END}",
+    rf"(?P<year>\d\d)(?P<mark>[-/.])(?=\d\d){_MONTH}(?P=mark){_DAY}{_SHORT_DATE_END}",
     rf"{_YEAR} ?[-/.] ?{_MONTH}(?![\d/])月?",
     rf"{_MONTH}[-/]{_YEAR}(?!\d)",
     rf"{_NAME}\.?[-\s](?:the )?{_NTH}(?![a-z]|[.:/]?\d)",
@@ -62,8 +71,9 @@ _LIKELY = (
 )
 # Forms that are dates only beside a cue or another date, or if the model says so.
 _POSSIBLE = (
+    rf"{_ZH_MONTHS}{_NO_DURATION}",
     rf"(?P<year>\d\d)(?P<mark>[-/.]){_MONTH}(?P=mark){_DAY}(?![-/.]?\d)",
-    rf"{_PAIR}(?!\d|(?P=mark)\d|[./]\d)[日号]?",
+    rf"{_PAIR}{_SHORT_DATE_END}(?!月)[日号]?",
     rf"(?:{_ZH_YEAR})?{_ZH_MONTH}{_NO_DURATION}",
     rf"{_ZH_DAY} ?[日号]{_NO_DURATION}",
     rf"{_DAY}(?P<ordinal>st|nd|rd|th)(?![a-z]| (?!{en('function_words')})[a-z])",
@@ -72,12 +82,16 @@ _POSSIBLE = (
 CERTAIN_FORMS, LIKELY_FORMS, POSSIBLE_FORMS = (
     tuple(map(lazy_pattern, forms)) for forms in (_CERTAIN, _LIKELY, _POSSIBLE)
 )
-FORMS = (*CERTAIN_FORMS, *LIKELY_FORMS, *POSSIBLE_FORMS, lazy_pattern(_DAY))
+# The days in "5-8 March" and in "March 5-8, 2024" that take their month from the other end.
+RANGE_START = lazy_pattern(rf"{_NTH}(?={_UP_TO}{ANY_DAY}(?:st|nd|rd|th)? (?:of )?{_NAME})")
+_RANGE_END = lazy_pattern(rf"{_NTH}(?:, {_YEAR})?")
+FORMS = (*CERTAIN_FORMS, *LIKELY_FORMS, *POSSIBLE_FORMS, _RANGE_END)
 
 # Where a date may begin. It spares trying each form on most numbers.
 START = lazy_pattern(
     r"\d(?<!\d\d)(?<!\d[.:]\d)(?=\d{7}|\d{0,3} ?"
-    rf"(?:[-/._] ?\d|[年月日号]|st|nd|rd|th|\d\d \d|[-/]?(?:(?:day )?of )?(?:{MONTH_WORDS})))"
+    rf"(?:[-–/._&~、至] ?\d|(?:to|and) \d|[年月日号]|st|nd|rd|th|\d\d \d"
+    rf"|[-/]?(?:(?:day )?of )?(?:{MONTH_WORDS})))"
     rf"|(?=[adfjmnos])(?<![a-z])(?:{MONTH_WORDS})(?![a-z])|{_RELATIVE_WORDS}"
     rf"|[一二三四五六七八九十正元腊廿](?<!{NUMERAL}.)(?={NUMERAL}{{0,3}}[年月日号])"
 )

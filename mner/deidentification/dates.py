@@ -11,9 +11,11 @@ from mner.deidentification.date_forms import (
     MONTH_WORDS,
     NUMERAL,
     POSSIBLE_FORMS,
+    RANGE_START,
     START,
     match_certain_date,
 )
+from mner.deidentification.en.runs import is_eponym
 from mner.deidentification.passage import Passage
 from mner.deidentification.quantities import UNIT, is_score
 from mner.deidentification.words import either, en, listed, zh
@@ -27,15 +29,17 @@ _DAY_CUE = lazy_pattern(rf"{either('before_days')} ?\Z")
 _AFTER = lazy_pattern(zh("after_dates"))
 _AFTER_MONTH = lazy_pattern(r"\d[日号][^\n]*[,。;]\Z")
 _CLOCK_AFTER = lazy_pattern(rf" {CLOCK}\d")
-_LIST_GAP = lazy_pattern(r" ?(?:[-~至到、,及和&]|--|to|and) ?")
+_LIST_GAP = lazy_pattern(r" ?(?:[-–~至到、,及和&]|--|to|and) ?")
 _RANGE_END = lazy_pattern(
-    rf" ?(?:[-~至到]|to|and) ?({ANY_DAY})(?![\d:时点/a-z-]|\.\d)(?: ?[日号])?"
+    rf" ?(?:[-–~至到]|、(?=\d\d?[日号])|to|and) ?({ANY_DAY})(?:st|nd|rd|th)?"
+    r"(?![\d:时点/a-z-]|\.\d)(?: ?[日号]|, (?:19|20)\d\d(?!\d))?"
 )
 _LATIN = lazy_pattern("[a-z]")
 _ON = lazy_pattern(r"\bon \Z")
 _WEEKDAY = lazy_pattern(rf"{en('weekdays')}[.,]? \Z")
 _ROMAN = lazy_pattern(r"[./-](?<=\d.)(?:i{1,3}|iv|vi{0,3}|ix|xi{0,2})[./-](?:19|20)?\d\d(?!\d)")
 _HOLIDAY = lazy_pattern(en("holidays"))
+_CHINESE_HOLIDAY = lazy_pattern(zh("holidays"))
 _SMALL_NUMBERS = lazy_pattern(r"\W*\d{1,2}(?:[-/.]\d{1,3}){0,3}")
 _DATE_LIKE = lazy_pattern(rf"(?:[年月日号]|{NUMERAL}|{MONTH_WORDS}|[-\d/.,、 ])*")
 _IN_WORDS = lazy_pattern(rf"(?:.* )?{en('number_words_in_dates')}")
@@ -56,15 +60,16 @@ def find_dates(passage: Passage) -> Iterator[Span]:
         if not (date := _match_date(passage, start, is_listed=is_listed)):
             continue
         yield Span(start, reached := date.end(), "date")
-        day = _RANGE_END.match(text, reached) if date.groupdict().get("day") else None
+        day = _RANGE_END.match(text, reached) if _may_begin_range(date) else None
         if day and not UNIT.match(text, day.end()):
             later = _match_date(passage, day.start(1), is_listed=True)
-            yield Span(day.start(1), reached := (later or day).end(), "date")
+            reached = max(later.end(), day.end()) if later else day.end()
+            yield Span(day.start(1), reached, "date")
     for roman in _ROMAN.finditer(text):
         has_tens = text[roman.start() - 2 : roman.start()].isdecimal()
         yield Span(roman.start() - 1 - has_tens, roman.end(), "date")
-    for holiday in _HOLIDAY.finditer(text) if not passage.is_chinese else ():
-        if passage.follows(_CUE, holiday.start()):
+    for holiday in (_CHINESE_HOLIDAY if passage.is_chinese else _HOLIDAY).finditer(text):
+        if not is_eponym(passage, holiday.end()):  # as in Christmas disease
             yield Span(*holiday.span(), "date")
 
 
@@ -86,9 +91,17 @@ def may_be_date(passage: Passage, start: int, end: int) -> bool:
     return not (UNIT.match(text, end) or is_score(passage, start) or _DURATION.match(text, end))
 
 
+def _may_begin_range(date: re.Match[str]) -> bool:
+    """Whether a day alone may follow the date, as in 3月5日至8日 and 3/5-8."""
+    fields = date.groupdict()
+    return bool(fields.get("day")) or (fields.get("mark") == "/" and "year" not in fields)
+
+
 def _match_date(passage: Passage, start: int, *, is_listed: bool) -> re.Match[str] | None:
     text = passage.text
     if date := match_certain_date(text, start):
+        return date
+    if (date := RANGE_START.match(text, start)) and _is_likely(passage, date):
         return date
     for form in (*LIKELY_FORMS, *POSSIBLE_FORMS):
         if not (date := form.match(text, start)):

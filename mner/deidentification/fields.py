@@ -2,20 +2,26 @@
 
 from collections.abc import Collection
 
-from mner.clinical.characters import normalize_characters
+from mner.clinical.characters import HAN, normalize_characters
 from mner.deidentification.numbers import EMAIL
 from mner.deidentification.words import column_labels, listed
+from mner.deidentification.zh.names import may_be_name
+from mner.deidentification.zh.places import list_place_names
 from mner.patterns import lazy_pattern
 from mner.records import Record
 
 # A shorter id, such as a row's number, would match results and years.
 _SHORTEST_ID = 5
-_NO_VALUES = listed("zh", "unnamed") | listed("en", "no_values")
+NO_VALUES = listed("zh", "unnamed") | listed("en", "no_values")
+_RELATIONS = listed("zh", "relatives") | listed("en", "people")
 _OTHER_NAMES = listed("en", "other_names")
 
 _CAMEL_CASE = lazy_pattern("(?<=[a-z])(?=[A-Z])")
 _NOT_A_WORD = lazy_pattern(r"(?:\([^()]*\)|[\W_\d])+")
-_SEVERAL = lazy_pattern(r"[、;/|()]")
+# Neither 张 三 nor "Doe, Jane" is two names.
+_BETWEEN_NAMES = lazy_pattern(rf"[、;/|():\d]+|(?<={HAN}),|(?<={HAN}{{2}}) (?={HAN}{{2}})")
+_SHORT_WORD = lazy_pattern(rf"(?<!{HAN}){HAN}{{2,3}}(?!{HAN})")
+_NUMBER = lazy_pattern(r"\d{7,}")
 _LONG_NUMBER = lazy_pattern(r"[a-z]{0,4}(?:[ -]?\d){7,}x?")
 _DATE = lazy_pattern(r"(?:19|20)\d\d(-?)[01]\d\1[0-3]\d(?: .*)?")
 
@@ -26,16 +32,29 @@ def list_known(record: Record, identifying_keys: Collection[str]) -> dict[str, s
     for own_id in map(normalize_characters, (record.id, record.patient_id)):
         if len(own_id) >= _SHORTEST_ID and any(map(str.isdecimal, own_id)):
             known[own_id] = "id"
+        # A file is often named after its patient.
+        known |= dict.fromkeys(filter(may_be_name, _SHORT_WORD.findall(own_id)), "name")
     named = set(map(fold_key, identifying_keys))
     for key, written in record.metadata.items():
         value = normalize_characters(written).strip()
-        label = _label_by_key(key) or _label_by_form(value)
+        label = label_heading(key) or _label_by_form(value)
         if not label and fold_key(key) in named:
             label = "id" if any(map(str.isdecimal, value)) else "name"
         if label:
-            values = map(str.strip, _SEVERAL.split(value) if label == "name" else [value])
-            known |= {each: label for each in values if each not in _NO_VALUES}
+            known |= {each: label for each in _list_parts(value, label) if each not in NO_VALUES}
     return known
+
+
+def _list_parts(value: str, label: str) -> list[str]:
+    """Returns the identifiers in a cell, which may hold several, and the parts that may recur."""
+    if label == "name":
+        names = [each.strip() for each in _BETWEEN_NAMES.split(value)]
+        return [name for name in names if name not in _RELATIONS]
+    if label in ("id", "phone"):
+        return [value, *_NUMBER.findall(value)]
+    if label == "address":
+        return [value, *list_place_names(value)]
+    return [value]
 
 
 def fold_key(key: str) -> str:
@@ -43,7 +62,7 @@ def fold_key(key: str) -> str:
     return normalize_characters(key).strip()
 
 
-def _label_by_key(key: str) -> str | None:
+def label_heading(key: str) -> str | None:
     """Returns a column's label by the end of its heading, as in `contactPhone` or 联系人电话."""
     heading = _NOT_A_WORD.sub(" ", normalize_characters(_CAMEL_CASE.sub(" ", key))).strip()
     labels = column_labels()

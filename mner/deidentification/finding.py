@@ -13,6 +13,7 @@ from mner.deidentification.guesses import WORD_LABELS, check_guessed_number, fin
 from mner.deidentification.numbers import find_certain_numbers, find_codes, find_contacts
 from mner.deidentification.passage import HAS_HAN, Passage
 from mner.deidentification.recurrences import find_recurrences
+from mner.deidentification.tables import find_cells
 from mner.deidentification.wrapping import find_wrapped
 from mner.deidentification.zh import names as chinese_names
 from mner.deidentification.zh import places as chinese_places
@@ -25,7 +26,7 @@ _MIN_SCORE_TO_RECUR = 0.5
 
 _HAS_LATIN = lazy_pattern("[a-z]{2}")
 _CORE = lazy_pattern(r"[^\W_](?:.*[^\W_])?", re.DOTALL)
-_FREE = re.compile(b"\0+")
+_FREE = re.compile(b"\0+")  # `lazy_pattern` takes no bytes
 
 
 def find_identifiers(passage: Passage, known: Mapping[str, str]) -> list[Span]:
@@ -41,6 +42,7 @@ def find_identifiers(passage: Passage, known: Mapping[str, str]) -> list[Span]:
     claims.add(find_dates(passage))
     claims.add(find_ages(passage))
     claims.add(_merge(_find_words(passage)))
+    claims.add(find_cells(passage, claims.is_free))
     claims.add(code for code in find_codes(passage) if not claims.is_mostly_taken(code))
     guesses = [guess for guess in passage.guesses if guess.label not in (*WORD_LABELS, "age")]
     rest = [part for guess in guesses for part in claims.list_free_parts(guess)]
@@ -68,6 +70,7 @@ def _find_words(passage: Passage) -> Iterator[Span]:
             yield name
             yield from chinese_names.find_listed_with(passage, name)
         yield from chinese_places.find_places(passage)
+        yield from chinese_names.find_pinyin_names(passage)
     if _HAS_LATIN.search(passage.text):
         yield from english_names.find_cued_names(passage)
         if not passage.is_chinese:
@@ -97,13 +100,17 @@ class _Claims:
                 self.spans.append(part)
                 self._taken[part.start : part.end] = b"\1" * (part.end - part.start)
 
+    def is_free(self, span: Span) -> bool:
+        """Whether none of the span's characters is taken."""
+        return self._taken.find(1, span.start, span.end) < 0
+
     def is_mostly_taken(self, span: Span) -> bool:
         """Whether no more than two of the span's characters are free."""
         return self._taken.count(0, span.start, span.end) <= 2
 
     def list_free_parts(self, span: Span) -> list[Span]:
         """Returns the span, or its free parts without the marks and spaces at their ends."""
-        if self._taken.find(1, span.start, span.end) < 0:
+        if self.is_free(span):
             return [span]
         parts = _FREE.finditer(self._taken, span.start, span.end)
         cores = filter(None, (_CORE.search(self._text, *part.span()) for part in parts))

@@ -24,15 +24,20 @@ _HEADINGS = listed("zh", "next_headings", "address_headings", "id_headings", "ph
 
 # The model often takes a whole list, or a clause, for one identifier.
 _ITEM = lazy_pattern(r"[^\W_](?:[^、;。\n\t]*[^\W_])?\)?")
+_LOWER_CASE_WORD = lazy_pattern(r"(?<= )[a-z]{2,}(?![\w'-])")
+_NAME_WORDS = runs.GIVEN_NAMES | listed("en", "particles")
 _CHINESE_GAP = lazy_pattern(r"[、;。,:|\t]|(?<=\w\w)\s(?=\w\w)")
 _CHINESE_CLAUSE_GAP = lazy_pattern(rf"{_CHINESE_GAP.pattern}|[在由于系转回的(]")
 _CORE = lazy_pattern(r"[^\W_](?:.*[^\W_])?(?:(?<=\(\w\w)\))?", re.DOTALL)
 _PLACE_ENDING = lazy_pattern(
     rf"(?:{zh('organization_endings', 'divisions', 'streets', 'estates', 'house_units')}|中心)\Z"
 )
-_PART_OF_TIME = lazy_pattern(r"(?<=\d:)\d|\d\d?:\d|\d\d?[时点]")
+_CONJUNCTION = lazy_pattern("[及和或]")
+_PART_OF_TIME = lazy_pattern(r"(?<=\d:)\d|t?\d\d?:\d|\d\d?[时点]")
 # The part of a bed's name before its number, as in 胸外12床.
 _WARD = lazy_pattern(rf"{HAN}+\d\Z")
+# A people, a ward or a heading, as 傣族, 二病区 and 医疗机构 are.
+_NO_NAME = lazy_pattern(rf"(?:{HAN}|\s){{0,5}}(?:族|病区|机构)")
 _FIVE_DIGITS = lazy_pattern(r"\d{5}")
 _YEAR_OR_AMOUNT = lazy_pattern(r"(?:19|20)\d\d年?|.*(?:\d\.\d|\d岁|%).*")
 
@@ -69,14 +74,27 @@ def check_guessed_number(passage: Passage, guess: Span) -> Span | None:
 
 
 def _check_english(passage: Passage, guess: Span) -> Iterator[Span]:
-    for item in _ITEM.finditer(passage.cased, guess.start, guess.end):
+    for item in _list_items(passage, guess):
         found = passage.text[slice(*item.span())]
         words = runs.WORD.findall(found)
+        if not words and not _FIVE_DIGITS.search(found):
+            continue
         is_plain = item[0].islower() and all(map(runs.is_ordinary, words))
         if runs.is_unnamed(found) or english_places.is_public_body(found):
             continue
         if not runs.is_eponym(passage, item.end()) and (guess.score >= _LIKELY or not is_plain):
             yield Span(*item.span(), guess.label, guess.score)
+
+
+def _list_items(passage: Passage, guess: Span) -> Iterator[re.Match[str]]:
+    """Yields a guess's parts. Ordinary words in lower case separate names that have capitals."""
+    cased, start = passage.cased, guess.start
+    if guess.label == "name" and not cased[start : guess.end].islower():
+        for word in _LOWER_CASE_WORD.finditer(cased, start, guess.end):
+            if runs.is_ordinary(word[0]) and word[0] not in _NAME_WORDS:
+                yield from _ITEM.finditer(cased, start, word.start())
+                start = word.end()
+    yield from _ITEM.finditer(cased, start, guess.end)
 
 
 def _check_chinese(passage: Passage, guess: Span) -> Iterator[Span]:
@@ -105,7 +123,9 @@ def _trim(text: str, start: int, end: int) -> int:
 
 
 def _names_something(found: str, guess: Span) -> bool:
-    if found in _HEADINGS or all(map(places.is_unnamed, re.split("[及和或]", found))):
+    if found in _HEADINGS or _NO_NAME.fullmatch(found):
+        return False
+    if all(map(places.is_unnamed, _CONJUNCTION.split(found))):
         return False
     if guess.label == "name" and names.may_be_name(found):
         return True

@@ -84,14 +84,16 @@ _PLATE = lazy_pattern(
 _SPELLED_OUT = lazy_pattern("[〇零幺一二三四五六七八九]{7,}")
 # National Insurance numbers and number plates.
 _BRITISH = lazy_pattern(r"[A-Z](?<!\w.)[A-Z](?:(?: ?\d\d){3} ?[A-D]|\d\d [A-Z]{3}(?= ?[,.;)]))\b")
+_AFTER_HASH = lazy_pattern(r"(?<=#)\d{5,}")
 _USER_NAME = lazy_pattern(r"(?<![a-z0-9_])[a-z]{3,20}_[a-z]{0,20}\d{2,10}(?![a-z0-9_])")
 
 _LONGEST_PREFIX = 24
 _FOUR_DIGITS = lazy_pattern("[0-9]{4}")
 # No test has a name or a result with so many digits.
-_LONG_CODE = lazy_pattern(r"\d{9}|[a-z]-?\d{6}|\d\d-\d{5}")
+_LONG_CODE = lazy_pattern(r"\d{8}|[a-z]-?\d{6}|\d\d-\d{5}|[a-z]\d{2,4}-\d{4}")
 _TOKEN = lazy_pattern(r"[a-z0-9]+(?:[-/_][a-z0-9]+)*")
 _LOCAL_PHONE = lazy_pattern(r"[2-9]\d\d-\d{4}(?<!00)")
+_DATE_AND_HOUR = lazy_pattern(r"(?:19|20)\d\d-[01]\d-[0-3]\dt[0-2]\d")
 _RANGE_OR_ROUND = lazy_pattern(r"\d{1,6}[-/]\d{1,6}|\d+000")
 _DATE_OR_DECIMAL = lazy_pattern(
     r"(?:(?:19|20)\d\d|\d\d?)([-/.])\d\d?\1(?:\d\d?|(?:19|20)\d\d)(?: \d+)?"
@@ -137,6 +139,8 @@ def find_certain_numbers(passage: Passage) -> Iterator[Span]:
         yield from (Span(*found.span(), "phone") for found in _SPELLED_OUT.finditer(text))
     else:
         yield from (Span(*found.span(), "id") for found in _BRITISH.finditer(passage.cased))
+    if "#" in text:
+        yield from (Span(*found.span(), "id") for found in _AFTER_HASH.finditer(text))
     if "_" in text:
         yield from (Span(*found.span(), "id") for found in _USER_NAME.finditer(text))
 
@@ -156,7 +160,7 @@ def find_codes(passage: Passage) -> Iterator[Span]:
             continue
         is_phone = _LOCAL_PHONE.fullmatch(code)
         is_amount = _RANGE_OR_ROUND.fullmatch(code) and not is_phone
-        if is_amount or not may_identify(passage, start, end):
+        if is_amount or _DATE_AND_HOUR.fullmatch(code) or not may_identify(passage, start, end):
             continue
         is_clinical = passage.is_measure(start, end) or passage.mention_at(start, end)
         if not is_clinical or _LONG_CODE.search(code):

@@ -98,4 +98,7 @@ def _is_clinical(passage: Passage, span: Span) -> bool:
     # "Brown" is a name, and the first word of "brown sputum" is none.
     is_common = all(len(word) <= _SHORTEST_WORD or is_ordinary(word) for word in words)
     is_lower_case = passage.cased[start].islower() and passage.has_capitals
-    return is_common and (mention is not None or is_lower_case)
+    is_in_term = mention is not None and (
+        mention.end - mention.start > len(found) or not passage.cased[start:end].istitle()
+    )
+    return is_common and (is_in_term or is_lower_case)

@@ -9,6 +9,7 @@ from mner.clinical.characters import normalize_characters
 from mner.deidentification.date_forms import (
     FORMS,
     MONTH_NAMES,
+    RANGE_START,
     YEARS_FROM_PREVIOUS,
     YEARS_FROM_TODAY,
 )
@@ -24,9 +25,11 @@ _LEAP_YEAR = date(2000, 7, 1)
 _LAST_SHORT_YEAR = 49
 # A day alone belongs to a date that ends at most so far before it.
 _RANGE_GAP = 5
+# The rest of a range such as "5th to 28th of September" is no longer than this.
+_RANGE_REACH = 24
 _MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTH_NAMES, start=1)}
 _ORDINALS = {1: "st", 2: "nd", 3: "rd"}
-_LINE_BREAK = lazy_pattern(r"\s*[\r\n]\s*")
+_LINE_BREAK = lazy_pattern(r"(?<!\s)\s*[\r\n]\s*")
 _SPACES = lazy_pattern(r"\s+")
 _LUNAR = lazy_pattern("[初腊正]")
 _ISO_DAY = lazy_pattern(r"\d{4}-?(?:\d\d-?\d\d|W\d\d(?:-?\d)?)")
@@ -51,6 +54,7 @@ class DateShifter:
     def __init__(
         self, text: str, spans: Sequence[Span], *, days: int, written_on: str, is_chinese: bool
     ) -> None:
+        self._text = text
         self._shift = timedelta(days)
         self._dates = {span: _parse(text[span.start : span.end], is_chinese) for span in spans}
         parsed = [each for each in self._dates.values() if each]
@@ -69,10 +73,7 @@ class DateShifter:
         if not written or _LUNAR.search(written.text):
             return None
         is_day_alone = not any(map(written.group, ("month", "name", "first")))
-        is_in_range = (
-            self._previous_end is not None and span.start - self._previous_end <= _RANGE_GAP
-        )
-        if (is_day_alone and not is_in_range) or not (original := self._read(written)):
+        if (is_day_alone and not self._ends_range(span)) or not (original := self._read(written)):
             return None
         moved = original + self._shift
         fields = self._write_fields(written, moved)
@@ -82,6 +83,12 @@ class DateShifter:
             fields["day"] = f"{write_number(moved.month, written.group('day'))}月{fields['day']}"
         self._previous, self._previous_end = original, span.end
         return written.with_fields(fields)
+
+    def _ends_range(self, day: Span) -> bool:
+        """Whether a day with no month has that of the date before it."""
+        if RANGE_START.match(normalize_characters(self._text[day.start : day.end + _RANGE_REACH])):
+            return False
+        return self._previous_end is not None and day.start - self._previous_end <= _RANGE_GAP
 
     def _roles(self, written: "_WrittenDate") -> tuple[str, str]:
         """Returns the names of the groups that hold the month and the day."""
@@ -135,6 +142,10 @@ class DateShifter:
             fields["name"] = _write_month_name(moved.month, written.group("name"))
         elif month := written.group(month_group):
             fields[month_group] = write_number(moved.month, month, width)
+        if last := written.folded("last_month"):
+            months = int(last) - int(written.folded("month"))
+            last_moved = (moved.month + months - 1) % 12 + 1
+            fields["last_month"] = write_number(last_moved, written.group("last_month"), width)
         if day := written.group(day_group):
             fields[day_group] = write_number(moved.day, day, width)
         if ordinal := written.group("ordinal"):

@@ -1,9 +1,11 @@
 """Invents values of the same form as identifiers, the same in all of a patient's records."""
 
+import re
 import string
 from collections.abc import Callable, Sequence
 
 from mner.clinical.characters import HAN, normalize_characters
+from mner.clinical.word_patterns import any_of
 from mner.deidentification.key import Draws, Key
 from mner.deidentification.words import en, listed, read_lists, zh
 from mner.deidentification.zh.names import SURNAMES, split_name
@@ -23,13 +25,17 @@ _EN["surnames"] = [
 ]
 _GIVEN_NAMES = listed("en", "given_names")
 _HAS_HAN = lazy_pattern(HAN)
-_NAME_PART = lazy_pattern(rf"{HAN}(?:\s*{HAN})*|[^\W\d_]+")
-_POSTCODE = lazy_pattern(r"(?:[a-z]{0,2}\d[a-z\d]*[ -]?)+")
+# A word goes with its particles, as in "van der Meulen" and "O'Brien", and 王 with its xx.
+_NAME_PART = lazy_pattern(
+    rf"(?P<chinese>{HAN}(?:\s*{HAN})*)(?:[xX]{{1,2}}(?![A-Za-z]))?"
+    rf"|(?:{en('particles')} ){{0,2}}(?:[ODod]['’])?(?P<latin>[^\W\d_]+)"
+)
+_POSTCODE = lazy_pattern(r"[a-z]{0,2}\d[a-z\d]{0,7}(?:[ -]\d[a-z\d]{0,3})?")
 _NETWORK_ADDRESS = lazy_pattern(r"[\d.]+|[0-9a-f:]+")
-_PHONE_PREFIX = lazy_pattern(r"\(?(?:\+\d\d?[- )]*)?[01]?")
+_PHONE_PREFIX = lazy_pattern(r"\(?(?:\+(?:[17]|\d\d)[- )]*)?[01]?")
 _ZH_PLACE_ENDING = lazy_pattern(rf"{zh('divisions', 'streets', 'estates')}\Z")
-_ZH_ENDING = lazy_pattern(rf"{zh('organization_endings')}\Z")
-_EN_ENDING = lazy_pattern(rf"(?: {en('organization_endings')}){{1,2}}\.?\Z")
+_ZH_ENDING = lazy_pattern(rf"{any_of(_ZH['organization_kinds'])}\Z")
+_EN_ENDING = lazy_pattern(rf"(?: {any_of(_EN['organization_kinds'])}){{1,2}}\.?\Z")
 _AGE_UNIT = lazy_pattern("[周虚]?[岁歲]|高龄")
 _ALPHABETS = (
     string.digits,
@@ -55,7 +61,7 @@ class Surrogates:
     def invent(self, label: str, written: str) -> str | None:
         """Returns what stands for an identifier other than a date, or `None` if nothing can."""
         if label == "name":
-            invented = _NAME_PART.sub(lambda part: self._invent_name(part[0]), written)
+            invented = _NAME_PART.sub(self._invent_name, written)
             return None if any(map(str.isdecimal, invented)) else invented
         if label == "age":
             unit = _AGE_UNIT.search(written)
@@ -71,23 +77,22 @@ class Surrogates:
     def _draws(self, *subject: str) -> Draws:
         return Draws(self._key, *self._owner, *subject)
 
-    def _invent_name(self, written: str) -> str:
+    def _invent_name(self, part: re.Match[str]) -> str:
         """Invents each part by itself, so that 王先生 still matches 王小明, and Jane "Jane Doe"."""
-        name = "".join(normalize_characters(written).split())
-        if not _HAS_HAN.match(name):
-            if len(name) == 1:
-                invented = self._other_than(name, string.ascii_lowercase)
-            else:
-                invented = self._other_than(
-                    name, _EN["given_names" if name in _GIVEN_NAMES else "surnames"]
-                )
-            return (
-                invented.upper()
-                if written.isupper()
-                else invented
-                if written.islower()
-                else invented.title()
-            )
+        if part["chinese"]:
+            name = "".join(normalize_characters(part["chinese"]).split())
+            return self._invent_chinese_name(name) + part.string[part.end("chinese") : part.end()]
+        written = part["latin"]
+        name = normalize_characters(written)
+        names = _EN["given_names" if name in _GIVEN_NAMES else "surnames"]
+        invented = self._other_than(name, string.ascii_lowercase if len(name) == 1 else names)
+        if written.isupper():
+            return invented.upper()
+        return invented if written.islower() else invented.title()
+
+    def _invent_chinese_name(self, name: str) -> str:
+        if name[0] in "老小" and name[1:] in SURNAMES:
+            return name[0] + self._invent_chinese_name(name[1:])
         surname, given = split_name(name)
         if len(name) == 2 and surname not in SURNAMES and len(surname) == 1:
             surname, given = "", name

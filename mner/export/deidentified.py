@@ -34,16 +34,16 @@ def choose_text_layout(text_format: TextFormat, *, replace_ids: bool) -> Layout[
 def hide_originals(layout: Layout[Answer], *, replace_ids: bool) -> Layout[Answer]:
     """Returns a layout that writes the record in each result, instead of the one that was sent.
 
-    A record that failed has only its id. If ids are to be replaced it has its position instead,
-    and a reader's message is left out, since that names the file.
+    A record that failed has only its id, or its position if ids are to be replaced. A reader's
+    message is left out: it names the file, and may list a first row that it took for a header.
     """
 
     def render(original: Record, result: Answer, tally: Tally) -> str:
         if error := result.error:
-            if replace_ids:
-                if isinstance(original, UnreadableRecord):
-                    error = RecordError(error.code, "the record could not be read")
-                result = replace(result, id=f"record {tally.records + 1}", error=error)
+            if isinstance(original, UnreadableRecord):
+                error = RecordError(error.code, "the record could not be read")
+            record_id = f"record {tally.records + 1}" if replace_ids else result.id
+            result = replace(result, id=record_id, error=error)
             return layout.render(UnreadableRecord(result.id, "", error=error), result, tally)
         assert result.text is not None
         record = Record(

@@ -166,8 +166,22 @@ def test_a_mistake_is_refused_before_anything_is_written(arguments, message):
 
 
 def test_a_misspelled_identifier_column_gives_no_text():
-    answer = json.loads(run("deidentify", "notes.csv", "--identifier-column", "nickname"))
-    assert "nickname" in answer["error"]["message"]
+    done = CliRunner().invoke(app, ["deidentify", "notes.csv", "--identifier-column", "nickname"])
+    assert json.loads(done.stdout).keys() == {"id", "error"}
+    assert "nickname" in done.stderr
+
+
+@pytest.mark.parametrize("start", [["deidentify"], ["extract", "--deidentify"]], ids=" ".join)
+def test_a_first_row_that_is_taken_for_a_header_is_not_written(start):
+    Path("bare.csv").write_text("王小明,男,咳嗽\n李四光,男,发热\n", "utf-8")
+    assert "王小明" not in run(*start, "bare.csv")
+
+
+def test_batch_refuses_a_field_without_a_table_and_a_label_without_a_field():
+    pytest.importorskip("ray")
+    for flags, message in [(["--as-field"], "--terms"), (["--label", "drug"], "needs --as-field")]:
+        with pytest.raises(mner.MnerError, match=message):
+            run("batch", "notes.csv", "--output", "out", *flags)
 
 
 def test_a_server_answers_as_this_process_does(keyed, key_file):

@@ -12,6 +12,7 @@ from mner import DeidentifyMode, DeidentifyOptions, Entity, OffsetUnit, Options,
 from mner.deidentification import deidentifier
 from mner.deidentification.key import Key
 from mner.deidentification.shifting import DateShifter, shift_iso_date
+from mner.deidentification.surrogates import Surrogates
 from mner.spans import Span
 from recipes.identifiers.marks import parse
 from tests.deidentification.conftest import SECRET
@@ -192,6 +193,47 @@ def test_a_chinese_date_keeps_its_spelling(marked, expected):
 )
 def test_an_english_date_keeps_its_spelling(marked, expected):
     assert shift(marked, -40) == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "moved"),
+    [
+        ("于3月5-8日住院", "于1月25-28日住院"),
+        ("于3月5、6日住院", "于1月25、26日住院"),
+        ("于2024年4-6月住院", "于2024年3-5月住院"),
+        ("于20240305-20240308住院", "于20240125-20240128住院"),
+        ("于2024-03-05T14:30住院", "于2024-01-25T14:30住院"),
+        ("Admitted 12/30/23-1/12/24.", "Admitted 11/20/23-12/3/23."),
+        ("Admitted on 3/5-8.", "Admitted on 1/25-28."),
+        ("Admitted February 5-8, 2024.", "Admitted December 27-30, 2023."),
+        ("Admitted 1 May, 5-8 March 2024.", "Admitted 22 March, [date]-28 January 2024."),
+        ("Admitted Mar. 5/24.", "Admitted Jan. 25/24."),
+    ],
+)
+def test_both_ends_of_a_range_move(keyed, monkeypatch, written, moved):
+    monkeypatch.setattr("mner.deidentification.surrogates._DAYS_BACK", [40])
+    assert (
+        keyed.deidentify(Record(id="1", text=written, date="2024-06-20"), SURROGATE).text == moved
+    )
+
+
+@pytest.mark.parametrize(
+    ("label", "written", "form"),
+    [
+        ("organization", "成都铁路局", "..局"),
+        ("organization", "临江市第三中学", "..中学"),
+        ("organization", "Sloan Memorial Hospital", r"\w+ Hospital"),
+        ("phone", "+13125550177", r"\+1(?!31)\d{10}"),
+        ("name", "van der Meulen", "[A-Z][a-z]+"),
+        ("name", "O'Brien", "[A-Z][a-z]+"),
+        ("name", "老张", "老[^张]"),
+        ("name", "王xx", "[^王]xx"),
+        ("address", "1" * 60 + "号楼", r"..市..路\d+号"),  # no pattern may backtrack on it
+    ],
+)
+def test_a_surrogate_keeps_only_the_form(label, written, form):
+    surrogates = Surrogates(Key(SECRET.encode()), patient_id="p1", record_id="r1")
+    assert re.fullmatch(form, surrogates.invent(label, written))
 
 
 def test_a_records_date_moves_in_every_form():

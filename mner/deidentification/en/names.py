@@ -28,7 +28,7 @@ _COLON = lazy_pattern(rf": ?(?={LETTER})")
 _HEADING = lazy_pattern(rf"(?:{en('name_headings')}(?:\(s\))?|{zh('name_headings', 'roles')}) ?\Z")
 _CUE = lazy_pattern(rf"(?:{en('before_names', 'people')}[,:]?[ \n]\(?|{zh('relatives')} ?)\Z")
 _WEAK_CUE = lazy_pattern(rf"{either('patients')}[,:]? ?\Z")
-_AFTER = lazy_pattern(rf",? \(?{en('after_names')}|, (?:aged? )?\d\d,")
+_AFTER = lazy_pattern(rf",? \(?{en('after_names')}|, (?:aged? )?\d\d,| \({en('services')}\)")
 _BEFORE_AGE = lazy_pattern(
     r"(?:,| is|,? \(?)? ?(?:an? )?\d{1,3}[- ]?(?:y/?o\b|years?[- ]old)|, ?[男女]"
 )
@@ -62,6 +62,9 @@ def find_cued_names(passage: Passage) -> Iterator[Span]:
             end = _end_of_name(passage, colon.end(), is_clear=is_clear, may_invert=True)
             if end - colon.end() > len("T."):
                 yield Span(colon.end(), end, "name")
+                is_paired = passage.text.startswith("/", end)
+                if is_paired and (second := _end_of_name(passage, end + 1, is_clear=False)):
+                    yield Span(end + 1, second, "name")
 
 
 def _find_after_person(passage: Passage, start: int) -> Iterator[Span]:
@@ -107,7 +110,8 @@ def _is_name(passage: Passage, start: int, end: int) -> bool:
     text = passage.text
     first, *rest = parts = WORD.findall(text, start, end)
     if len(first) == 1 and all(len(part) == 1 or is_ordinary(part) for part in rest):
-        return _has_credential(passage, end) and any(len(part) > 1 for part in parts)
+        is_cued = _has_credential(passage, end) or passage.follows(_CUE, start)
+        return is_cued and any(len(part) > 1 for part in parts)
     # The model takes many names that it has never seen for drugs or diseases.
     mention = passage.mention_at(start, end)
     if mention and mention.end > end:

@@ -35,6 +35,7 @@ _BEFORE_TITLE, _BEFORE_SEX = 2, 3.5
 # Names use rarer characters than other words do.
 _HAN = r"[\u3400-\u9fff\U00020000-\U0003ffff]"
 _RUN = lazy_pattern(rf"{_HAN}{{1,8}}")
+_SHORT_FIELD = lazy_pattern(rf"{_HAN}{{2,3}}(?=[ \n]|\Z)")
 _SPACED = lazy_pattern(rf"(?:{_HAN} {_HAN}(?: ?{_HAN})?|{_HAN}{{2}} {_HAN}{{1,2}})(?!{_HAN}| ?:)")
 _DOT = lazy_pattern(rf"[·•・](?<={_HAN}{{2}}.)(?={_HAN}{{2}})")
 _MINORITY = lazy_pattern(zh("minority_name_parts"))
@@ -54,6 +55,7 @@ _PARTICULARS = lazy_pattern(
     rf"(?P<certain>[ ,(/|]{{1,3}}(?:[男女]性?(?!{_HAN})|性别)"
     rf"|\((?:{zh('relatives')}|[父母妻夫子女兄弟姐妹]|本人|签名|签字)\))"
     r"|[ ,(/|]{1,3}(?:\d{1,3} ?岁|1[3-9]\d{9}|[mf] \d)|之[子女婴]| ?整理"
+    rf"|{zh('acts')}"
 )
 _END = lazy_pattern(rf"(?!{_HAN})|{zh('after_names', 'titles', 'next_headings')}")
 _FIELD_END = lazy_pattern(rf"(?!{_HAN})|{zh('next_headings')}|[男女](?!{_HAN})|之[子女婴]")
@@ -66,6 +68,12 @@ _TYPICAL = lazy_pattern(rf"{_SURNAME}(?=({_GIVEN_NAME}))")
 _COMPOUND = lazy_pattern(rf"{zh('compound_surnames')}{_GIVEN_NAME}")
 _HIDDEN = lazy_pattern(r"某某?|[x×*]{1,2}(?![a-z0-9*×线光])")
 _FAMILIAR = lazy_pattern(rf"[老小]{_SURNAME}")
+
+_TWO_WORDS = lazy_pattern(
+    r"(?<![A-Za-z])([A-Z][a-z]{1,14}|[A-Z]{3,15})[ ^]([A-Z][A-Za-z]{1,14})(?![A-Za-z])"
+)
+_PINYIN = lazy_pattern(rf"(?:ai|a|{zh('pinyin_initials')}{zh('pinyin_finals')}|er){{1,4}}")
+_PINYIN_WORDS = listed("zh", "pinyin_words")
 
 
 def find_names(passage: Passage) -> Iterator[Span]:
@@ -82,6 +90,16 @@ def find_names(passage: Passage) -> Iterator[Span]:
         context = _BEFORE_SEX if particulars["certain"] else _BEFORE_TITLE
         yield from _find_before(passage, particulars.start(), context, shortest=2)
     yield from (Span(start, end, "name") for start, end in _find_by_characters(passage))
+
+
+def find_pinyin_names(passage: Passage) -> Iterator[Span]:
+    """Yields the names in Latin letters that imaging systems write, as ZHANG WEI."""
+    for name in _TWO_WORDS.finditer(passage.cased):
+        first, second = name[1].lower(), name[2].lower()
+        is_pinyin = _PINYIN.fullmatch(first) and _PINYIN.fullmatch(second)
+        is_english = ({first, second} - _PINYIN_WORDS) & ordinary_words("en")
+        if is_pinyin and not is_english:
+            yield Span(*name.span(), "name")
 
 
 def find_listed_with(passage: Passage, name: Span) -> Iterator[Span]:
@@ -193,6 +211,8 @@ def _find_after(passage: Passage, cue: re.Match[str]) -> Iterator[Span]:
     context = _BESIDE_RELATIVE if cue["person"] else _BESIDE_CUE
     if mark:
         context += _WITH_COLON if ":" in mark else _WITH_SPACE
+    if cue["person"] and ":" in mark and (end := _end_of_unusual(passage, start)):
+        yield Span(start, end, "name")
     for _ in range(_MAX_LISTED):
         if not (end := _end_of_name(passage, start, context)):
             return
@@ -200,6 +220,15 @@ def _find_after(passage: Passage, cue: re.Match[str]) -> Iterator[Span]:
         if not (separator := _SEPARATOR.match(passage.text, end)):
             return
         start, context = separator.end(), context if "、" in separator[0] else _NO_CONTEXT
+
+
+def _end_of_unusual(passage: Passage, start: int) -> int | None:
+    """Returns the end of a short field that holds no known word, whatever its first character."""
+    field = _SHORT_FIELD.match(passage.text, start)
+    if not field or field[0] in _NOT_NAMES or is_ordinary(field[0]):
+        return None
+    is_other = passage.mention_at(*field.span()) or not _NEVER.isdisjoint(field[0])
+    return None if is_other else field.end()
 
 
 def _end_of_name(passage: Passage, start: int, context: float) -> int | None:
@@ -251,6 +280,8 @@ def _weigh(passage: Passage, start: int, end: int) -> float:
     points = 1 + (surname in _COMMON_SURNAMES) if surname in SURNAMES else _NO_SURNAME
     if surname in "老小阿" and len(given) == 1 and given in _GIVEN:  # a pet name
         points = 1
+    if surname == given:  # a pet name too, as 豆豆
+        points = 2
     if surname not in SURNAMES and (not given or surname in _NEVER):
         return -math.inf
     is_typical = set(given) <= _GIVEN
@@ -285,10 +316,10 @@ def _find_by_characters(passage: Passage) -> Iterator[tuple[int, int]]:
         found.span() for pattern in (_MINORITY, _COMPOUND) for found in pattern.finditer(text)
     ]
     for familiar in _FAMILIAR.finditer(text):
-        if passage.follows(_AFTER_CUE, familiar.start(), reach=6) and _END.match(
-            text, familiar.end()
-        ):
-            ranges.append(familiar.span())
+        start, end = familiar.span()
+        is_ended = _END.match(text, end) or not _ends_a_word(text, end)
+        if is_ended and passage.follows(_AFTER_CUE, start, reach=6):
+            ranges.append((start, end))
     for hidden in _HIDDEN.finditer(text):
         start = hidden.start() - 1
         is_surname = text[start : start + 1] in _COMMON_SURNAMES

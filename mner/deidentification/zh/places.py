@@ -40,11 +40,12 @@ _CERTAIN_ENDING = lazy_pattern(
     rf"|{zh('streets')}(?= ?\d{{1,5}} ?[号弄]|{zh('after_streets')})"
 )
 _REGION_BEFORE = lazy_pattern(rf"{_REGION}\Z")
-_PREPOSITION = lazy_pattern(r"[在于至到去赴往回系为]\Z")
+_PREPOSITION = lazy_pattern(r"[在于至到去赴往回系为入从]\Z")
 _DESTINATION = lazy_pattern(zh("after_destinations"))
 _CENTER = lazy_pattern("中心(?![静动性型部区点位])")
 _EMPLOYER = lazy_pattern(zh("after_employers"))
 _BARE_PLACE = lazy_pattern(rf"{HAN}{{2,6}}(?!{HAN})")
+_NATIVE_OF = lazy_pattern(rf"(?<!{HAN}){HAN}{{2,6}}(?<![户国学祖原书])(?=籍(?!贯)|人氏)")
 # These describe a home, and do not name a place.
 _HOME = lazy_pattern("[楼层内年月的]|海拔")
 _CITY = lazy_pattern(zh("cities"))
@@ -52,13 +53,13 @@ _ORGANIZATION_ENDING = lazy_pattern(
     rf"{zh('organization_endings')}+|[一二三四五六七八九十][中小](?={zh('after_schools')})"
 )
 _KNOWN_HOSPITAL = lazy_pattern(
-    rf"(?<=[于在至到往去由 :,]){zh('known_hospitals')}(?!{HAN}?[生师嘱保院])"
+    rf"(?<=[于在至到往去由送转 :,(]){zh('known_hospitals')}(?!{HAN}?[生师嘱保院])"
 )
 _NAMED_DIVISION = lazy_pattern(
     rf"(?<={HAN}{{2}})(?<!当地|本地|附近|所在)(?:[省市县镇乡村]|(?<!社)区|社区)"
 )
 # Its readers know which is meant, though it has no name of its own.
-_BY_DIVISION = lazy_pattern(rf"[省市州县区](?!医院){HAN}{{3,}}")
+_BY_DIVISION = lazy_pattern(rf"[省市州县区](?:(?!医院){HAN}{{3,}}|[一二三四五六七八九]院)")
 _STEM = lazy_pattern(
     rf"(?:(?<![a-z])[a-z]{{2,5}})?(?:{HAN}|\d{{3}}(?<!\d{{4}})|\({HAN}{{2,4}}\)){{1,{_LONGEST_NAME}}}\Z"
 )
@@ -74,9 +75,19 @@ def find_places(passage: Passage) -> Iterator[Span]:
         yield from (Span(*place, label) for place in _find_between_cues(passage, pattern))
     for start, end in _find_between_cues(passage, _CENTER):
         yield Span(start, end + len("中心"), "organization")
+    for place in _NATIVE_OF.finditer(passage.text):
+        if not is_ordinary(place[0][:2]) and not is_unnamed(place[0]):
+            yield Span(*place.span(), "address")
     yield from _find_addresses(passage)
     yield from _find_cities(passage)
     yield from _find_organizations(passage)
+
+
+def list_place_names(address: str) -> list[str]:
+    """Returns the parts of an address by which its places may be called, as 曼峨 for 曼峨村."""
+    parts = [part for part in _PART.finditer(address) if len(part["stem"] or "") > 1]
+    stems = [part["stem"] for part in parts if not is_ordinary(part["stem"])]
+    return [name for name in (*(part[0] for part in parts), *stems) if not is_unnamed(name)]
 
 
 def is_unnamed(place: str) -> bool:
@@ -92,7 +103,9 @@ def _find_addresses(passage: Passage) -> Iterator[Span]:
     for cue in _BEFORE_ADDRESS.finditer(text):
         yield from _address_from(passage, cue.end())
         bare = _BARE_PLACE.match(text, cue.end()) if len(cue[0]) > 1 else None
-        if bare and not (_HOME.search(bare[0]) or is_ordinary(bare[0][:2]) or is_unnamed(bare[0])):
+        if not bare or passage.mention_at(*bare.span()):
+            continue
+        if not (_HOME.search(bare[0]) or is_ordinary(bare[0][:2]) or is_unnamed(bare[0])):
             yield Span(*bare.span(), "address")
     for ending in _CERTAIN_ENDING.finditer(text):
         start = _start_of_name(passage, ending.start())
