@@ -1,6 +1,6 @@
-"""Scores de-identifying: python -m benchmarks.identifiers [--corpora FOLDER] [--misses].
+"""Scores de-identifying: python -m benchmarks.identifiers [--corpora FOLDER] [--dev].
 
-It gives the recall of each label on the held-out notes, and its time beside that of extracting.
+It prints the tables of docs/deidentification.md, and the speed beside that of extracting.
 With the public corpora it also scores ASQ-PHI, and counts the clinical entities that it touches.
 """
 
@@ -9,7 +9,7 @@ import json
 import re
 import statistics
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from recipes.notes.marks import read_notes
 RECIPES = Path(__file__).parents[1] / "recipes"
 LANGUAGES = ("zh", "en")
 LABELS = ("name", "id", "phone", "email", "url", "address", "organization", "date", "age")
+_ALL, _OTHER_TEXT = "All", "Other letters and digits that stay"
 # ASQ-PHI counts these words as parts of its identifiers.
 _NOT_IDENTIFYING = re.compile(r"\b(?:dr|mr|mrs|ms|miss|in|at|of|on|the|and|mrn|id|s)\b", re.I)
 
@@ -39,26 +40,34 @@ def find_covered(extractor: mner.Extractor, notes: Sequence[MarkedText]) -> list
     return [list_covered(result.identifiers) for result in results]
 
 
-def report_recall(extractor: mner.Extractor, path: Path, show_misses: bool) -> None:
-    """Prints the recall of each label, and how much other text went."""
+def score_notes(
+    extractor: mner.Extractor, path: Path, *, show_misses: bool
+) -> dict[str, list[bool]]:
+    """Returns, for each row of the table, whether each of its items was treated rightly."""
     notes = read_marked_notes(path)
-    marked: Counter[str] = Counter()
-    removed: Counter[str] = Counter()
-    others = others_removed = 0
+    rows: dict[str, list[bool]] = defaultdict(list)
     for note, covered in zip(notes, find_covered(extractor, notes), strict=True):
         for span in note.spans:
-            marked[span.label] += 1
-            removed[span.label] += (is_gone := is_removed(note.text, span, covered))
+            is_gone = is_removed(note.text, span, covered)
+            rows[f"`{span.label}`"].append(is_gone)
+            rows[_ALL].append(is_gone)
             if show_misses and not is_gone:
-                print(f"  missed {span.label}: {note.text[span.start : span.end]!r}")
+                print(f"missed {span.label}: {note.text[span.start : span.end]!r}")
         inside = {offset for span in note.spans for offset in range(span.start, span.end)}
-        outside = {i for i, each in enumerate(note.text) if each.isalnum() and i not in inside}
-        others, others_removed = others + len(outside), others_removed + len(outside & covered)
-    print(f"{path.name}, {len(notes)} notes")
-    for label in filter(marked.__contains__, LABELS):
-        print(f"  {label:13} {_share(removed[label], marked[label])}")
-    print(f"  {'all':13} {_share(removed.total(), marked.total())}")
-    print(f"  other characters kept: {_share(others - others_removed, others)}")
+        outside = (i for i, each in enumerate(note.text) if each.isalnum() and i not in inside)
+        rows[_OTHER_TEXT] += (offset not in covered for offset in outside)
+    return rows
+
+
+def report_recall(extractor: mner.Extractor, folder: Path, *, show_misses: bool) -> None:
+    """Prints the recall of each label, and how much other text stays."""
+    scores = [
+        score_notes(extractor, folder / f"{language}.txt", show_misses=show_misses)
+        for language in LANGUAGES
+    ]
+    print("| Label | Chinese | Out of | English | Out of |\n|---|--:|--:|--:|--:|")
+    for name in (*(f"`{label}`" for label in LABELS), _ALL, _OTHER_TEXT):
+        _print_row(name, *(rows[name] for rows in scores))
 
 
 def read_asq(path: Path) -> Iterator[MarkedText]:
@@ -78,8 +87,8 @@ def report_asq(extractor: mner.Extractor, path: Path) -> None:
         removed += [is_removed(words, span, covered) for span in query.spans]
         if not query.spans:
             clean.append(not covered)
-    print(f"ASQ-PHI, identifiers removed: {_share(sum(removed), len(removed))}")
-    print(f"ASQ-PHI, clean queries untouched: {_share(sum(clean), len(clean))}")
+    _print_row('ASQ-PHI: identifiers removed, not counting words such as "Dr"', removed)
+    _print_row("ASQ-PHI: queries with no identifier that are untouched", clean)
 
 
 def read_cehrner(path: Path) -> Iterator[MarkedText]:
@@ -97,7 +106,7 @@ def report_entities_kept(extractor: mner.Extractor, folder: Path) -> None:
         for note, covered in zip(notes, find_covered(extractor, notes), strict=True)
         for span in note.spans
     ]
-    print(f"cEHRNER dev and test, entities untouched: {_share(sum(kept), len(kept))}")
+    _print_row("cEHRNER dev and test: clinical entities that are untouched", kept)
 
 
 def report_speed(extractor: mner.Extractor, language: str) -> None:
@@ -121,21 +130,24 @@ def report_speed(extractor: mner.Extractor, language: str) -> None:
     print(f"{language}: {rate:,.0f} characters a CPU second, {ratio:.2f}× extract")
 
 
-def _share(part: int, whole: int) -> str:
-    return f"{100 * part / whole:5.1f}  ({part:,} of {whole:,})"
+def _print_row(name: str, *columns: Sequence[bool]) -> None:
+    cells = (f"{100 * statistics.mean(each):.1f} | {len(each):,}" for each in columns)
+    print(f"| {name} | {' | '.join(cells)} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, help="the folder with asq-phi and cehrner")
-    parser.add_argument("--misses", action="store_true", help="print what was missed")
+    parser.add_argument("--dev", action="store_true", help="score the dev notes, and list misses")
     arguments = parser.parse_args()
     extractor = mner.Extractor.load()
-    for path in sorted(RECIPES.glob("identifiers/held-out/*.txt"), reverse=True):
-        report_recall(extractor, path, arguments.misses)
+    folder = RECIPES / "identifiers" / ("dev" if arguments.dev else "held-out")
+    report_recall(extractor, folder, show_misses=arguments.dev)
     if arguments.corpora:
+        print("\n| Other people's text | Score | Out of |\n|---|--:|--:|")
         report_asq(extractor, arguments.corpora / "asq-phi/dev.txt")
         report_entities_kept(extractor, arguments.corpora / "cehrner")
+    print()
     for language in LANGUAGES:
         report_speed(extractor, language)
 
