@@ -173,7 +173,7 @@ def test_a_misspelled_identifier_column_gives_no_text():
 
 @pytest.mark.parametrize("start", [["deidentify"], ["extract", "--deidentify"]], ids=" ".join)
 def test_a_first_row_that_is_taken_for_a_header_is_not_written(start):
-    Path("bare.csv").write_text("王小明,男,咳嗽\n李四光,男,发热\n", "utf-8")
+    Path("bare.csv").write_text("王小明,咳嗽\n李四光,发热\n", "utf-8")
     assert "王小明" not in run(*start, "bare.csv")
 
 
