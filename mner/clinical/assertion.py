@@ -12,7 +12,7 @@ from mner.clinical.courses import find_end, is_ongoing
 from mner.clinical.cues import names_of_others
 from mner.clinical.rules import FINDINGS, TESTS, Meaning, Rule, Verdict
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
-from mner.clinical.word_patterns import any_of, en, words_of, zh
+from mner.clinical.word_patterns import any_of, either, en, words_of, zh
 from mner.doc import CLAUSES, CUES, LIST_MARKS, SECTIONS, SENTENCES, Doc, Facts, Mention
 from mner.patterns import lazy_pattern
 from mner.records import Assertion, Certainty, Cue, Experiencer, Kind, Temporality
@@ -40,6 +40,8 @@ _DEFINITE = lazy_pattern(r"\b(?:his|her|the|their|your|last|recent) (?:[a-z]+ ){
 # 3年前 dates the start of the present illness, which goes on.
 _YEARS_AGO = lazy_pattern(r"年.?前|years? (?:ago|earlier)")
 _AT_BIRTH = lazy_pattern(any_of(scopes.BABIES | scopes.MOTHERS))
+_HISTORY = lazy_pattern(rf"{en('history_words')}|pmh|admission|史|既往")
+_HEALED = lazy_pattern(either("healed"))
 _USES = (Kind.DRUG, Kind.HABIT)
 _RESULT = lazy_pattern(
     rf"[:(]|.{{0,2}}{zh('result_words')}|(?: [a-z]+){{0,4}} {en('result_words')}\b"
@@ -150,6 +152,8 @@ def _drop_outdated(
     """Drops "past" from what lasts, such as an allergy, and "planned" from a test with a result."""
     if mention.kind is Kind.ALLERGEN:
         claims.pop(Temporality, None)
+    elif mention.kind is Kind.DISEASE and _is_healed(text, claims):
+        del claims[Certainty]
     elif mention.kind in FINDINGS and Temporality in claims and heading:
         cue = claims[Temporality].cues[0]
         if heading.label == "present_illness" and _YEARS_AGO.fullmatch(text, cue.start, cue.end):
@@ -158,6 +162,16 @@ def _drop_outdated(
         is_planned = claims[Certainty].table == "planned"
         if is_planned and _has_result(text, mention):
             del claims[Certainty]
+
+
+def _is_healed(text: str, claims: dict[type, _Claim]) -> bool:
+    """Whether a past illness is only said to be over, which does not deny that it was had."""
+    denial, past = claims.get(Certainty), claims.get(Temporality)
+    if not (denial and past and past.verdict is Temporality.PAST):
+        return False
+    history, end = past.cues[0], denial.cues[0]
+    is_history = _HISTORY.search(text, history.start, history.end)
+    return bool(is_history and _HEALED.search(text, end.start, end.end))
 
 
 def _assertion(doc: Doc, claims: Sequence[_Claim]) -> Assertion:

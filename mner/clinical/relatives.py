@@ -36,7 +36,21 @@ _AFTERMATH = lazy_pattern(rf"[^.;\n]*?\b{en('aftermaths')}\b")
 _HERSELF = lazy_pattern(
     r"[^.;,\n]{1,50} (?:(?:him|her)self(?=[.,;\n]| and |$)|for (?P<own>(?:his|her) own))"
 )
-_SAME_SEX = {"he": lazy_pattern(r"\b(?:he|his|him)\b"), "she": lazy_pattern(r"\b(?:she|her)\b")}
+_SEXES = {
+    "he": lazy_pattern(rf"\b(?:{en('he_words')}|\d\d ?(?:yo ?)?m)\b"),
+    "she": lazy_pattern(rf"\b(?:{en('she_words')}|\d\d ?(?:yo ?)?f)\b"),
+}
+_SENTENCE_START = lazy_pattern(r"(?:\A|[.\n:])[ *•-]*(?:the |pt's |patient's )?\Z")
+_CONCERN = lazy_pattern(rf"\b{en('concerns')}\b")
+_OF_PATIENT = lazy_pattern(rf"\b(?:{en('patients')}|{en('saying_verbs')})\b")
+_CONTACT = lazy_pattern(rf"\b{en('contacts')}\b.*(?:[;,(]| -| but) ?\Z")
+_ABSENCE = lazy_pattern(rf"[^.\n]{{0,120}}?\b{en('absences')}\b")
+# "Her 3 yo has", where the age stands for a child.
+_CHILD = lazy_pattern(
+    r"(?:his|her|their) (?:\d\d?|[a-z]{3,8})[ -]?"
+    r"(?:y/?o|y\.o\.|m/o|(?:year|yr|month|mo|week)s?[ -]old)(?: (?:boy|girl|child))?"
+    rf"(?=(?: also| recently| just)? (?:{en('health_verbs')}|with)\b)"
+)
 
 
 def reread_reflexive(context: Context, cue: Span) -> Span:
@@ -56,7 +70,7 @@ def reread_reflexive(context: Context, cue: Span) -> Span:
 
 
 def find_pronouns(text: str) -> Iterator[Span]:
-    """Yields, as a cue, each subject pronoun that goes on about a relative."""
+    """Yields, as a cue, each subject that stands for a relative: "she", or "her 3 yo"."""
     if "he " in text:
         for found in _PRONOUN.finditer(text):
             start, end = found.span("pronoun")
@@ -64,6 +78,10 @@ def find_pronouns(text: str) -> Iterator[Span]:
                 yield Span(start, end, _ENGLISH_CUE)
                 if (reflexive := _HERSELF.match(text, found.end())) and reflexive["own"]:
                     yield Span(*reflexive.span("own"), _ENGLISH_CUE)
+    if any(mark in text for mark in ("yo ", "old ", "/o ", "y.o")):
+        for found in _CHILD.finditer(text):
+            if not text[found.start() - 1 : found.start()].isalpha():
+                yield Span(*found.span(), _ENGLISH_CUE)
     if not text.isascii():
         for found in _CHINESE_PRONOUN.finditer(text):
             if _SUBJECT.search(text, max(found.start() - _REACH, 0), found.start()):
@@ -82,10 +100,28 @@ def _is_relative(text: str, pronoun: re.Match[str]) -> bool:
         return True
     if _SAYS.search(text, relative.end(), start) and _HERSELF.match(text, pronoun.end()):
         return True
+    if _goes_on_about(text, relative, pronoun):
+        return True
     if relative[0] in ("husband", "wife") and text.endswith((". ", "; "), 0, start):
         # Unless the patient has been called the same, it is the spouse.
-        return not _SAME_SEX[pronoun["pronoun"]].search(text, max(start - 8 * _REACH, 0), start)
+        return not _SEXES[pronoun["pronoun"]].search(text, max(start - 8 * _REACH, 0), start)
     is_dead = _DEATH.search(text, relative.end(), start) is not None
     is_dead = is_dead and text.endswith((". ", "; "), 0, start)
     is_past = not pronoun["verb"].endswith("s") or pronoun["verb"] == "was"
     return is_dead and is_past and not _AFTERMATH.match(text, pronoun.end())
+
+
+def _goes_on_about(text: str, relative: re.Match[str], pronoun: re.Match[str]) -> bool:
+    """Whether "he" is the relative who opens its sentence: "Son updated; he has a cold"."""
+    start, between = relative.start(), text[relative.end() : pronoun.start()]
+    if not _SENTENCE_START.search(text, max(start - 16, 0), start):
+        return False
+    if "." in between or _CONCERN.search(between):
+        return False
+    if _ABSENCE.match(text, relative.end()):
+        return True
+    if _OF_PATIENT.search(between):
+        return False
+    floor = max(start - 16 * _REACH, 0)
+    sexes = {sex for sex, words in _SEXES.items() if words.search(text, floor, start)}
+    return pronoun["pronoun"] not in sexes and bool(sexes or _CONTACT.search(between))

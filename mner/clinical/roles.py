@@ -16,6 +16,7 @@ from mner.spans import Span
 
 # In characters, how far before a sensitivity its culture may stand.
 _REACH = 240
+_LONGEST_REACTION = 72
 
 # The kind that a drug really has here, and the words that show it.
 _Role = tuple[Kind, Span]
@@ -33,7 +34,21 @@ _BEFORE_DRUG = lazy_pattern(
 # A quick test of whether a text has any of those words.
 _ANY_ROLE = lazy_pattern(
     "敏|皮试|耐药|中介|反应|不耐受|allerg|anaphyla|adr|react|intoleran|sensitiv|suscept|resistan"
-    "|skin[ -]"
+    "|skin[ -]|out in |a rash|hives|urticaria|angio-?o?edema|药疹|[后时]曾"
+)
+# 后曾过敏 and 后曾起皮疹. A rash with no 曾 may be a side effect of a drug that goes on.
+_REACTION_AFTER = lazy_pattern(
+    rf"(?:{zh('before_role')}|治疗){{0,3}}(?P<allergen>(?:[后时],?|(?=[致引导出发]))"
+    rf"(?:{zh('reaction_verbs')}{{0,4}}(?:过敏(?!{zh('not_allergies')})|药疹)"
+    rf"|曾{zh('reaction_verbs')}{{0,4}}{zh('reactions')})"
+    rf"(?![^,。;\n]{{0,6}}{zh('not_after_reaction')})| {en('reactions_after')})"
+)
+_REACTION_BEFORE = lazy_pattern(
+    rf"\b(?P<allergen>{en('reaction_verbs')} (?:an? )?(?:[a-z]+ ){{0,2}}{en('reactions')}"
+    rf" {en('reaction_links')}) (?:iv |oral )?$"
+)
+_NO_REACTION = lazy_pattern(
+    rf"(?:\b{en('not_before_reaction')}\b|{zh('not_before_reaction')})[^,.。;\n]*\Z"
 )
 _TOLERATES = lazy_pattern(rf"(?<!不)(?<!not )({either('tolerating')}) ?$")
 _CULTURE = lazy_pattern(either("cultures"))
@@ -48,7 +63,15 @@ _NEXT_ALLERGEN = lazy_pattern(
     rf"|{zh('conjunctions')})[ \"]*\Z"
 )
 _LIST_MARK = lazy_pattern(r"^\n(?:[-*•·]|\d\d?[.)、])? ?")
-_IS_GIVEN = lazy_pattern(rf"(?: was| is| were| are)? {en('given_words')}\b")
+# "Amoxicillin given in 2019 caused hives" tells how an allergy was found.
+_STORY = rf"[^.;\n]{{0,48}}?\b(?:{en('reactions')}|{en('story_words')}|in \d{{4}})\b"
+_TELLS_STORY = lazy_pattern(_STORY)
+_IS_GIVEN = lazy_pattern(rf"(?: {en('before_action')}){{0,3}} {en('given_words')}\b(?!{_STORY})")
+_STARTS = lazy_pattern(
+    rf"(?: allergy|过敏)?[,;]?(?: {en('before_start')}){{0,4}} ?"
+    rf"{either('starting_verbs')}(?: on)? ?"
+)
+_NEW_CLAUSE = lazy_pattern(r"(?: allergy| \([^()]*\))?(?:[,;]| -|,? (?:so|and|therefore)) ")
 _ALLERGY = lazy_pattern("敏|allerg|nk[dfm]?a|intoleran|reaction")
 _NORMAL = lazy_pattern(rf"{zh('normal_words')}|(?: is| are|:)? {en('normal_words')}(?=[.,;\n])")
 
@@ -94,10 +117,16 @@ def _find_roles(doc: Doc, links: Links) -> Iterator[tuple[int, _Role]]:
         if not is_drug and (found := _TOLERATES.search(text, max(start - 12, 0), start)):
             for each in _list_from(links, index):
                 links.mentions[each].facts.ruled_out_by = Span(*found.span(1))
+        elif not is_drug and _is_started_instead(links, index):
+            yield index, (Kind.DRUG, links.mentions[index])
         elif found := _AFTER_DRUG.match(text, links.ends[index]):
             yield from _read_cue(links, found, _list_up_to(links, index))
         elif found := _BEFORE_DRUG.search(text, max(start - 32, 0), start):
             yield from _read_cue(links, found, list(_list_from(links, index)))
+        elif is_drug and (found := _find_reaction(links, index)):
+            is_after = found.start() > start
+            members = _list_up_to(links, index) if is_after else list(_list_from(links, index))
+            yield from _read_cue(links, found, members)
         elif is_drug and heading.label == "allergies" and _is_listed_under(links, heading, index):
             yield index, (Kind.ALLERGEN, heading)
         elif (
@@ -106,6 +135,29 @@ def _find_roles(doc: Doc, links: Links) -> Iterator[tuple[int, _Role]]:
             and _is_plain_entry(links, heading, index)
         ):
             yield index, (Kind.DRUG, heading)
+
+
+def _find_reaction(links: Links, index: int) -> re.Match[str] | None:
+    """Returns the words that tell of a reaction to a drug, unless it is denied or only feared."""
+    text, start = links.text, links.starts[index]
+    floor = max(start - _LONGEST_REACTION, 0)
+    found = _REACTION_AFTER.match(text, links.ends[index])
+    if not found and text.endswith(" ", 0, start):
+        found = _REACTION_BEFORE.search(text, floor, start)
+    return found if found and not _NO_REACTION.search(text, floor, start) else None
+
+
+def _is_started_instead(links: Links, index: int) -> bool:
+    """Whether what a model took for a second allergen was started: "..., so X was started"."""
+    if not index or links.kinds[index - 1] is not Kind.ALLERGEN:
+        return False
+    gap, end = links.gap_before(index), links.ends[index]
+    if _AFTER_DRUG.match(links.text, end) or _find_reaction(links, index):
+        return False
+    if _TELLS_STORY.match(links.text, end):
+        return False
+    is_given = _NEW_CLAUSE.fullmatch(gap) and _IS_GIVEN.match(links.text, end)
+    return bool(is_given or _STARTS.fullmatch(gap))
 
 
 def _find_listed_allergens(doc: Doc, links: Links) -> Iterator[tuple[int, _Role]]:
@@ -134,7 +186,7 @@ def _list_after(doc: Doc, links: Links, opening: Span) -> list[int]:
         is_next = is_next or _LIST_MARK.fullmatch(gap[gap.rfind("\n") :])
         if not is_next or ":" in gap or doc.last_before(SECTIONS, start) is not section:
             break
-        if not _is_listed_under(links, opening, index) or _IS_GIVEN.match(text, links.ends[index]):
+        if not _is_listed_under(links, opening, index):
             break
         members.append(index)
         position = links.ends[index]
@@ -167,9 +219,8 @@ def _list_from(links: Links, first: int) -> Iterator[int]:
     end = links.ends[first]
     for index in range(first + 1, min(first + 2 * LONGEST_LIST, len(links.kinds))):
         if links.kinds[index] in (Kind.DRUG, Kind.ALLERGEN):
-            if not _LISTED.fullmatch(links.text, end, links.starts[index]) or _has_order(
-                links, index
-            ):
+            is_listed = _LISTED.fullmatch(links.text, end, links.starts[index])
+            if not is_listed or _is_given(links, index):
                 return
             yield index
             end = links.ends[index]
@@ -181,7 +232,7 @@ def _is_listed_under(links: Links, heading: Span, index: int) -> bool:
     floor = max(heading.end, start - _REACH)
     line = text[max(floor, text.rfind("\n", floor, start)) : start]
     is_list = text[heading.end : heading.end + 4].lstrip(" :*】")[:1] == "\n"
-    if _has_order(links, index) or (line.startswith("\n") and not is_list):
+    if _is_given(links, index) or (line.startswith("\n") and not is_list):
         return False
     return not _TAKING.search(_REACTION.sub("", _LIST_MARK.sub("", line)))
 
@@ -193,6 +244,10 @@ def _is_plain_entry(links: Links, heading: Span, index: int) -> bool:
         return False
     line = text[heading.end : end + _REACH].partition("\n")[0]
     return text[end : end + 2].strip()[:1] in ",、.。" and not _ALLERGY.search(line)
+
+
+def _is_given(links: Links, index: int) -> bool:
+    return _has_order(links, index) or _IS_GIVEN.match(links.text, links.ends[index]) is not None
 
 
 def _has_order(links: Links, index: int) -> bool:

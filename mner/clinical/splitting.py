@@ -11,7 +11,9 @@ from mner.spans import Span
 
 _RESULTS = lazy_pattern(r"[ :=]*\d[\d.]*(?: ?/ ?\d[\d.]*)+")
 _TEST = lazy_pattern(r"[^/ ](?:[^/]*[^/ ])?")
-_LINE = lazy_pattern(r".+")
+_LINE_BREAK = lazy_pattern(r"\n+(?P<mark>[-*•·#] ?|\(?\d\d?[.)、](?!\d) ?)?")
+# In characters. A shorter line has not been wrapped.
+_SHORTEST_WRAPPED = 24
 _ACTION_IN_DRUG = lazy_pattern(
     rf"^{either('never_start_drug')}(?: |(?={HAN}{{2}}))"
     rf"|(?<=..){zh('never_in_drug')}(?![治疗品物剂液])"
@@ -35,9 +37,10 @@ def split_mentions(doc: Doc) -> None:
     drug_starts = {mention.start for mention in doc.mentions if mention.kind is Kind.DRUG}
     for mention in doc.mentions:
         name = doc.text[mention.start : mention.end]
-        if "/" in name or "\n" in name:
-            found = _lines_of(doc, mention) or _tests_of(doc, mention)
-            pieces[mention.facts] = [each.span() for each in found]
+        if "\n" in name and (lines := _lines_of(doc, mention)):
+            pieces[mention.facts] = lines
+        elif "/" in name:
+            pieces[mention.facts] = [each.span() for each in _tests_of(doc, mention)]
         elif mention.kind is Kind.DRUG:
             pieces[mention.facts] = _cut_out(_ACTION_IN_DRUG, name, mention.start)
         elif mention.end in drug_starts and not _ARREST.search(name):  # 因高钾停螺内酯
@@ -68,12 +71,40 @@ def _tests_of(doc: Doc, mention: Mention) -> list[re.Match[str]]:
     return names if is_panel and results and results[0].count("/") == len(names) - 1 else []
 
 
-def _lines_of(doc: Doc, mention: Mention) -> list[re.Match[str]]:
-    """Returns a mention's lines, if each later one starts afresh with a capitalised word."""
-    lines = list(_LINE.finditer(doc.text, mention.start, mention.end))
-    starts = [doc.offsets.to_source(*line.span())[0] for line in lines[1:]]
-    words = [doc.source[start : start + 2] for start in starts]
-    return lines if words and all(word.istitle() and word.isalpha() for word in words) else []
+def _lines_of(doc: Doc, mention: Mention) -> list[_Piece]:
+    """Returns the names on a mention's lines, if it runs into the next item of a list."""
+    # The mention may end inside the next item's number.
+    breaks = _LINE_BREAK.finditer(doc.text, mention.start, mention.end + len("1. "))
+    inside = (each for each in breaks if each.start() < mention.end)
+    items = [each for each in inside if _opens_item(doc, each, mention.kind)]
+    if not items:
+        return []
+    edges = [mention.start, *(edge for each in items for edge in each.span()), mention.end]
+    lines = [
+        (start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end
+    ]
+    if mention.kind is not Kind.DRUG:
+        return lines
+    return [
+        piece
+        for start, end in lines
+        for piece in _cut_out(_ACTION_IN_DRUG, doc.text[start:end], start) or [(start, end)]
+    ]
+
+
+def _opens_item(doc: Doc, line_break: re.Match[str], kind: Kind) -> bool:
+    """Whether a line starts afresh: with a list's mark or a capital.
+
+    So does a drug or a test after a short line, since it would take the next one's number.
+    """
+    start, end = line_break.span()
+    floor = start - _SHORTEST_WRAPPED
+    is_short = floor < 0 or "\n" in doc.text[floor:start]
+    if line_break["mark"] or (is_short and kind in (Kind.DRUG, Kind.TEST)):
+        return True
+    offset = doc.offsets.to_source(end, end + 1)[0]
+    word = doc.source[offset : offset + 2]
+    return word.istitle() and word.isalpha()
 
 
 def _to_source(doc: Doc, mention: Mention, pieces: list[_Piece] | None) -> list[Span]:

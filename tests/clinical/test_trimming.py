@@ -110,3 +110,24 @@ def test_an_action_is_cut_out_of_a_name(case, expected):
 def test_sig_is_no_mention_and_its_order_is_the_drugs():
     (drug,) = found("{氨溴索口服液|@drug} {sig|@test}：2.5ml tid")
     assert [each.text for each in drug.attributes] == ["2.5ml", "tid"]
+
+
+@pytest.mark.parametrize("mark", ["- Cont ", "2. ", "* ", ""])
+def test_a_mention_stops_at_the_next_item_of_a_list(mark):
+    first, second = found(f"Drugs:\n{{oxybutynin\n{mark}co-amoxiclav|@drug}} 1.2g")
+    assert (first.text, second.text) == ("oxybutynin", "co-amoxiclav")
+    assert [each.text for each in first.attributes] == []
+    assert [each.text for each in second.attributes] == ["1.2g"]
+
+
+def test_a_wrapped_name_stays_whole():
+    (drug,) = found("At home she has long been taking {insulin\nglargine|@drug}.")
+    assert drug.text == "insulin\nglargine"
+
+
+@pytest.mark.parametrize("space", [" ", "\t", "   "])
+@pytest.mark.parametrize("flag", ["↑", "↓", "H", "L", "*", "(H)"])
+def test_a_flag_may_stand_between_a_number_and_its_unit(flag, space):
+    (test,) = found(space.join(["{肌酐|@test}", "892", flag, "μmol/L", "57-111"]))
+    value, reference = test.attributes
+    assert (value.value, value.unit, reference.low, reference.high) == (892, "umol/L", 57, 111)

@@ -23,6 +23,8 @@ _STAMP = lazy_pattern(
 # Four digits may be an hour: "at 2015", or a round one such as 2030 with no "in" before it.
 _MILITARY_TIME = lazy_pattern(r"(?:\bat |@ ?)\d{4}$|(?<!in )(?:19|20)(?:00|30|45)$")
 _DONE = lazy_pattern(rf"\b{en('done_words')} (?:(?!\b{en('future_words')})[^.;,\n])*\Z")
+_YEAR_WORD = lazy_pattern("年|岁|year|yr")
+_SENTENCE_END = lazy_pattern(r"。|\. ")
 # In characters, how far back a story may have set its year.
 _LONGEST_STORY = 300
 
@@ -49,7 +51,8 @@ class Calendar:
         is_bare = words.removeprefix("at ").isdigit()
         if is_bare and _MILITARY_TIME.search(self._doc.text, max(time.start - 3, 0), time.end):
             return None
-        if (stated := resolve_date(words, None)) or not self._anchor:
+        stated = resolve_date(words, None) or self._follow_story(time)
+        if stated or not self._anchor:
             return stated
         if not (resolved := resolve_date(words, self._anchor)):
             past = resolve_past_date(words, self._anchor)
@@ -59,6 +62,26 @@ class Calendar:
         is_coarse = len(resolved) == len("2024")
         is_displaced = self._is_in_other_entry(time) or self._is_from_admission(time)
         return None if is_displaced and not is_coarse else resolved
+
+    def _follow_story(self, time: Link) -> str | None:
+        """Dates 10月11日 by the last full date on its line, if it comes soon after that.
+
+        An aside such as 十年前 sets the year only in its own sentence.
+        """
+        text, floor = self._doc.text, max(time.start - _LONGEST_STORY, 0)
+        words = text[time.start : time.end]
+        if is_relative(words):
+            return None
+        floor = max(floor, text.rfind("\n", floor, time.start))
+        for earlier in reversed([*TIME_PATTERN.finditer(text, floor, time.start)]):
+            if stated := resolve_date(earlier[0], None):
+                resolved = resolve_date(words, read_anchor(stated)) or ""
+                is_near = not self._anchor or resolved == resolve_date(words, self._anchor)
+                return resolved if is_near and resolved >= stated else None
+            is_aside = _SENTENCE_END.search(text, earlier.end(), time.start)
+            if _YEAR_WORD.search(earlier[0]) and not is_aside:
+                return None
+        return None
 
     def _is_done(self, time: Link) -> bool:
         """Whether a time's clause tells of what has happened, by the record's date."""

@@ -70,8 +70,10 @@ _DISTANCE_AFTER = lazy_pattern(rf"处| of | {en('distances_after')}\b")
 _TO_FINDING = lazy_pattern(
     r"(?:大小)?[的之]?[^ -~。、\n]{0,5}|(?: (?!(?:and|with|in|on|of|at)\b)[a-z-]+){0,3} "
 )
-_STAGE = lazy_pattern(rf"(?=[a-zⅰ-ⅳ\d一二三四])(?<![a-z\d])(?:{STAGE})")
-_STAGE_SIGN = lazy_pattern(r"[期级]|stage |grade |t(?:[0-4x]|(?<=[cp ]t)(?:is|a))")
+_STAGE = lazy_pattern(rf"(?=[a-zⅰ-ⅳⅠ-Ⅳ\d一二三四])(?<![a-z\d])(?:{STAGE})")
+_STAGE_SIGN = lazy_pattern(
+    r"[期级]|度(?<=[iv ⅰ-ⅳⅠ-Ⅳ1-4二三四]度)|stage |grade |t(?:[0-4x]|(?<=[cp ]t)(?:is|a))"
+)
 _TNM = lazy_pattern(r"[ycpr]{0,2}t[\dxia]")
 _TUMOUR = lazy_pattern(either("tumours"))
 _SPREAD = lazy_pattern(either("spread"))
@@ -190,11 +192,11 @@ def _link_size(links: Links, size: Link, is_hinted: bool) -> None:
 
 
 def _link_stage(links: Links, stage: Link, is_hinted: bool) -> None:
-    """Links a stage to the disease that holds it, or else to a finding on either side."""
+    """Links a stage to the finding that holds it, or else to a finding on either side."""
     text = links.text
     holder = links.first_from(stage.start + 1) - 1
     if holder >= 0 and links.ends[holder] > stage.start:
-        if links.kinds[holder] is Kind.DISEASE:
+        if links.kinds[holder] in (Kind.DISEASE, Kind.SYMPTOM):
             links.add(holder, stage)
         return
     earlier = links.previous_index(stage.start)

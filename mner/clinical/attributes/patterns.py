@@ -67,12 +67,13 @@ _LENGTH = r"\d{1,3}(?:\.\d{1,2})?"
 DIMENSIONS = rf"{_LENGTH}(?:(?: ?[cm]m)?(?: ?[x×*] ?| by ){_LENGTH}){{1,2}} ?{LENGTH_UNIT}"
 SIZE = rf"{DIMENSIONS}|(?:[<>≤≥] ?)?{DIGITS}(?:{TO}{DIGITS})?[ -]?{LENGTH_UNIT}"
 
-_ROMAN = r"(?:iv|i{1,3}|[ⅰ-ⅳ]|[0-5])[abc]?[1-3]?"
+_ROMAN = r"(?:iv|i{1,3}|[ⅰ-ⅳⅠ-Ⅳ]|[0-5])[abc]?[1-3]?"
 _TNM = r"(?:y?[cp]|r)?t(?:[0-4x][a-d]?|is|a)(?:[ ,]{0,2}[cp]?n[0-3x][a-c]?(?:\(sn\)|mi)?)"
 STAGE = (
     rf"(?:{_TNM}(?:[ ,]{{0,2}}[cp]?m[01x][a-c]?)?"
     rf"|y?[cp]t(?:[0-4][a-d]?|is)|(?:stage|grade) {_ROMAN})(?![-/]\d)(?![a-z\d])"
     rf"|(?:{_ROMAN}|[一二三四]) ?期|(?<![-~/]){_ROMAN} ?级"
+    r"|(?<![-~/.])(?:iv|i{1,3}|[ⅰ-ⅳⅠ-Ⅳ1-4二三四]) ?度"
 )
 
 _PERIOD = rf"(?: ?/ ?| (?:an?|per|each|every) )(?:{TIME}|night)(?![a-z])| daily| weekly"
@@ -90,12 +91,16 @@ NUMBER_OR_RANGE = rf"{BOUND}(?:(?<=[ :=])-)?{DIGITS}(?:%?{TO}{DIGITS})?"
 _NOT_DATE_OR_DECIMAL = r"(?![-./:]\d|,\d{1,2}(?![\d.、一-鿿]))"
 # "c/o" and "C. diff" do not start with degrees Celsius.
 _UNIT = rf" ?(?![cf](?:/|\. ?diff))(?:{UNIT})"
+# A laboratory's mark between a result and its unit. In "2 L min" and 5*10^9/L there is none.
+FLAG = (
+    r" ?(?:[↑↓]{1,2}|\*{1,2}(?! ?\d)|\([hl↑↓*]\)|偏?[高低](?= )|(?:hh?|ll?)\*?(?= (?!/|min|h|day)))"
+)
 _END_WITHOUT_UNIT = (
     rf"(?= ?(?:[,;、。)(↑↓*】\]\n\"]|\.(?!\d)|$|{zh('after_value')}|{en('after_value')}\b)| [^ ])"
 )
 MEASUREMENT = (
     rf"(?:{DIMENSIONS}|(?:{BLOOD_PRESSURE}|{_TITRE}|{NUMBER_OR_RANGE}){_NOT_DATE_OR_DECIMAL}"
-    rf"(?:{_UNIT}(?:(?<=%)\+(?=\)))?|\+{{1,3}}|{_END_WITHOUT_UNIT}))"
+    rf"(?:(?:{FLAG})?{_UNIT}(?:(?<=%)\+(?=\)))?|\+{{1,3}}|{_END_WITHOUT_UNIT}))"
 )
 
 # A result in words or signs.

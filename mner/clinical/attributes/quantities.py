@@ -18,6 +18,7 @@ from mner.clinical.attributes.numbers import (
 )
 from mner.clinical.attributes.patterns import (
     DIMENSIONS,
+    FLAG,
     FRACTION_OF_PERIOD,
     LENGTH_UNIT,
     PART_OF_DAY,
@@ -56,6 +57,7 @@ _BOUNDS_AFTER = meanings("comparators_after")
 _BOUND_AFTER = lazy_pattern(rf" ?({any_of(_BOUNDS_AFTER)})$")
 _PAIR = lazy_pattern(r"[\d.~-]+ ?(?:[/:]|over) ?\d")
 _ANOTHER_NUMBER = lazy_pattern(rf"[\d+半,-]|{either('multipliers')}|\b{any_of(NUMBER_WORDS)}\b")
+_FLAG = lazy_pattern(rf"(?<=\d){FLAG}")
 _GRADES = ("级", "类", "次", "个")
 _WIDEST_RANGE = 100
 _VAGUE = lazy_pattern("数|几|few|couple")
@@ -108,7 +110,7 @@ def parse_result(text: str, written: str, test: str) -> Quantity:
     score = _OUT_OF.fullmatch(text)
     if score and _SCORE.search(test) and float(score[1]) <= float(score[2]):
         return Quantity(value=float(score[1]), unit="{score}")
-    quantity = parse_quantity("value", text)
+    quantity = parse_quantity("value", _FLAG.sub("", text))
     return (
         quantity._replace(unit=_settle_unit(quantity, written, test)) if quantity.unit else quantity
     )
