@@ -42,7 +42,7 @@ spec:
             - --tls-key=/etc/mner/tls.key
             - --token-file=/etc/mner/token
           env:
-            # Otherwise torch starts a thread for each of the node's cores.
+            # Otherwise mner starts a thread for each of the node's cores.
             - name: OMP_NUM_THREADS
               valueFrom:
                 resourceFieldRef: {resource: requests.cpu}
