@@ -59,7 +59,7 @@ class DeidentifyFlags:
     def apply_to(self, sources: Sources) -> Sources:
         """Returns sources that bring every column, and that complain if a named one is missing."""
         named = (*sources.metadata_columns, *self.identifier_columns)
-        return replace(sources, metadata_columns=named, other_columns=True)
+        return replace(sources, metadata_columns=named, other_columns=True, may_list_headings=False)
 
     def to_options(self) -> DeidentifyOptions:
         """Returns the options that the flags stand for."""

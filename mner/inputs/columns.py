@@ -232,7 +232,7 @@ def warn_of_table(origin: Origin, headings: Sequence[str]) -> None:
     """Warns that a file which is read as one record may hold many."""
     problem = (
         "the file is read as one record, but looks like a table. If each row is a record, "
-        f"name its text with --text-column; the columns are {list_headings(headings)}"
+        f"name its text with --text-column; the columns are {_describe_headings(origin, headings)}"
     )
     origin.warnings.count(problem, origin.name)
 
@@ -244,8 +244,12 @@ def list_headings(headings: Iterable[str]) -> str:
     return "".join(filter(str.isprintable, listed))
 
 
+def _describe_headings(origin: Origin, headings: Iterable[str]) -> str:
+    return list_headings(headings) if origin.options.may_list_headings else "those in its first row"
+
+
 def _explain_missing(origin: Origin, columns: Columns) -> str:
-    found = f"its columns are {list_headings(columns.headings)}"
+    found = f"its columns are {_describe_headings(origin, columns.headings)}"
     if columns.missing:
         return f"{origin.name} has no column for {', '.join(columns.missing)}; {found}"
     return (

@@ -55,3 +55,5 @@ class ReadOptions:
     ] = ""
     lone_heading: bool = True
     own_entities: bool = False
+    # Whether a message may list a first row. With no header, that row is a record.
+    may_list_headings: bool = True

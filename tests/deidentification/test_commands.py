@@ -174,7 +174,9 @@ def test_a_misspelled_identifier_column_gives_no_text():
 @pytest.mark.parametrize("start", [["deidentify"], ["extract", "--deidentify"]], ids=" ".join)
 def test_a_first_row_that_is_taken_for_a_header_is_not_written(start):
     Path("bare.csv").write_text("王小明,咳嗽\n李四光,发热\n", "utf-8")
-    assert "王小明" not in run(*start, "bare.csv")
+    done = CliRunner().invoke(app, [*start, "bare.csv"])
+    assert "no column named text" in done.stderr
+    assert "王小明" not in done.stdout + done.stderr
 
 
 def test_batch_refuses_a_field_without_a_table_and_a_label_without_a_field():
