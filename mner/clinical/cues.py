@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mner.clinical.context import Context
+from mner.clinical.phrases import expand
 from mner.clinical.relatives import REFLEXIVES, find_pronouns, reread_reflexive
 from mner.clinical.rules import FINDINGS
 from mner.clinical.scopes import BABIES, MOTHERS
@@ -19,6 +20,9 @@ _LONGEST_ITEM = 1000
 _SIGN = lazy_pattern(r"(?<![\w)+])\+|(?<![\w)-])-")
 # The cue that a dash stands for where it is a minus sign.
 _MINUS = "⊖"
+# A spreadsheet's "no" must be its whole cell, unlike the 0 of "nodule: 0.5 cm".
+_FLAGS = frozenset(expand(":{| }{0|0.0|n}"))
+_CELL_END = lazy_pattern(r" ?(?:[\n。;|]|[,.](?!\d)|\Z)| [^\W\d]{2,24}:")
 _MOTHER_AS_PATIENT = lazy_pattern(either("mothers_as_patients"))
 _BABY_AS_PATIENT = lazy_pattern(either("babies_as_patients"))
 _BIRTH = lazy_pattern(either("births"))
@@ -44,6 +48,7 @@ def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
     hidden = _mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
     cues = vocabulary.cues.find(doc.text, hidden)
     cues = [_reread(context, cue) if cue.label in _AMBIGUOUS else cue for cue in cues]
+    cues = [cue for cue in cues if cue.label not in _FLAGS or _CELL_END.match(doc.text, cue.end)]
     if pronouns := list(find_pronouns(doc.text)):
         cues = _add_pronouns(cues, pronouns)
     if any(cue.label in _AT_BIRTH for cue in cues):

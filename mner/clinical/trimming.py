@@ -11,6 +11,8 @@ from mner.records import Kind
 from mner.spans import Span
 
 _PUNCTUATION = lazy_pattern(r"[ \n:,;.、。-]*")
+# A spreadsheet's answer, which a model may take for a name.
+_FLAG = lazy_pattern(r"(?:true|false|[yn])(?:\n|\Z|(?=[。;])| (?=[^\W\d]{2,24}:))")
 # No cue reaches further than this past a mention that it begins with.
 _LONGEST_CUE = 48
 _DENIABLE = (Kind.DISEASE, Kind.SYMPTOM, Kind.ALLERGEN)
@@ -29,6 +31,8 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> N
     in_headings = {at for each in doc.layers[HEADINGS] for at in range(each.start, each.end)}
     for mention in doc.mentions:
         start, end = mention.start, mention.end
+        if doc.text.endswith((":", ": "), 0, start) and (flag := _FLAG.match(doc.text, start)):
+            start = min(flag.end(), end)
         name = doc.text[start:end]
         is_plain = start not in in_headings and not vocabulary.may_hold_cue(name)
         if not is_plain and name not in vocabulary.names:

@@ -131,3 +131,9 @@ def test_a_flag_may_stand_between_a_number_and_its_unit(flag, space):
     (test,) = found(space.join(["{肌酐|@test}", "892", flag, "μmol/L", "57-111"]))
     value, reference = test.attributes
     assert (value.value, value.unit, reference.low, reference.high) == (892, "umol/L", 57, 111)
+
+
+def test_a_spreadsheets_answer_is_no_mention():
+    entities = found("{哮喘}：{FALSE}\n{糖尿病}: {N}\n血常规：{N|@test} 80%")
+    assert [each.assertion.certainty for each in entities] == ["absent", "absent", "present"]
+    assert [each.text for each in entities] == ["哮喘", "糖尿病", "N"]
