@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mner import Entity, Extractor, Kind, ModelInfo
+from mner.batching import TOKEN_BUDGET
 from mner.loading import load_tagger
 from mner.models.catalogue import locate
 from mner.spans import Span
@@ -53,6 +54,7 @@ class CachedTagger:
     """A bundled model that keeps its spans in a file, so that work on the stages need not wait."""
 
     threads = 1
+    batch_characters = TOKEN_BUDGET
 
     def __init__(self, language: str, cache: Path | None, mentions_only: bool) -> None:
         self.language, self._cache, self._mentions_only = language, cache, mentions_only

@@ -28,7 +28,8 @@ from mner.models.weights import dump_weights, read_weights
 
 SEED_MODEL = Path(__file__).parents[1] / "tests/models/formats/2/two-heads"
 TEXTS = ["", "发热咳嗽3天，COPD加重。\n" * 40, "x" * 99]
-ODD_VALUES = [0, 1, 2, 3, 7, 1000, 2**31, 2**32 - 1, -1, 1e30, True, False, None, "", "sru", [], {}]
+ODD_NUMBERS = [0, 1, 2, 3, 7, 1000, 2**31, 2**32 - 1, -1, 1e30]
+ODD_VALUES: list[object] = [*ODD_NUMBERS, True, False, None, "", "sru", [], {}]
 LONGEST_SECONDS = 10
 
 
