@@ -164,8 +164,9 @@ def test_a_batch_goes_on_for_the_callers_who_still_wait(server, stub, model):
     with holding(model, "work"):
         first = stub.Annotate.future(request("work"))
         wait_until(lambda: has(model, "work.started"))
-        leaving, staying = (stub.Annotate.future(request("work")) for _ in range(2))
-        wait_until(lambda: server.sample("queued_characters", queue="short") == 2 * 20)
+        text = "work".ljust(1500)  # too long for the express lane, and too short for a backlog
+        leaving, staying = (stub.Annotate.future(request(text)) for _ in range(2))
+        wait_until(lambda: server.sample("queued_characters", queue="short") > 2 * len(text))
         first.cancel()
         wait_until(lambda: server.sample("queued_characters", queue="short") == 0)
         leaving.cancel()
