@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 import mner
+from mner.allocator import return_freed_memory
 from mner.cancellation import Cancelled, supervised
 from mner.errors import MnerError
 from mner.records import ErrorCode, ModelInfo, Options
@@ -57,8 +58,7 @@ def load_extractor(settings: Settings) -> "Extractor":
 def _import_extractor() -> type["Extractor"]:
     """Imports the extractor, and hides what the import made from the garbage collector.
 
-    Those objects are never freed. Searching them takes a third of the import's time, and would
-    later stall every call for a tenth of a second.
+    Those objects are never freed. Searching them would slow the import, and later stall calls.
     """
     gc.disable()
     try:
@@ -81,6 +81,7 @@ def load_and_check(load: LoadExtractor) -> "Extractor":
     except Exception as error:  # the server must survive any failed reload
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise MnerError(f"cannot load the models ({cause})") from error
+    return_freed_memory()
     return extractor
 
 
