@@ -71,6 +71,14 @@ _STOP_IN_NEXT_SENTENCE = lazy_pattern(
     rf"|\. (?:[a-z]+ ){{0,3}}(?P<en>{en('later_stops')})\b"
 )
 
+_STATUSES = meanings("statuses")
+_STAMP = r"[\d/:. 年月日-]{0,18}"
+_STATUS = lazy_pattern(
+    rf"(?<=[|【\[( ])(?! ){_STAMP}(?P<word>{either('statuses')})(?: on)?{_STAMP}"
+)
+_FIELD_END = lazy_pattern(r"[ \u3000]*(?:[|\t】\])\uff09\uff3d\uff5c\r\n]|\Z)")
+_BRACKET = lazy_pattern(r" ?(?:\([^()]{1,24}\) ?)?[【\[(] ?")
+
 _FORM = lazy_pattern(rf"^{zh('salts')}| ?{either('preparations')}$")
 
 
@@ -88,6 +96,7 @@ def find_course_cues(doc: Doc) -> dict[Facts, CourseCue]:
         return {}
     found = dict(_read_stories(doc, drugs))
     found.update(_read_outcomes(doc.text, drugs))
+    found.update(_read_statuses(doc, drugs))
     found.update(_read_labels(doc.text, drugs))
     found = dict(_read_later_stops(doc, drugs, found)) | found
     return {
@@ -95,6 +104,29 @@ def find_course_cues(doc: Doc) -> dict[Facts, CourseCue]:
         for drug, words in found.items()
         for each in (drug, *drug.nested)
     }
+
+
+def _read_statuses(doc: Doc, drugs: Sequence[Mention]) -> Iterator[tuple[Mention, Span]]:
+    """Yields the drugs that a later cell of their row ends, or brackets after their order."""
+    text = doc.text
+    limits = [*(drug.start for drug in drugs[1:]), len(text)]
+    for drug, limit in zip(drugs, limits, strict=True):
+        limit = min(limit, _end_of_order(drug) + _REACH)
+        line_end = text.find("\n", drug.end, limit)
+        for status in _STATUS.finditer(text, drug.end, limit if line_end < 0 else line_end):
+            if _is_own_status(doc, drug, status):
+                yield drug, Span(*status.span("word"), _STATUSES[status["word"]])
+
+
+def _is_own_status(doc: Doc, drug: Mention, status: re.Match[str]) -> bool:
+    """Whether a status fills a cell, or brackets that touch the order. Only the source has tabs."""
+    start, end = doc.offsets.to_source(status.start(), status.start() + len(status[0].rstrip()))
+    if not _FIELD_END.match(doc.source, end):
+        return False
+    if doc.source[max(start - 16, 0) : start].rstrip(" \u3000").endswith(("|", "\uff5c", "\t")):
+        return True
+    ends = [link.end for link in drug.facts.links if link.end <= status.start()]
+    return _BRACKET.fullmatch(doc.text, max([drug.end, *ends]), status.start()) is not None
 
 
 def _read_labels(text: str, drugs: Sequence[Mention]) -> Iterator[tuple[Mention, Span]]:

@@ -8,7 +8,7 @@ from mner.clinical.relatives import REFLEXIVES, find_pronouns, reread_reflexive
 from mner.clinical.rules import FINDINGS
 from mner.clinical.scopes import BABIES, MOTHERS
 from mner.clinical.vocabulary import Vocabulary
-from mner.clinical.word_patterns import either, zh
+from mner.clinical.word_patterns import either, en, words_of, zh
 from mner.doc import CUES, HEADINGS, LIST_MARKS, Doc
 from mner.patterns import lazy_pattern
 from mner.records import Kind
@@ -23,6 +23,8 @@ _MINUS = "⊖"
 # A spreadsheet's "no" must be its whole cell, unlike the 0 of "nodule: 0.5 cm".
 _FLAGS = frozenset(expand(":{| }{0|0.0|n}"))
 _CELL_END = lazy_pattern(r" ?(?:[\n。;|]|[,.](?!\d)|\Z)| [^\W\d]{2,24}:")
+_SPOKEN_STOPS = frozenset(words_of("spoken_stops"))
+_DICTATION = lazy_pattern(rf"\b{en('dictation_words')}\b")
 _MOTHER_AS_PATIENT = lazy_pattern(either("mothers_as_patients"))
 _BABY_AS_PATIENT = lazy_pattern(either("babies_as_patients"))
 _BIRTH = lazy_pattern(either("births"))
@@ -49,6 +51,8 @@ def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
     cues = vocabulary.cues.find(doc.text, hidden)
     cues = [_reread(context, cue) if cue.label in _AMBIGUOUS else cue for cue in cues]
     cues = [cue for cue in cues if cue.label not in _FLAGS or _CELL_END.match(doc.text, cue.end)]
+    if any(cue.label in _SPOKEN_STOPS for cue in cues) and not _DICTATION.search(doc.text):
+        cues = [cue for cue in cues if cue.label not in _SPOKEN_STOPS]
     if pronouns := list(find_pronouns(doc.text)):
         cues = _add_pronouns(cues, pronouns)
     if any(cue.label in _AT_BIRTH for cue in cues):

@@ -68,7 +68,7 @@ class _Lines:
         text = self._text
         if not start or end == len(text) or text[start - 1] in "。.;!?":
             return False
-        if _NEW_ITEM.match(text, end):
+        if _NEW_ITEM.match(text, end) or self._is_table_row(line_start, start):
             return False
         if _UNFINISHED.search(text, max(start - 8, 0), start) or _CONTINUATION.match(text, end):
             return (
@@ -81,6 +81,10 @@ class _Lines:
             is_full = start - line_start + len(word[0]) >= 0.9 * min(self._width, 70)
             return is_full and not may_be_heading
         return start - line_start >= 0.75 * self._width
+
+    def _is_table_row(self, start: int, end: int) -> bool:
+        line = self._source[start:end]
+        return self._text[end - 1] == "|" or line.count("|") > 1 or line.count("\t") > 1
 
     def _starts_afresh(self, start: int) -> bool:
         """Whether a line begins with a capitalised word, or with a label and its colon."""

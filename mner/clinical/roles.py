@@ -7,6 +7,7 @@ from dataclasses import replace
 from mner.clinical.allergy_lists import find_closed_lists, find_openings
 from mner.clinical.attributes.links import LONGEST_LIST, Links
 from mner.clinical.attributes.parts import ORDER_PART
+from mner.clinical.attributes.patterns import DOSE, FREQUENCY, ROUTE
 from mner.clinical.context import Context
 from mner.clinical.word_patterns import either, en, zh
 from mner.doc import SECTIONS, Doc
@@ -74,6 +75,14 @@ _STARTS = lazy_pattern(
 _NEW_CLAUSE = lazy_pattern(r"(?: allergy| \([^()]*\))?(?:[,;]| -|,? (?:so|and|therefore)) ")
 _ALLERGY = lazy_pattern("敏|allerg|nk[dfm]?a|intoleran|reaction")
 _NORMAL = lazy_pattern(rf"{zh('normal_words')}|(?: is| are|:)? {en('normal_words')}(?=[.,;\n])")
+_ACRONYM = lazy_pattern(r"(?<=\bno )[a-z]{2,5}(?=[,;\n]|\.(?!\d)|\Z)")
+_LATIN_NAME = lazy_pattern(r"[a-z][a-z -]{4,}")
+_ALLERGY_LABEL = lazy_pattern(r"过敏(?:史|药物|原)?[:】] ?(?:[^\n,。;:、]{1,24}、){0,4}\Z")
+_NO_ALLERGEN = lazy_pattern(rf"{en('reactions')}|allerg|asthma|eczema|itis|den[iy]|unknown|ige\b")
+_PRESCRIPTION = lazy_pattern(
+    r" ?\(?[\d.]+ ?(?:[mμu]?g|mcg|i?u) ?/ ?(?:tab|cap|vial|amp|[片粒支瓶袋锭颗])"
+    rf"| ?(?:{DOSE}) ?(?:[\d.]+# ?)?(?:(?:{ROUTE}) ?(?:{FREQUENCY})|(?:{FREQUENCY}) ?(?:{ROUTE}))"
+)
 
 
 def correct_kinds(doc: Doc) -> None:
@@ -84,6 +93,8 @@ def correct_kinds(doc: Doc) -> None:
     """
     context = Context(doc.text, doc.mentions)
     roles = dict(_find_normal_signs(context))
+    roles.update(_find_latin_names(context))
+    _deny_acronyms(doc)
     has_lists = any(each.label in ("allergies", "medications") for each in doc.layers[SECTIONS])
     if has_lists or _ANY_ROLE.search(doc.text):
         links = Links(doc.text, doc.mentions)
@@ -106,6 +117,34 @@ def _find_normal_signs(context: Context) -> Iterator[tuple[int, _Role]]:
     for index, kind in enumerate(context.kinds):
         if kind is Kind.SYMPTOM and (normal := _NORMAL.match(context.text, context.ends[index])):
             yield index, (Kind.TEST, Span(*normal.span()))
+
+
+def _find_latin_names(context: Context) -> Iterator[tuple[int, _Role]]:
+    """Yields the allergens and drugs that a Chinese record names in Latin letters."""
+    text = context.text
+    if text.isascii():
+        return
+    for index, mention in enumerate(context.mentions):
+        start, end, kind = mention.start, mention.end, mention.kind
+        if kind in (Kind.DRUG, Kind.ALLERGEN) or not _LATIN_NAME.fullmatch(text, start, end):
+            continue
+        label = _ALLERGY_LABEL.search(text, max(start - _LONGEST_REACTION, 0), start)
+        if label and not _NO_ALLERGEN.search(text, start, end):
+            yield index, (Kind.ALLERGEN, Span(*label.span()))
+        elif kind is Kind.TEST and (order := _PRESCRIPTION.match(text, end)):
+            yield index, (Kind.DRUG, Span(*order.span()))
+
+
+def _deny_acronyms(doc: Doc) -> None:
+    """Rules out a "test" that is an acronym alone after "no", as findings often are: "no PTX"."""
+    if "no " not in doc.text:
+        return
+    for mention in doc.mentions:
+        found = mention.kind is Kind.TEST and _ACRONYM.match(doc.text, mention.start)
+        if found and found.end() == mention.end:
+            start, end = doc.offsets.to_source(*found.span())
+            if doc.source[start:end].isupper():
+                mention.facts.ruled_out_by = Span(mention.start - len("no "), mention.start - 1)
 
 
 def _find_roles(doc: Doc, links: Links) -> Iterator[tuple[int, _Role]]:

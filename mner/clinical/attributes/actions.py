@@ -39,6 +39,8 @@ _TO_EXAMPLE = lazy_pattern(
     rf"|(?: [a-z-]+){{1,3}}(?:(?<=s) \(|,? \(?{en('example_openers')} )"
 )
 _DRUG_STOP = lazy_pattern(either("drug_stops"))
+# Here "d/c" is a discharge, and the drug goes on.
+_DISCHARGED = lazy_pattern(r"d/?c['a-z]{0,4} (?:(?:home|pt|patient) ){0,2}(?:on|with) ")
 # 服4周停2周 is a schedule.
 _CYCLE = lazy_pattern(r"[天日周]停药?[\d一二两]")
 _SWITCH = lazy_pattern(either("switches"))
@@ -177,7 +179,7 @@ def _action_before(links: Links, index: int) -> Link | None:
     is_example = ACTIONS[action[0]] is Action.STOP and _TO_EXAMPLE.fullmatch(gap)
     if not (_TO_DRUG.fullmatch(gap) or is_example or (is_hinted and _FEW_WORDS.fullmatch(gap))):
         return None
-    if _WEAK.fullmatch(action[0]) and not is_hinted:
+    if (_WEAK.fullmatch(action[0]) and not is_hinted) or _DISCHARGED.match(text, action.start()):
         return None
     # With no punctuation, as in "aspirin stopped heparin started", it closes the item before.
     if gap == " " and index and links.kinds[index - 1] is Kind.DRUG:

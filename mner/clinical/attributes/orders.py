@@ -20,6 +20,7 @@ _DAILY = ("/日", "/天")
 # Each repeat is possessive and bounded, so that a long list costs no more than its length.
 _THEN = r"(?:,? and(?: then)?|,? followed by) $"
 _NEXT_LINE = rf"\n(?:{either('directions')}|.{{0,2}}\d\d?[剂付])"
+_NEXT_CELL = r" ?\|[ |/—–-]{0,12}+"
 _FEW_WORDS = (
     rf"(?:(?!{zh('order_enders')}){HAN}){{1,5}}+(?!{HAN})|(?!{en('order_enders')}\b)[a-z]++\b"
 )
@@ -28,13 +29,14 @@ _AFTER_COMMA = (
     rf"|(?:[\d一二两三四半]{{1,2}}个?[天日周月]后|随?后|再)?{either('actions', 'change')}"
 )
 _BETWEEN_PARTS = lazy_pattern(
+    rf"(?: ?\([^()]{{1,24}}\))?{_NEXT_CELL}|"
     rf"(?: ?\([^()]{{1,24}}\))?(?:{_THEN}|[ \"():*×/®-]|d[\d,d-]{{1,7}}|→|>|{either('meals')}"
     rf"|{_NEXT_LINE}|{zh('dose_changes')}|{_FEW_WORDS}){{0,14}}+(?:[,、] ?(?:{_AFTER_COMMA})*+)?"
 )
 # Before a part that the model found too, more may stand.
 _BEFORE_HINT = lazy_pattern(rf"(?:(?!{FULL_STOP})[ -~]){{0,40}}|(?:(?!{FULL_STOP}).){{0,16}}")
 _NEXT_STEP = lazy_pattern(rf"{either('next_steps')}|{either('ceilings')}")
-_PAUSE = lazy_pattern(r"[,、]| and | with ")
+_PAUSE = lazy_pattern(r"[,、|]| and | with ")
 # In 隔日换药, the frequency is not the drug's.
 _OTHER_ROUTINE = lazy_pattern(
     rf"[日天周月时](?!{zh('after_frequency')}|{ROUTE}|{zh('ceilings')}){HAN}"

@@ -26,8 +26,8 @@ ORDER_PART = lazy_pattern(
     rf"|(?P<frequency>{FREQUENCY}){_ABBREVIATION_END}"
     rf"|(?P<route>{ROUTE}){_ABBREVIATION_END}|(?P<duration>{DURATION}))|{_AFTER_X})"
 )
-# The 7剂 after a prescription's last herb is no part of its dose.
-_NEXT_ENTRY = lazy_pattern(r"\n|\d ?[剂付帖]")
+# Neither a later sentence nor the 7剂 after a prescription's last herb belongs to a part.
+_NEXT_ENTRY = lazy_pattern(r"[\n。;]|\. |\d ?[剂付帖]")
 _NUMERAL = lazy_pattern(r"[\d一二两三四五六七八九十半]")
 
 
