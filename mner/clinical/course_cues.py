@@ -76,6 +76,7 @@ _STAMP = r"[\d/:. 年月日-]{0,18}"
 _STATUS = lazy_pattern(
     rf"(?<=[|【\[( ])(?! ){_STAMP}(?P<word>{either('statuses')})(?: on)?{_STAMP}"
 )
+_FIELD_START = lazy_pattern(r"[|【\[(]")
 _FIELD_END = lazy_pattern(r"[ \u3000]*(?:[|\t】\])\uff09\uff3d\uff5c\r\n]|\Z)")
 _BRACKET = lazy_pattern(r" ?(?:\([^()]{1,24}\) ?)?[【\[(] ?")
 
@@ -109,6 +110,8 @@ def find_course_cues(doc: Doc) -> dict[Facts, CourseCue]:
 def _read_statuses(doc: Doc, drugs: Sequence[Mention]) -> Iterator[tuple[Mention, Span]]:
     """Yields the drugs that a later cell of their row ends, or brackets after their order."""
     text = doc.text
+    if "\t" not in doc.source and not _FIELD_START.search(text):
+        return
     limits = [*(drug.start for drug in drugs[1:]), len(text)]
     for drug, limit in zip(drugs, limits, strict=True):
         limit = min(limit, _end_of_order(drug) + _REACH)

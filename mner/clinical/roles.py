@@ -122,7 +122,7 @@ def _find_normal_signs(context: Context) -> Iterator[tuple[int, _Role]]:
 def _find_latin_names(context: Context) -> Iterator[tuple[int, _Role]]:
     """Yields the allergens and drugs that a Chinese record names in Latin letters."""
     text = context.text
-    if text.isascii():
+    if text.isascii() or not _LATIN_NAME.search(text):
         return
     for index, mention in enumerate(context.mentions):
         start, end, kind = mention.start, mention.end, mention.kind
