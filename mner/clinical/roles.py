@@ -1,5 +1,6 @@
 """The stage that corrects kinds by context: an allergen or a tested drug is not a drug given."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -76,6 +77,7 @@ _NEW_CLAUSE = lazy_pattern(r"(?: allergy| \([^()]*\))?(?:[,;]| -|,? (?:so|and|th
 _ALLERGY = lazy_pattern("敏|allerg|nk[dfm]?a|intoleran|reaction")
 _NORMAL = lazy_pattern(rf"{zh('normal_words')}|(?: is| are|:)? {en('normal_words')}(?=[.,;\n])")
 _ACRONYM = lazy_pattern(r"(?<=\bno )[a-z]{2,5}(?=[,;\n]|\.(?!\d)|\Z)")
+_DEFINITION = lazy_pattern(r" ?\(([a-z][a-z\d]{1,6})\)")
 _LATIN_NAME = lazy_pattern(r"[a-z][a-z -]{4,}")
 _ALLERGY_LABEL = lazy_pattern(r"过敏(?:史|药物|原)?[:】] ?(?:[^\n,。;:、]{1,24}、){0,4}\Z")
 _NO_ALLERGEN = lazy_pattern(rf"{en('reactions')}|allerg|asthma|eczema|itis|den[iy]|unknown|ige\b")
@@ -94,6 +96,7 @@ def correct_kinds(doc: Doc) -> None:
     context = Context(doc.text, doc.mentions)
     roles = dict(_find_normal_signs(context))
     roles.update(_find_latin_names(context))
+    roles.update(_find_defined_diseases(context))
     _deny_acronyms(doc)
     has_lists = any(each.label in ("allergies", "medications") for each in doc.layers[SECTIONS])
     if has_lists or _ANY_ROLE.search(doc.text):
@@ -133,6 +136,19 @@ def _find_latin_names(context: Context) -> Iterator[tuple[int, _Role]]:
             yield index, (Kind.ALLERGEN, Span(*label.span()))
         elif kind is Kind.TEST and (order := _PRESCRIPTION.match(text, end)):
             yield index, (Kind.DRUG, Span(*order.span()))
+
+
+def _find_defined_diseases(context: Context) -> Iterator[tuple[int, _Role]]:
+    """Yields each test or procedure whose abbreviation the record has defined as a disease."""
+    text, definitions = context.text, {}
+    for index, (before, mention) in enumerate(itertools.pairwise(context.mentions), start=1):
+        if mention.kind is Kind.DISEASE and before.kind in (Kind.DISEASE, Kind.SYMPTOM):
+            defined = _DEFINITION.match(text, before.end)
+            if defined and defined.span(1) == (mention.start, mention.end):
+                definitions[defined[1]] = Span(*defined.span())
+        elif definitions and mention.kind in (Kind.TEST, Kind.PROCEDURE):
+            if definition := definitions.get(text[mention.start : mention.end]):
+                yield index, (Kind.DISEASE, definition)
 
 
 def _deny_acronyms(doc: Doc) -> None:
@@ -277,12 +293,15 @@ def _is_listed_under(links: Links, heading: Span, index: int) -> bool:
 
 
 def _is_plain_entry(links: Links, heading: Span, index: int) -> bool:
-    """Whether a name is on a heading's own line, with no word of an allergy or a reaction."""
+    """Whether a name is on a heading's own line or is an item under it, with no word of allergy."""
     text, start, end = links.text, links.starts[index], links.ends[index]
-    if start - heading.end > _REACH or "\n" in text[heading.end : start]:
+    if start - heading.end > _REACH:
         return False
-    line = text[heading.end : end + _REACH].partition("\n")[0]
-    return text[end : end + 2].strip()[:1] in ",、.。" and not _ALLERGY.search(line)
+    line_break = text.rfind("\n", heading.end, start)
+    if line_break >= 0 and not _LIST_MARK.fullmatch(text[line_break:start]):
+        return False
+    entries = text[heading.end : end] + text[end : end + _REACH].partition("\n")[0]
+    return text[end : end + 2].strip()[:1] in ",、.。" and not _ALLERGY.search(entries)
 
 
 def _is_given(links: Links, index: int) -> bool:
