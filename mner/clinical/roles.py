@@ -146,9 +146,10 @@ def _find_defined_diseases(context: Context) -> Iterator[tuple[int, _Role]]:
             defined = _DEFINITION.match(text, before.end)
             if defined and defined.span(1) == (mention.start, mention.end):
                 definitions[defined[1]] = Span(*defined.span())
-        elif definitions and mention.kind in (Kind.TEST, Kind.PROCEDURE):
-            if definition := definitions.get(text[mention.start : mention.end]):
-                yield index, (Kind.DISEASE, definition)
+        elif mention.kind in (Kind.TEST, Kind.PROCEDURE) and (
+            definition := definitions.get(text[mention.start : mention.end])
+        ):
+            yield index, (Kind.DISEASE, definition)
 
 
 def _deny_acronyms(doc: Doc) -> None:
