@@ -24,6 +24,7 @@ _MAX_PARTS = 4
 _SURE = 0.9
 
 _TITLE = lazy_pattern(rf"(?:{en('short_titles')}\.? ?|{en('titles')} )(?={LETTER})")
+_GRADE = lazy_pattern(rf"{en('grades')} \Z")
 _COLON = lazy_pattern(rf": ?(?={LETTER})")
 _HEADING = lazy_pattern(rf"(?:{en('name_headings')}(?:\(s\))?|{zh('name_headings', 'roles')}) ?\Z")
 _CUE = lazy_pattern(rf"(?:{en('before_names', 'people')}[,:]?[ \n]\(?|{zh('relatives')} ?)\Z")
@@ -52,6 +53,8 @@ def find_cued_names(passage: Passage) -> Iterator[Span]:
     for title in _TITLE.finditer(passage.text):
         # In capitals, MR and MS are also diseases.
         is_clear = passage.cased[title.start() : title.end()].istitle()
+        if not is_clear and passage.follows(_GRADE, title.start()):
+            continue
         if end := _end_of_name(passage, title.end(), is_clear=is_clear):
             yield Span(title.end(), end, "name")
     for person in _PERSON.finditer(passage.text):
