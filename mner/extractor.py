@@ -320,7 +320,7 @@ class Extractor:
     def _deidentify_records(
         self, jobs: Sequence[tuple[Record, DeidentifyOptions]]
     ) -> list[NewRecord]:
-        # Imported here, so that only those who use its patterns wait for them to compile.
+        # Imported here, so that only those who de-identify wait for its word lists to load.
         from mner.deidentification.deidentifier import deidentify_records
 
         def tagger_for(language: Language) -> Tagger:

@@ -71,8 +71,8 @@ def _gives_right_answers(kernel: str) -> bool:
     weight, rows = np.split(np.sin(np.arange(80 * 70, dtype=np.float32)).reshape(80, 70), [71])
     expected = np.einsum("ri,oi->ro", rows, weight)
     error = np.abs(_native.Linear(weight, None, kernel)(rows) - expected).max()
-    if is_right := bool(error < 0.02 * np.abs(expected).max()):
-        return is_right
+    if error < 0.02 * np.abs(expected).max():
+        return True
     _log.warning("the int8 kernel %s gives wrong answers on this CPU, so it is not used", kernel)
     return False
 
