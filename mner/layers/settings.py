@@ -18,13 +18,13 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class EncoderSettings(Table, frozen=True, kw_only=True):
-    """The shape of an ALBERT or a BERT."""
+    """The shape of an encoder, and how it reads a text."""
 
     vocabulary: Count
     unknown_id: CountOrZero
     positions: Count
     embedding_width: Count
-    # ALBERT projects its embeddings to the layers' width. BERT does not.
+    # Whether the embeddings are projected to the layers' width, as in ALBERT and small ELECTRAs.
     is_factorised: bool
     width: Count
     heads: Count
@@ -34,3 +34,7 @@ class EncoderSettings(Table, frozen=True, kw_only=True):
     activation: str
     norm_epsilon: NonNegative
     dropout: Probability
+    # Whether a token's pieces include the space before it, as in byte-level BPE and SentencePiece.
+    reads_spaces: bool = False
+    # Whether the encoder is shown capitals, even if the model's lexicon is in lower case.
+    keeps_case: bool = False

@@ -72,7 +72,7 @@ class _WindowText(NamedTuple):
 class Featurizer:
     """Cuts tokenized texts into windows, and computes the features of each batch of windows."""
 
-    # Whether the model's tokens are in lower case.
+    # Whether the model's tokens are in lower case. The lexicon may ignore case even if not.
     lowercase: bool
     # Whether each digit that follows a letter is a token.
     split_digits: bool = False
@@ -82,6 +82,8 @@ class Featurizer:
     lexicon: Lexicon
     # Without one, there are no piece features, and each token counts as one piece.
     piece_tokenizer: PieceTokenizer | None = None
+    # Whether the piece tokenizer is given the space before each token.
+    reads_spaces: bool = False
     # Whether to compute `Features.words`.
     matches_words: bool = False
     # The width of `Features.covering_words`.
@@ -91,11 +93,16 @@ class Featurizer:
         """Returns the model's tokens for `text`, and where each one is in it."""
         return tokenize(text, self.lowercase, self.split_digits)
 
+    def encode(self, tokens: Tokens) -> list[tuple[int, ...]]:
+        """Returns the piece ids of each token, or an empty list if the model has no encoder."""
+        if self.piece_tokenizer is None:
+            return []
+        forms = tokens.spaced_forms() if self.reads_spaces else tokens.forms
+        return self.piece_tokenizer.encode(forms)
+
     def count_pieces(self, tokens: Tokens) -> int:
         """Returns how many pieces of a window the tokens take."""
-        if self.piece_tokenizer is None:
-            return len(tokens)
-        return sum(map(len, self.piece_tokenizer.encode(tokens.forms)))
+        return sum(map(len, self.encode(tokens))) or len(tokens)
 
     def batches(self, texts: Iterable[Tokens], budget: int) -> Iterator[Features]:
         """Yields the features of all windows in order, about `budget` tokens at a time."""
@@ -107,7 +114,9 @@ class Featurizer:
         return self._features([each for tokens in texts for each in self._windows(tokens)])
 
     def _windows(self, tokens: Tokens) -> Iterator[_WindowText]:
-        pieces = self.piece_tokenizer.encode(tokens.forms) if self.piece_tokenizer else []
+        pieces = self.encode(tokens)
+        if self.lexicon.lowercase and not self.lowercase:
+            tokens = tokens.lower()
         sizes = list(map(len, pieces)) or [1] * len(tokens)
         for window in cover(sizes, self.capacity, self.margin):
             part = slice(window.start, window.end)

@@ -28,7 +28,7 @@ class Lexicon:
         self, words: Sequence[str], lowercase: bool = True, split_digits: bool = False
     ) -> None:
         self.words = tuple(words)
-        self._lowercase = lowercase
+        self.lowercase = lowercase
         self._split_digits = split_digits
         # As one text, which is many times faster than word by word.
         tokens, places = tokenize("\n".join(self.words), lowercase, split_digits)
@@ -39,7 +39,7 @@ class Lexicon:
 
     def word_forms(self) -> list[list[str]]:
         """Returns the folded tokens of each word."""
-        return [forms_of(word, self._lowercase, self._split_digits) for word in self.words]
+        return [forms_of(word, self.lowercase, self._split_digits) for word in self.words]
 
     def match(self, tokens: Tokens) -> Matches:
         """Finds every occurrence of every word, including those that overlap."""

@@ -44,6 +44,22 @@ class Tokens:
     def __getitem__(self, part: slice) -> "Tokens":
         return Tokens(self.forms[part], self.gaps[part])
 
+    def lower(self) -> "Tokens":
+        """Returns these tokens in lower case."""
+        return Tokens([form.lower() for form in self.forms], self.gaps)
+
+    def spaced_forms(self) -> list[str]:
+        """Returns the forms, with a space before each one that starts a word.
+
+        A line break counts as a space, except in a script that wraps its lines inside words.
+        """
+        forms = []
+        for index, (form, gap) in enumerate(zip(self.forms, self.gaps.tolist(), strict=True)):
+            is_after_break = gap == Gap.LINE_BREAK and form < _FIRST_UNSPACED_SCRIPT
+            starts_word = index == 0 or gap == Gap.SPACE or is_after_break
+            forms.append(f" {form}" if form and starts_word else form)
+        return forms
+
 
 @dataclass(frozen=True, slots=True)
 class TokenOffsets:
