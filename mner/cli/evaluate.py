@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from mner.cli.options import AsJson, Device, Encoding
+from mner.cli.options import AsJson, Device, Encoding, GoldUnit
 from mner.cli.progress import progress
 from mner.corpus.documents import Document
-from mner.corpus.reading import read_corpus
+from mner.corpus.reading import read_gold
 from mner.errors import MnerError
 from mner.extras import import_extra
 from mner.models.catalogue import DEFAULT_MODEL, locate
@@ -39,11 +39,12 @@ def evaluate(
     as_json: AsJson = False,
     encoding: Encoding = "utf-8",
     device: Device = DeviceName.AUTO,
+    offset_unit: GoldUnit = None,
 ) -> None:
     """Score a model against annotations: strict, overlap and per-character F1."""
     if report and (report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir()):
         raise MnerError(f"--report needs an .html file in a folder that exists, not {report}")
-    folder, documents = locate(model), read_corpus(data, encoding)
+    folder, documents = locate(model), read_gold(data, encoding, offset_unit)
 
     import_extra("torch", needed_for="mner evaluate")
     from mner.models.storage import load_model
@@ -84,7 +85,10 @@ def evaluate(
 
 def _warn_of_flaws(documents: Sequence[Document], data: Path) -> None:
     from mner.training.audit import audit
+    from mner.training.gold import find_shift_problem
 
+    if problem := find_shift_problem(documents):
+        _log.warning("%s", problem.describe("gold"))
     flaws = Counter(finding.kind for finding in audit(documents).findings)
     if counts := ", ".join(f"{count:,} {kind}" for kind, count in flaws.items()):
         _log.warning("gold spans: %s; all are scored; see `mner corpus check %s`", counts, data)

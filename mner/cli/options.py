@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
+from mner.corpus.units import UNIT_FLAG, Unit
 from mner.inputs.options import ReadOptions
 from mner.operations import MAX_CANDIDATES
 from mner.records import Options
@@ -24,6 +25,17 @@ def _to_option(flag: Flag) -> Any:
 
 Device = Annotated[DeviceName, _to_option(DEVICE_FLAG)]
 Encoding = Annotated[str, _to_option(ENCODING_FLAG)]
+GoldUnit = Annotated[
+    Unit | None,
+    typer.Option(
+        UNIT_FLAG,
+        case_sensitive=False,
+        help="What the annotations' offsets count, if not what their format usually does.",
+    ),
+]
+TrustGold = Annotated[
+    bool, typer.Option("--trust-gold", help="Train even if many gold spans look unlearnable.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 OwnEntities = Annotated[
     bool, typer.Option("--own-entities", help="Take each JSON record's entities; run no model.")

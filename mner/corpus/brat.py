@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mner.corpus.documents import Document
-from mner.corpus.standoff import Annotation, build_document, choose_text
+from mner.corpus.standoff import AnnotatedText, Annotation, build_document, choose_text
+from mner.corpus.units import Unit
 from mner.errors import MnerError
 from mner.files import read_lines
 
@@ -28,14 +29,15 @@ def _to_label(type_name: str) -> str:
     return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), type_name)
 
 
-def read_brat(text_path: Path, annotations_path: Path, encoding: str) -> Document:
+def read_brat(text_path: Path, annotations_path: Path, encoding: str, unit: Unit) -> Document:
     annotations = list(_annotations(annotations_path, encoding))
     text = "".join(read_lines(text_path, encoding))
     # Tools disagree on whether offsets count a carriage return or a byte order mark.
     readings = [text, text.replace("\r\n", "\n")]
     if annotations and text_path.read_bytes().startswith(codecs.BOM_UTF8):
         readings = [f"\ufeff{reading}" for reading in readings] + readings
-    return build_document(choose_text(readings, annotations), annotations, str(annotations_path))
+    text = choose_text(readings, annotations, unit)
+    return build_document(AnnotatedText(text, annotations, str(annotations_path)), [unit])
 
 
 def _annotations(path: Path, encoding: str) -> Iterator[Annotation]:

@@ -22,6 +22,10 @@ class Document:
     mistagged: frozenset[Span] = frozenset()
     # File and line of each span or first fragment, in formats that give it a line of its own.
     origins: Mapping[Span, str] = field(default_factory=dict, compare=False, repr=False)
+    # The text that the file gives for each span or first fragment, in formats that repeat it.
+    quotes: Mapping[Span, str] = field(default_factory=dict, compare=False, repr=False)
+    # False for a task that nobody has annotated. It has no spans, but may well have entities.
+    is_annotated: bool = True
 
     @property
     def entities(self) -> list[tuple[Span, ...]]:
@@ -44,4 +48,5 @@ class Document:
             discontinuous=tuple(tuple(map(rename, each)) for each in self.discontinuous),
             mistagged=frozenset(map(rename, self.mistagged)),
             origins={rename(span): origin for span, origin in self.origins.items()},
+            quotes={rename(span): quote for span, quote in self.quotes.items()},
         )

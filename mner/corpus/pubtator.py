@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mner.corpus.documents import Document
-from mner.corpus.standoff import Annotation, build_document, choose_text
+from mner.corpus.standoff import AnnotatedText, Annotation, build_document, choose_text
+from mner.corpus.units import Unit
 from mner.errors import MnerError
 
 PASSAGE = re.compile(r"([^|\s]+)\|([ta])\|(.*)")
@@ -21,13 +22,14 @@ class _Article:
     passages: list[str] = field(default_factory=list)
     mentions: list[Annotation] = field(default_factory=list)
 
-    def as_document(self) -> Document:
+    def as_document(self, unit: Unit) -> Document:
         # A space at the end of the title may be the author's, or an editor's that came later.
         readings = [" ".join(self.passages), " ".join(map(str.rstrip, self.passages))]
-        return build_document(choose_text(readings, self.mentions), self.mentions, self.origin)
+        text = choose_text(readings, self.mentions, unit)
+        return build_document(AnnotatedText(text, self.mentions, self.origin), [unit])
 
 
-def read_pubtator(path: Path, lines: Sequence[str]) -> list[Document]:
+def read_pubtator(path: Path, lines: Sequence[str], unit: Unit) -> list[Document]:
     articles: list[_Article] = []
     for number, raw in enumerate(lines, start=1):
         line, origin = raw.rstrip("\r\n"), f"{path}:{number}"
@@ -45,4 +47,4 @@ def read_pubtator(path: Path, lines: Sequence[str]) -> list[Document]:
                 f"{origin}: not a PubTator line; a mention is id, start, end, text and label, "
                 "separated by tabs"
             )
-    return [article.as_document() for article in articles]
+    return [article.as_document(unit) for article in articles]

@@ -60,3 +60,19 @@ def test_the_listing_gives_lines_and_no_text_and_needs_no_torch(tmp_path):
     assert "肺" not in done.stdout
     assert " mner.training.audit" in done.stderr
     assert " torch" not in done.stderr
+
+
+def test_a_doubtful_unit_is_a_warning_that_the_option_answers(tmp_path, caplog):
+    file = tmp_path / "admin.jsonl"
+    file.write_text('{"text":"患者𬌗面龋坏，伴发热三天。","label":[[9,11,"symptom"]]}', "utf-8")
+    in_process("corpus", "check", file, "--offset-unit", "UTF16")
+    assert not caplog.text
+    assert json.loads(in_process("corpus", "check", file, "--json"))["entities"] == 1
+    assert "admin.jsonl:1: the file does not settle" in caplog.text
+
+
+def test_it_says_what_training_would_refuse(tmp_path, caplog):
+    entities = [{"start": 2, "end": 4, "label": "symptom", "text": "发热"}]
+    (tmp_path / "a.json").write_text(json.dumps({"text": "伴发热三天", "entities": entities}))
+    in_process("corpus", "check", tmp_path)
+    assert "would be refused: 1 of 1 gold spans seem to be shifted by +1" in caplog.text

@@ -62,3 +62,13 @@ def test_the_bundled_models_report_has_a_heat_map(evaluate, tmp_path):
 def test_a_report_that_would_overwrite_data_or_fail_is_refused_first(evaluate, tmp_path, name):
     with pytest.raises(MnerError, match=r"needs an \.html file"):
         evaluate("--report", tmp_path / name)
+
+
+@pytest.mark.usefixtures("dictionary")
+def test_the_unit_of_the_offsets_can_be_named(tmp_path, caplog):
+    entities = [{"start": 3, "end": 9, "label": "symptom", "text": "咳嗽"}]
+    (tmp_path / "gold.json").write_text(json.dumps({"text": "伴咳嗽", "entities": entities}))
+    command = ("evaluate", "--data", tmp_path / "gold.json", "--json")
+    assert json.loads(in_process(*command))["f1"] == 0
+    assert "give --offset-unit utf8" in caplog.text
+    assert json.loads(in_process(*command, "--offset-unit", "utf8"))["f1"] == 1

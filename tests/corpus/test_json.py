@@ -38,10 +38,12 @@ SHAPES = {
     "cmeee v2": listing(
         "entities", {"start_idx": 2, "end_idx": 4, "type": "disease", "entity": "肺炎"}
     ),
-    "doccano": listing("label", [2, 4, "disease"]),
-    "older doccano": {"data": TEXT, "labels": [[2, 4, "disease"]]},
+    "doccano": listing("label", [3, 5, "disease"]),
+    "older doccano": {"data": TEXT, "labels": [[3, 5, "disease"]]},
+    "doccano intents": listing("entities", [3, 5, "disease"]) | {"cats": []},
+    "spacy": listing("entities", [2, 4, "disease"]),
     "doccano relations": listing(
-        "entities", {"id": 1, "label": "disease", "start_offset": 2, "end_offset": 4}
+        "entities", {"id": 1, "label": "disease", "start_offset": 3, "end_offset": 5}
     ),
     "label studio": {"data": {"note": TEXT, "ward": 3}, "annotations": [{"result": RESULT}]},
     "label studio min": listing("label", REGION),
