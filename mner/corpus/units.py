@@ -3,9 +3,8 @@
 import bisect
 import enum
 import itertools
-from collections.abc import Iterable, Sequence
-
-from mner.extras import import_extra
+import re
+from collections.abc import Iterable
 
 UNIT_FLAG = "--offset-unit"
 
@@ -32,6 +31,10 @@ _PLURALS = {
 }
 # The codec, and its bytes to a unit.
 _CODECS = {Unit.UTF16: ("utf-16-le", 2), Unit.UTF8: ("utf-8", 1), Unit.GB18030: ("gb18030", 1)}
+# Latin without the carriage return, common symbols, Han and full-width forms.
+_NEVER_JOINED = re.compile(
+    r"[\0-\f\x0e-\u02ff\u2010-\u20cf\u2100-\u2bff\u3000-\u3029\u4e00-\u9fff\uff01-\uff9d]*"
+)
 
 
 def count_units(text: str, unit: Unit) -> int:
@@ -39,7 +42,7 @@ def count_units(text: str, unit: Unit) -> int:
     if unit is Unit.CODE_POINT:
         return len(text)
     if unit is Unit.GRAPHEME:
-        return len(_split_graphemes(text))
+        return len(_find_grapheme_starts(text))
     codec, size = _CODECS[unit]
     return len(text.encode(codec, "replace")) // size  # a lone surrogate counts as one
 
@@ -47,21 +50,22 @@ def count_units(text: str, unit: Unit) -> int:
 def to_code_points(text: str, offsets: Iterable[int], unit: Unit) -> dict[int, int]:
     """Maps offsets in `unit` to code points. Those past the end or in a character are left out."""
     if unit is Unit.GRAPHEME:
-        edges = _running_totals(map(len, _split_graphemes(text)))
+        edges = [*_find_grapheme_starts(text), len(text)]
         return {offset: edges[offset] for offset in offsets if 0 <= offset < len(edges)}
     if count_units(text, unit) == len(text):
         return {offset: offset for offset in offsets if 0 <= offset <= len(text)}
     sizes = {character: count_units(character, unit) for character in set(text)}
-    edges = _running_totals(map(sizes.__getitem__, text))
+    edges = list(itertools.accumulate(map(sizes.__getitem__, text), initial=0))
     nearest = {offset: bisect.bisect_left(edges, offset, hi=len(text)) for offset in offsets}
     return {offset: index for offset, index in nearest.items() if edges[index] == offset}
 
 
-def _running_totals(sizes: Iterable[int]) -> Sequence[int]:
-    return list(itertools.accumulate(sizes, initial=0))
+def _find_grapheme_starts(text: str) -> list[int]:
+    if _NEVER_JOINED.fullmatch(text):
+        return list(range(len(text)))
+    from tokenizers import Regex, pre_tokenizers
 
-
-def _split_graphemes(text: str) -> Sequence[str]:
-    regex = import_extra("regex", needed_for="reading annotations")
-    graphemes: list[str] = regex.findall(r"\X", text)
-    return graphemes
+    # Python's `re` knows no graphemes. In Oniguruma, `\Y` matches inside one.
+    splitter = pre_tokenizers.Split(Regex(r"\Y[\s\S]"), "removed")
+    stretches = splitter.pre_tokenize_str(text.encode(errors="replace").decode())
+    return [start for _, stretch in stretches for start in range(*stretch)]
