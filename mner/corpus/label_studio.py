@@ -298,7 +298,10 @@ def _split_by_field(
     if not by_field and ("text" in strings or len(strings) == 1):
         by_field["text" if "text" in strings else next(iter(strings))] = []
     if not by_field or any(fields.get(each) not in by_field for each in submission.annotations):
-        raise MnerError(f'{origin}: the task\'s data needs a "text", or only one string')
+        raise MnerError(
+            f"{origin}: no quote shows which of the task's fields was labelled; "
+            'its data needs a "text", or only one string'
+        )
     for control, annotations in submission.annotations.items():
         by_field[fields[control]] += annotations
     for key, annotations in by_field.items():

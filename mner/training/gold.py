@@ -2,6 +2,7 @@
 
 import enum
 import logging
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -129,6 +130,7 @@ def find_problems(documents: Sequence[Document]) -> list[Problem]:
         *([shift] if shift else []),
         *_to_problems(found, total),
         *_find_lost_labels(lost, total),
+        *_find_respelt_labels(documents, total),
         *_find_unmarked(documents),
         *_find_conflicts(documents),
     ]
@@ -210,6 +212,25 @@ def _find_lost_labels(lost: Sequence[Located], total: int) -> Iterator[Problem]:
             first=_locate_first(lost),
             remedy="correct them, or train another model on those labels alone",
             wastes_run=_is_much(len(lost), total),
+        )
+
+
+def _find_respelt_labels(documents: Sequence[Document], total: int) -> Iterator[Problem]:
+    """Finds the labels that differ from a commoner one only in case or width."""
+    spans = [(each, span) for each in documents for span in sorted(set(each.spans))]
+    usual: dict[str, str] = {}
+    rare = [
+        label
+        for label, _ in Counter(span.label for _, span in spans).most_common()
+        if usual.setdefault(unicodedata.normalize("NFKC", label).casefold(), label) != label
+    ]
+    if respelt := [(document, span) for document, span in spans if span.label in rare]:
+        yield Problem(
+            count=len(respelt),
+            total=total,
+            cause=f"spell a label another way, and are learned apart ({', '.join(rare)})",
+            first=_locate(*respelt[0]),
+            remedy="spell each label one way",
         )
 
 

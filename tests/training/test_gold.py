@@ -122,6 +122,13 @@ def test_nested_and_discontinuous_spans_never_stop_a_run(caplog):
     ]
 
 
+def test_a_label_that_is_spelt_two_ways_is_named(caplog):
+    check_gold([*corpus(CHINESE), Document("发热", (Span(0, 2, "Ｓymptom"),))], [])
+    (warning,) = caplog.messages
+    assert warning.startswith("1 of 33 training spans spell a label another way")
+    assert "(Ｓymptom)" in warning
+
+
 def test_documents_that_mislead_are_counted(caplog):
     marked = corpus(CHINESE[:3])
     unmarked = [replace(each, spans=()) for each in corpus(CHINESE)]
