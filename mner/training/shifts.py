@@ -76,7 +76,9 @@ class _Move(NamedTuple):
 def find_shift(documents: Sequence[Document]) -> Shift | None:
     """Returns the one repair that would put most of the misplaced or ragged spans right."""
     unquoted = [(each, sorted(set(each.spans) - each.quotes.keys())) for each in documents]
-    misplaced = [(each, sorted(each.misplaced & each.quotes.keys())) for each in documents]
+    misplaced = [
+        (each, sorted(each.misplaced.intersection(each.spans, each.quotes))) for each in documents
+    ]
     shifts = []
     if repair := _repair_by_quotes(_sample(misplaced)):
         mended = [move for move in _moves(misplaced, repair) if _holds_quote(move)]
