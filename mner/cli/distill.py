@@ -76,6 +76,7 @@ def distill(
         encoding=encoding,
         device=device,
         known_kinds=model.config.kinds,
+        replaces_labels=True,
     ).run(
         label_records,
         dev,

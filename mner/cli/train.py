@@ -21,7 +21,7 @@ def train(
     output: Output,
     encoder: Annotated[
         str | None,
-        typer.Option(metavar="NAME|DIR", help="A transformers ALBERT or BERT, or an mner model."),
+        typer.Option(metavar="NAME|DIR", help="A transformers encoder, or an mner model."),
     ] = None,
     lexicon: Annotated[
         str | None, typer.Option(metavar="FILE", help="A word list or a word2vec file.")

@@ -45,6 +45,8 @@ class TrainingJob:
     device: str
     # Kinds that are known already, such as those of a teacher's labels. The recipe's win.
     known_kinds: Mapping[str, Kind] = field(default_factory=dict)
+    # Whether `--init` by default gives just the labels of the data, free to follow its rules.
+    replaces_labels: bool = False
 
     def run(
         self, get_train: Callable[[], Sequence[Document]], dev: Sequence[Document], origin: str = ""
@@ -59,6 +61,10 @@ class TrainingJob:
         flags = [recipes.nest(*pair) for pair in self.flags.items() if pair[1] is not None]
         changes = [*map(recipes.parse_assignment, self.assignments), *flags]
         recipe = recipes.load_recipe(self.recipe, changes)
+        if self.init and self.replaces_labels and recipe.fine_tuning.labels == "auto":
+            recipe = recipes.load_recipe(
+                self.recipe, [*changes, recipes.nest("fine_tuning.labels", "replace")]
+            )
         with flushing_denormals(), join_process_group() as processes:
             if not processes.is_leader:
                 logging.disable(logging.WARNING)
@@ -66,27 +72,31 @@ class TrainingJob:
             processes.from_leader(self._claim_output)
             train = processes.from_leader(get_train)
             checkpoint = self.output / CHECKPOINT_FILE
-            checkpoint_files = processes.from_leader(
+            files = processes.from_leader(
                 lambda: (
                     read_checkpoint_files(checkpoint)
                     if checkpoint.exists() and not self.overwrite
                     else None
                 )
             )
-            model, recipe = assembly.starting_model(
-                recipe,
-                train,
-                init=self.init,
-                encoding=self.encoding,
-                checkpoint_files=checkpoint_files,
-                folder=self.output,
-            )
+            if files is None:
+                model, recipe, fine_tuning = assembly.start_run(
+                    recipe, train, dev, init=self.init, encoding=self.encoding, device=device
+                )
+            else:
+                model, recipe, fine_tuning = assembly.resume_run(
+                    recipe, train, files, init=self.init, encoding=self.encoding, folder=self.output
+                )
             labels = model.config.labels
             known = {label: kind for label, kind in self.known_kinds.items() if label in labels}
             assembly.override_kinds(model, known | recipe.kinds)
             lineage = ", ".join(
                 filter(None, [self.init and f"fine-tuned from {self.init}", origin])
             )
+            if fine_tuning and processes.is_leader:
+                for subject, fact in fine_tuning.describe(recipe.fine_tuning).items():
+                    print(f"{subject}: {fact}.", file=sys.stderr)
+                print(f"before training: dev F1 {fine_tuning.before.micro.f1:.2%}", file=sys.stderr)
             epochs = recipe.training.epochs
             with progress(epochs) as update:
 
@@ -102,13 +112,13 @@ class TrainingJob:
                     dev=dev,
                     folder=self.output,
                     lineage=lineage,
+                    fine_tuning=fine_tuning,
                     processes=processes,
                 )
-                report = run.fit(model.to(device), show, afresh=self.overwrite)
-        if report:
-            print(
-                f"Saved the best epoch to {self.output}. On the dev set:\n\n{report.as_markdown()}"
-            )
+                outcome = run.fit(model.to(device), show, afresh=self.overwrite)
+        if outcome:
+            saved = "the best epoch" if outcome.epoch else "the starting weights"
+            print(f"Saved {saved} to {self.output}. On the dev set:\n\n{outcome.as_markdown()}")
 
     def _claim_output(self) -> None:
         """Creates the output folder, unless that would overwrite something unasked."""

@@ -13,6 +13,7 @@ TOKENIZER_FILE = "tokenizer.json"
 LEXICON_FILE = "lexicon.json"
 CARD_FILE = "README.md"
 HISTORY_FILE = "history.json"
+REHEARSAL_FILE = "rehearsal.json"
 CHECKPOINT_FILE = "checkpoint.safetensors"
 
 DEFAULT_MODEL = "zh-clinical"

@@ -104,9 +104,17 @@ class Model(nn.Module):
 
     def loss(self, texts: Sequence[Tokens], targets: Sequence[Mapping[str, Target]]) -> Tensor:
         """Returns the loss summed over texts and heads. A text trains the heads that it names."""
-        lengths = [len(tokens) for tokens in texts]
+        return self.loss_of(self.emissions(texts), [len(tokens) for tokens in texts], targets)
+
+    def loss_of(
+        self,
+        by_head: Mapping[str, Tensor],
+        lengths: Sequence[int],
+        targets: Sequence[Mapping[str, Target]],
+    ) -> Tensor:
+        """Returns `loss` from each head's emissions for texts of these lengths."""
         total = torch.zeros((), device=self.device)
-        for name, emissions in self.emissions(texts).items():
+        for name, emissions in by_head.items():
             if not any(name in target for target in targets):
                 continue
             crf = self.head(name).crf

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from msgspec.structs import replace
@@ -10,7 +11,6 @@ from msgspec.structs import replace
 from mner.clinical.kinds import guess_kind
 from mner.corpus.documents import Document
 from mner.errors import MnerError
-from mner.layers.crf import OUTSIDE
 from mner.layers.encoder import Encoder
 from mner.models.architectures import build_model
 from mner.models.backbone import EncoderBackbone
@@ -34,7 +34,11 @@ from mner.text.lexicon import Lexicon
 from mner.text.pieces import PieceTokenizer
 from mner.text.tokens import tokenize
 from mner.training import word_vectors
+from mner.training.fine_tuning import FineTuning, prepare_fine_tuning, replace_labels
+from mner.training.piece_coverage import check_piece_coverage
 from mner.training.recipes import Recipe, load_recipe
+from mner.training.rehearsal import RehearsalNotes, read_rehearsal_notes
+from mner.training.settings import FineTuningSettings
 from mner.training.word_vectors import WordVectors
 
 _log = logging.getLogger(__name__)
@@ -46,28 +50,68 @@ _FIRST_RELEASE = Path(__file__).with_name("first_release")
 SourceLoader = Callable[[str], Model]
 
 
-def starting_model(
+class Start(NamedTuple):
+    """What a run starts from."""
+
+    model: Model
+    # With its open choices settled.
+    recipe: Recipe
+    fine_tuning: FineTuning | None = None
+
+
+def start_run(
     recipe: Recipe,
     train: Sequence[Document],
+    dev: Sequence[Document],
     *,
     init: str | None,
     encoding: str,
-    checkpoint_files: ModelFiles | None,
-    folder: Path,
-) -> tuple[Model, Recipe]:
-    """Returns the model for a run in `folder`, and the recipe with its open choices settled.
+    device: torch.device,
+) -> Start:
+    """Returns the start of a new run."""
+    if not init:
+        if recipe.fine_tuning != FineTuningSettings():
+            _log.warning("the settings in fine_tuning have no effect without --init")
+        model = assemble(recipe, train, encoding)
+        check_piece_coverage(model.featurizer, train)
+        return Start(model, _resolve_bundled(recipe, train))
+    saved = _check_architecture(_load_source(init), init, recipe)
+    recipe = _settle_for_init(recipe, saved)
+    check_piece_coverage(saved.featurizer, train)
+    model, fine_tuning = prepare_fine_tuning(
+        saved.to(device),
+        read_rehearsal_notes(locate(init)) if recipe.fine_tuning.rehearsal else RehearsalNotes(),
+        recipe,
+        marked=_labels_in(train),
+        language=detect_language(_sample_text(train)),
+        dev=dev,
+    )
+    return Start(model, recipe, fine_tuning)
 
-    `checkpoint_files` are those in the checkpoint of a run that resumes, which will supply all the
-    weights. They are empty for a checkpoint of version 1, and None for a new run.
+
+def resume_run(
+    recipe: Recipe,
+    train: Sequence[Document],
+    files: ModelFiles,
+    *,
+    init: str | None,
+    encoding: str,
+    folder: Path,
+) -> Start:
+    """Returns the start of a run whose checkpoint has these files, and will supply the weights.
+
+    A checkpoint of version 1 has no files, so its model is built as the first release built it.
     """
-    load = _load_source if checkpoint_files is None else _load_first_release
-    if checkpoint_files:
-        model = build_model(*parse_model_files(checkpoint_files, folder))
+    if files:
+        model = build_model(*parse_model_files(files, folder))
     elif init:
-        model = _for_fine_tuning(load(init), init, recipe, train)
+        saved = _check_architecture(_load_first_release(init), init, recipe)
+        language = detect_language(_sample_text(train))
+        model = replace_labels(saved, _labels_in(train), language, recipe.training.seed)
     else:
-        model = assemble(recipe, train, encoding, load=load)
-    return model, _settle_for_init(recipe, model) if init else _resolve_bundled(recipe, train)
+        model = assemble(recipe, train, encoding, load=_load_first_release)
+    recipe = _settle_for_init(recipe, model) if init else _resolve_bundled(recipe, train)
+    return Start(model, recipe, FineTuning.from_files(files, folder))
 
 
 def assemble(
@@ -109,50 +153,10 @@ def override_kinds(model: Model, kinds: Mapping[str, Kind]) -> None:
     model.config = replace(model.config, kinds={**model.config.kinds, **kinds})
 
 
-def _for_fine_tuning(saved: Model, source: str, recipe: Recipe, train: Sequence[Document]) -> Model:
-    """Returns `saved` with the labels of `train`. Known labels keep their weights and kinds."""
-    old = saved.config
-    if old.architecture != recipe.architecture:
-        raise MnerError(f"{source} can be fine-tuned only with the recipe {old.architecture}")
-    if untrained := [name for name in old.heads if name != MENTIONS]:
-        _log.warning("leaving out heads that the data cannot train: %s", ", ".join(untrained))
-    labels = _labels_in(train)
-    has_same_labels = set(labels) == set(old.labels)
-    if has_same_labels:
-        labels, old_names = old.labels, {label: label for label in labels}
-    else:
-        old_names = {label: old.label_aliases.get(label, label) for label in labels}
-    config = replace(
-        old,
-        language=detect_language(_sample_text(train)),
-        heads={MENTIONS: HeadConfig(labels=labels)},
-        kinds={label: old.kinds.get(old_names[label]) or guess_kind(label) for label in labels},
-        label_aliases=old.label_aliases if has_same_labels else {},
-    )
-    torch.manual_seed(recipe.training.seed)
-    encoder = saved.backbone.encoder if isinstance(saved.backbone, EncoderBackbone) else None
-    model = build_model(config, saved.featurizer, encoder)
-    model.backbone.load_state_dict(saved.backbone.state_dict())
-    if has_same_labels:
-        model.head(MENTIONS).load_state_dict(saved.head(MENTIONS).state_dict())
-    else:
-        _copy_known_tags(saved, model, old_names)
-    return model
-
-
-@torch.no_grad()
-def _copy_known_tags(saved: Model, model: Model, old_names: Mapping[str, str]) -> None:
-    """Copies the weights of O, and of the B and I of each label that `saved` knows."""
-    old_head, new_head = saved.head(MENTIONS), model.head(MENTIONS)
-    pairs = [(OUTSIDE, OUTSIDE)]
-    for label, old_name in old_names.items():
-        if old_name in saved.config.labels:
-            new_begin, old_begin = new_head.crf.begin_tag(label), old_head.crf.begin_tag(old_name)
-            pairs += [(new_begin, old_begin), (new_begin + 1, old_begin + 1)]
-    new, old = torch.tensor(pairs).T
-    new_head.emit.weight[new] = old_head.emit.weight[old]
-    new_head.emit.bias[new] = old_head.emit.bias[old]
-    new_head.crf.scores[new[:, None], new] = old_head.crf.scores[old[:, None], old]
+def _check_architecture(saved: Model, source: str, recipe: Recipe) -> Model:
+    if (architecture := saved.config.architecture) != recipe.architecture:
+        raise MnerError(f"{source} can be fine-tuned only with the recipe {architecture}")
+    return saved
 
 
 def _settle_for_init(recipe: Recipe, model: Model) -> Recipe:
@@ -182,7 +186,9 @@ def _labels_in(documents: Sequence[Document]) -> tuple[str, ...]:
     spans = (
         span for each in documents for part in (*each.entities, each.uncertain) for span in part
     )
-    return tuple(sorted({span.label for span in spans}))
+    if labels := tuple(sorted({span.label for span in spans})):
+        return labels
+    raise MnerError("the training data has no entities to learn from")
 
 
 def _load_source(source: str) -> Model:

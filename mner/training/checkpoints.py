@@ -57,12 +57,14 @@ class Checkpoint:
     # What was asked for, to tell whether a later command is the same run.
     run: dict[str, object]
     progress: Progress
-    # The model's config, tokenizer and lexicon. Version 1 did not have them.
+    # The model's config, tokenizer and lexicon, and any fine-tuning's. Version 1 had none.
     model_files: ModelFiles
     weights: Tensors
     best_weights: Tensors
     # The optimizer's state, by `parameter name:moment`.
     moments: Tensors
+    # Those of a fine-tuned model before its first step.
+    start_weights: Tensors = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
         # As tensors, because a large lexicon would not fit in the header.
@@ -75,6 +77,7 @@ class Checkpoint:
             "weights": self.weights,
             "best": self.best_weights,
             "moments": self.moments,
+            "start": self.start_weights,
         }
         tensors = {
             f"{group}/{name}": tensor.cpu().contiguous()
@@ -96,6 +99,7 @@ class Checkpoint:
                 weights=_read_weights(file, "weights"),
                 best_weights=_read_weights(file, "best"),
                 moments=_read_weights(file, "moments"),
+                start_weights=_read_weights(file, "start"),
             )
 
 

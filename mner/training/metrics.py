@@ -89,6 +89,27 @@ class Report:
         )
 
 
+def compare(before: Report, after: Report) -> str:
+    """Returns a table of each label's F1 in both reports, aligned as their own tables are."""
+    rows = [
+        (label, before.labels.get(label, Score()).f1, after.labels.get(label, Score()).f1)
+        for label in sorted(before.labels | after.labels)
+    ]
+    rows.append(("all (micro)", before.micro.f1, after.micro.f1))
+    width = max(cell_len(label) for label, _, _ in rows)
+    return "\n".join(
+        [
+            f"| {'F1':{width}} | before | after | change |",
+            f"| {'-' * width} | -----: | ----: | -----: |",
+            *(
+                f"| {set_cell_size(label, width)} | {100 * old:6.1f} | {100 * new:5.1f} "
+                f"| {100 * (new - old):+6.1f} |"
+                for label, old, new in rows
+            ),
+        ]
+    )
+
+
 @dataclass(frozen=True)
 class Bin:
     """The predictions that scored from `low` up to `high`."""

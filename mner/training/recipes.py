@@ -15,7 +15,7 @@ from mner.layers.settings import Table
 from mner.models.settings import ARCHITECTURES, ModelSettings
 from mner.models.validation import check_names, describe_choices, validate
 from mner.records import Kind
-from mner.training.settings import TrainingSettings
+from mner.training.settings import FineTuningSettings, TrainingSettings
 
 _BUILT_IN = Path(__file__).with_name("builtin")
 # A smaller window may have no room for a token of many pieces between its margins.
@@ -34,6 +34,7 @@ class Recipe(Table, frozen=True, kw_only=True):
     kinds: dict[str, Kind] = msgspec.field(default_factory=dict)
     model: ModelSettings
     training: TrainingSettings
+    fine_tuning: FineTuningSettings = msgspec.field(default_factory=FineTuningSettings)
 
     def __post_init__(self) -> None:
         if self.model.window < _SMALLEST_WINDOW:

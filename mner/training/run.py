@@ -21,8 +21,10 @@ from mner.models.storage import save_model
 from mner.tagger import MENTIONS
 from mner.training import metrics
 from mner.training.checkpoints import Checkpoint, Epoch, Tensors
+from mner.training.fine_tuning import FineTuning
 from mner.training.process_group import ProcessGroup
 from mner.training.recipes import Recipe
+from mner.training.rehearsal import RehearsalNotes, write_rehearsal_notes
 from mner.training.trainer import Trainer
 
 _log = logging.getLogger(__name__)
@@ -43,6 +45,36 @@ These scores are on the dev set. It chose the epoch, so expect lower ones on new
 
 
 @dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """How a run ended. The scores are on the dev set."""
+
+    # The epoch whose weights were saved. 0 stands for the starting weights.
+    epoch: int
+    # The scores of the best epoch, and of the model that was fine-tuned.
+    trained: metrics.Report
+    before: metrics.Report | None = None
+
+    @property
+    def setback(self) -> str:
+        """Says so if fine-tuning made the model worse, and is empty otherwise."""
+        if self.before is None or self.trained.micro.f1 >= self.before.micro.f1:
+            return ""
+        return (
+            f"training made the model worse: dev F1 fell from {self.before.micro.f1:.2%} to "
+            f"{self.trained.micro.f1:.2%} at best, "
+            + ("but it is saved, as its labels differ" if self.epoch else "so it was undone")
+            + "; check that the training and dev sets are labelled by the same rules"
+        )
+
+    def as_markdown(self) -> str:
+        """Returns the scores of the saved model, and what fine-tuning changed."""
+        if self.before is None:
+            return self.trained.as_markdown()
+        saved = self.trained if self.epoch else self.before
+        return f"{saved.as_markdown()}\n\n{metrics.compare(self.before, self.trained)}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Run:
     """Trains a model by a recipe, and keeps it in `folder`."""
 
@@ -52,6 +84,7 @@ class Run:
     folder: Path
     # Where the model came from, for its card, if not from the recipe alone.
     lineage: str = ""
+    fine_tuning: FineTuning | None = None
     processes: ProcessGroup = dataclasses.field(default_factory=ProcessGroup)
 
     def fit(
@@ -59,19 +92,19 @@ class Run:
         model: Model,
         on_step: Callable[[float | Epoch], None] = lambda step: None,
         afresh: bool = False,
-    ) -> metrics.Report | None:
+    ) -> Outcome | None:
         """Trains `model`, from the folder's checkpoint if it has one.
 
-        Returns the dev scores in the leader, and None in the other processes.
+        Returns the outcome in the leader, and None in the other processes.
         """
         self.folder.mkdir(parents=True, exist_ok=True)
         identity = self._identity()
         saved = self.processes.from_leader(
             lambda: None if afresh else self._load_checkpoint(identity, model)
         )
-        self._check_dev(model)
+        dev = self._prepare_dev(model)
         model.set_calibration(MENTIONS, Calibration())
-        trainer = Trainer(model, self.train, self.dev, self.recipe.training, self.processes)
+        trainer = Trainer(model, self.train, dev, self.recipe, self.processes, self.fine_tuning)
         trainer.restore(saved or self.processes.from_leader(lambda: trainer.checkpoint(identity)))
         saved_at = time.monotonic()
         for step in trainer.steps():
@@ -83,13 +116,15 @@ class Run:
             ):
                 trainer.checkpoint(identity).save(self.folder / CHECKPOINT_FILE)
                 saved_at = time.monotonic()
-            if isinstance(step, Epoch) and step is trainer.progress.best:
+            is_best = isinstance(step, Epoch) and step is trainer.progress.best
+            if is_best and not self._falls_back(trainer.progress.best.dev_f1):
                 save_model(model, self.folder)
             on_step(step)
-        return self._finish(model, trainer) if self.processes.is_leader else None
+        return self._finish(model, trainer, dev) if self.processes.is_leader else None
 
-    def _check_dev(self, model: Model) -> None:
-        dev = (document.rename_labels(model.config.label_aliases) for document in self.dev)
+    def _prepare_dev(self, model: Model) -> list[Document]:
+        """Returns the dev set as it is scored, or refuses one that cannot score the model."""
+        dev = [document.rename_labels(model.config.label_aliases) for document in self.dev]
         labels = {span.label for document in dev for span in document.spans}
         if labels.isdisjoint(model.config.labels):
             raise MnerError(
@@ -98,6 +133,7 @@ class Run:
             )
         if unlearned := sorted(labels - set(model.config.labels)):
             _log.warning("only the dev set has the labels %s", ", ".join(unlearned))
+        return self.fine_tuning.leave_unmarked_open(dev) if self.fine_tuning else dev
 
     def _identity(self) -> dict[str, object]:
         """Returns all that decides the weights, to compare with a checkpoint's."""
@@ -125,36 +161,56 @@ class Run:
         _log.warning("resuming in epoch %d", len(saved.progress.history) + 1)
         return saved
 
-    def _finish(self, model: Model, trainer: Trainer) -> metrics.Report:
-        answers = list(metrics.predict(model, self.dev))
-        report = metrics.score(answers)
+    def _falls_back(self, dev_f1: float) -> bool:
+        """Whether the starting weights would be saved in place of those with this score."""
+        start = self.fine_tuning
+        return start is not None and start.has_same_labels and dev_f1 < start.before.micro.f1
+
+    def _finish(self, model: Model, trainer: Trainer, dev: Sequence[Document]) -> Outcome:
+        answers = list(metrics.predict(model, dev))
         if not any(spans for _, spans in answers):
             _log.warning("training collapsed to all O: the model finds no entity in the dev set")
+        outcome = Outcome(
+            epoch=trainer.progress.best.epoch,
+            trained=metrics.score(answers),
+            before=self.fine_tuning.before if self.fine_tuning else None,
+        )
+        if self._falls_back(outcome.trained.micro.f1):
+            trainer.return_to_start()
+            answers = list(metrics.predict(model, dev))
+            outcome = dataclasses.replace(outcome, epoch=0)
+        if outcome.setback:
+            _log.warning("%s", outcome.setback)
         model.set_calibration(MENTIONS, _fit_calibration(answers))
         save_model(model, self.folder)
+        notes = self.fine_tuning.notes if self.fine_tuning else RehearsalNotes()
+        write_rehearsal_notes(notes, self.folder)
         history = [dataclasses.asdict(epoch) for epoch in trainer.progress.history]
         (self.folder / HISTORY_FILE).write_text(json.dumps(history, indent=2) + "\n")
-        card = self._card(trainer.progress.best.epoch, report)
-        (self.folder / CARD_FILE).write_text(card, encoding="utf-8")
+        (self.folder / CARD_FILE).write_text(self._card(outcome), encoding="utf-8")
         (self.folder / CHECKPOINT_FILE).unlink()
-        return report
+        return outcome
 
-    def _card(self, epoch: int, dev: metrics.Report) -> str:
+    def _card(self, outcome: Outcome) -> str:
         """Returns the README that is saved with the model."""
         recipe, training = self.recipe, self.recipe.training
+        epoch = f"epoch {outcome.epoch} of at most {training.epochs}, with seed {training.seed}"
         facts = {
             "Origin": self.lineage,
             "Encoder": recipe.encoder,
             "Lexicon": recipe.lexicon,
-            "Weights": f"epoch {epoch} of at most {training.epochs}, with seed {training.seed}",
+            "Weights": epoch if outcome.epoch else "those that it started from",
+            "Warning": outcome.setback,
         }
+        if self.fine_tuning:
+            facts |= self.fine_tuning.describe(recipe.fine_tuning)
         return _CARD.format(
             name=self.folder.resolve().name,
             architecture=recipe.architecture,
             version=mner.__version__,
             documents=len(self.train),
             facts="\n".join(f"- {subject}: {fact}." for subject, fact in facts.items() if fact),
-            scores=dev.as_markdown(),
+            scores=outcome.as_markdown(),
         )
 
 

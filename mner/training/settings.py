@@ -1,8 +1,12 @@
 """The settings of a training run."""
 
+from typing import Annotated, Literal
+
 import msgspec
 
 from mner.layers.settings import Count, CountOrZero, NonNegative, Probability, Table
+
+Positive = Annotated[float, msgspec.Meta(gt=0, description="a number above 0")]
 
 
 class AugmentationSettings(Table, frozen=True, kw_only=True):
@@ -38,3 +42,15 @@ class TrainingSettings(Table, frozen=True, kw_only=True):
     encoder_learning_rate: NonNegative | None = None
     weight_decay: NonNegative = 0.05
     augmentation: AugmentationSettings = msgspec.field(default_factory=AugmentationSettings)
+
+
+class FineTuningSettings(Table, frozen=True, kw_only=True):
+    """The `[fine_tuning]` table of a recipe. It applies with `--init`."""
+
+    # Whether the model keeps the labels that the training set does not use. With `auto` it does,
+    # unless the training set has a label that it does not know, or is in another language.
+    labels: Literal["auto", "keep", "replace"] = "auto"
+    # How far its mentions may move on other wards. 1 costs up to about a point, and `inf` is free.
+    drift: Positive = 1.0
+    # Without it nothing is held to the start, and the model loses every head but the mentions.
+    rehearsal: bool = True

@@ -14,14 +14,17 @@ from mner.errors import MnerError
 from mner.models.config import dump_model_files
 from mner.models.model import Model, Target
 from mner.ops.devices import fastest_precision
+from mner.spans import Span
 from mner.tagger import MENTIONS
 from mner.training.batches import Batches
 from mner.training.checkpoints import Checkpoint, Epoch, Progress, Tensors
 from mner.training.examples import Example
+from mner.training.fine_tuning import FineTuning
 from mner.training.metrics import evaluate
 from mner.training.optimizer import Optimizer
 from mner.training.process_group import ProcessGroup
-from mner.training.settings import TrainingSettings
+from mner.training.recipes import Recipe
+from mner.training.rehearsal import Rehearsal
 
 
 class Trainer:
@@ -32,16 +35,25 @@ class Trainer:
         model: Model,
         train: Sequence[Document],
         dev: Sequence[Document],
-        settings: TrainingSettings,
+        recipe: Recipe,
         processes: ProcessGroup,
+        fine_tuning: FineTuning | None = None,
     ) -> None:
         self._model = model
         self._dev = dev
-        self._settings = settings
+        self._settings = settings = recipe.training
         self._processes = processes
         self._batches = Batches(train, model.featurizer, settings)
+        self._files = dump_model_files(model.config, model.featurizer)
+        self._unmarked: tuple[str, ...] = ()
+        self._rehearsal: Rehearsal | None = None
+        if fine_tuning:
+            self._files = {**self._files, **fine_tuning.to_files()}
+            self._unmarked = fine_tuning.unmarked
+            self._rehearsal = fine_tuning.start_rehearsal(model, recipe.fine_tuning)
         self._optimizer = Optimizer(model, settings, processes)
         self._best_weights: Tensors = {}
+        self._start_weights: Tensors = copy.deepcopy(model.state_dict()) if fine_tuning else {}
         self.progress = Progress()
 
     def checkpoint(self, run: dict[str, object]) -> Checkpoint:
@@ -49,16 +61,24 @@ class Trainer:
         return Checkpoint(
             run=run,
             progress=self.progress,
-            model_files=dump_model_files(self._model.config, self._model.featurizer),
+            model_files=self._files,
             weights=self._model.state_dict(),
             best_weights=self._best_weights,
             moments=self._optimizer.moments,
+            start_weights=self._start_weights,
         )
 
     def restore(self, checkpoint: Checkpoint) -> None:
         self._model.load_state_dict(checkpoint.weights)
         self._optimizer.restore(checkpoint.moments)
         self.progress, self._best_weights = checkpoint.progress, checkpoint.best_weights
+        self._start_weights = checkpoint.start_weights
+        if self._rehearsal:
+            self._rehearsal.start.load_state_dict(self._start_weights)
+
+    def return_to_start(self) -> None:
+        """Gives a fine-tuned model the weights that it had before the first step."""
+        self._model.load_state_dict(self._start_weights)
 
     def steps(self) -> Iterator[float | Epoch]:
         """Yields the epochs done after each step, and each `Epoch` once it is scored.
@@ -91,17 +111,31 @@ class Trainer:
         batches = self._batches.of_epoch(number)
         for index in range(len(self.progress.losses), len(batches)):
             position = f"{self._settings.seed} {number} {index} {self._processes.rank}"
-            torch.manual_seed(random.Random(position).getrandbits(63))
+            rng = random.Random(position)
+            torch.manual_seed(rng.getrandbits(63))
             midway = (number - 1 + (index + 0.5) / len(batches)) / self._settings.epochs
-            loss = self._optimizer.step(self._loss(batches[index]), midway)
+            loss = self._optimizer.step(self._loss(batches[index], rng), midway)
             if not math.isfinite(loss):
                 raise MnerError("training diverged; lower training.learning_rate")
             self.progress.losses.append(loss)
             yield number - 1 + (index + 1) / len(batches)
 
-    def _loss(self, batch: list[Example]) -> Tensor:
+    def _loss(self, batch: list[Example], rng: random.Random) -> Tensor:
         """Returns this process's part of the batch's loss per token."""
-        if not (ours := self._processes.share(batch)):
-            return torch.zeros((), device=self._model.device)
-        targets = [{MENTIONS: Target(spans=each.spans, uncertain=each.uncertain)} for each in ours]
-        return self._model.loss([each.tokens for each in ours], targets) / sum(map(len, batch))
+        loss = torch.zeros((), device=self._model.device)
+        if ours := self._processes.share(batch):
+            texts = [each.tokens for each in ours]
+            emissions = self._model.emissions(texts)
+            targets = [{MENTIONS: self._target(each)} for each in ours]
+            loss = self._model.loss_of(emissions, list(map(len, ours)), targets)
+            if self._rehearsal:
+                loss = loss + self._rehearsal.loss_on_batch(texts, emissions)
+            loss = loss / sum(map(len, batch))
+        if self._rehearsal:
+            loss = loss + self._rehearsal.loss_on_notes(rng) / self._processes.size
+        return loss
+
+    def _target(self, example: Example) -> Target:
+        """Returns the example's gold. A label that the corpus never marks may be anywhere else."""
+        anywhere = (Span(0, len(example), label) for label in self._unmarked)
+        return Target(spans=example.spans, uncertain=(*example.uncertain, *anywhere))

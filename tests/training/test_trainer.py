@@ -16,7 +16,7 @@ from tests.training.runs import DEV, TRAIN, prepared
 def test_a_model_learns_from_nothing_in_either_precision(monkeypatch, tmp_path, encoder, precision):
     monkeypatch.setattr(trainer, "fastest_precision", lambda device: precision)
     run, model = prepared(tmp_path, encoder, "training.epochs=8")
-    assert run.fit(model).micro.f1 > 0.9
+    assert run.fit(model).trained.micro.f1 > 0.9
     assert model.backbone.precision == torch.float32
 
 
