@@ -44,6 +44,7 @@ def fine_tune(train: Sequence[Document], dev: Sequence[Document], settings: list
             overwrite=False,
             encoding="utf-8",
             device="cpu",
+            trust_gold=False,
         ).run(lambda: train, dev)
         return load_model(Path(folder))
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from mner.cli.options import Device, Encoding
+from mner.cli.options import Device, Encoding, GoldUnit, TrustGold
 from mner.cli.progress import progress
 from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Output, Overwrite, TrainingJob
 from mner.corpus.documents import Document
-from mner.corpus.reading import read_corpus
+from mner.corpus.reading import read_gold
 from mner.errors import MnerError
 from mner.extras import import_extra
 from mner.inputs.paths import find_files, read_records
@@ -42,10 +42,15 @@ def distill(
     overwrite: Overwrite = False,
     encoding: Encoding = "utf-8",
     device: Device = DeviceName.AUTO,
+    offset_unit: GoldUnit = None,
+    trust_gold: TrustGold = False,
 ) -> None:
     """Train a small, fast model on what a large one finds in your records."""
-    folder, dev = locate(teacher), read_corpus(dev_path, encoding)
-    gold = read_corpus(train_path, encoding) if train_path else []
+    from mner.training.gold import check_gold
+
+    folder, dev = locate(teacher), read_gold(dev_path, encoding, offset_unit)
+    gold = read_gold(train_path, encoding, offset_unit) if train_path else []
+    check_gold(gold, dev, trust_gold)
     texts = list(_documents(inputs, encoding))
 
     import_extra("torch", needed_for="mner distill")
@@ -75,6 +80,7 @@ def distill(
         overwrite=overwrite,
         encoding=encoding,
         device=device,
+        trust_gold=trust_gold,
         known_kinds=model.config.kinds,
         replaces_labels=True,
     ).run(

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from mner.cli.options import Device, Encoding
+from mner.cli.options import Device, Encoding, GoldUnit, TrustGold
 from mner.cli.training_job import Assignments, DevPath, Epochs, Init, Output, Overwrite, TrainingJob
-from mner.corpus.reading import read_corpus
+from mner.corpus.reading import read_gold
 from mner.extras import import_extra
 from mner.settings import DeviceName
 
@@ -38,9 +38,15 @@ def train(
     overwrite: Overwrite = False,
     encoding: Encoding = "utf-8",
     device: Device = DeviceName.AUTO,
+    offset_unit: GoldUnit = None,
+    trust_gold: TrustGold = False,
 ) -> None:
     """Train a model on your own annotations. The same command resumes a run that was stopped."""
-    documents, dev = read_corpus(train_path, encoding), read_corpus(dev_path, encoding)
+    from mner.training.gold import check_gold
+
+    documents = read_gold(train_path, encoding, offset_unit)
+    dev = read_gold(dev_path, encoding, offset_unit)
+    check_gold(documents, dev, trust_gold)
     import_extra("torch", needed_for="mner train")
     flags: dict[str, object] = {
         "encoder": encoder,
@@ -58,4 +64,5 @@ def train(
         overwrite=overwrite,
         encoding=encoding,
         device=device,
+        trust_gold=trust_gold,
     ).run(lambda: documents, dev)

@@ -43,6 +43,7 @@ class TrainingJob:
     overwrite: bool
     encoding: str
     device: str
+    trust_gold: bool
     # Kinds that are known already, such as those of a teacher's labels. The recipe's win.
     known_kinds: Mapping[str, Kind] = field(default_factory=dict)
     # Whether `--init` by default gives just the labels of the data, free to follow its rules.
@@ -55,6 +56,7 @@ class TrainingJob:
         from mner.ops.devices import choose_device, flushing_denormals
         from mner.training import assembly, recipes
         from mner.training.checkpoints import Epoch, read_checkpoint_files
+        from mner.training.gold import check_fit
         from mner.training.process_group import join_process_group
         from mner.training.run import Run
 
@@ -87,6 +89,7 @@ class TrainingJob:
                 model, recipe, fine_tuning = assembly.resume_run(
                     recipe, train, files, init=self.init, encoding=self.encoding, folder=self.output
                 )
+            check_fit(train, model.featurizer, self.trust_gold)
             labels = model.config.labels
             known = {label: kind for label, kind in self.known_kinds.items() if label in labels}
             assembly.override_kinds(model, known | recipe.kinds)

@@ -1,8 +1,6 @@
 """Turns a corpus into each epoch's batches. The same seed and epoch always give the same ones."""
 
-import logging
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 
 from mner.batching import in_batches
@@ -10,10 +8,8 @@ from mner.corpus.documents import Document
 from mner.errors import MnerError
 from mner.text.features import Featurizer
 from mner.training.augmentation import Augmenter
-from mner.training.examples import Example, Misfit, passages, to_example
+from mner.training.examples import Example, passages, to_example
 from mner.training.settings import TrainingSettings
-
-_log = logging.getLogger(__name__)
 
 # A small corpus gets small batches, or it would have too few updates to learn from.
 _FEWEST_BATCHES = 8
@@ -56,16 +52,8 @@ class Batches:
 
 
 def _examples(documents: Sequence[Document], featurizer: Featurizer) -> list[Example]:
-    examples = []
-    by_cause: defaultdict[str, list[Misfit]] = defaultdict(list)
-    for document in documents:
-        example, misfits = to_example(document, featurizer.lowercase, featurizer.split_digits)
-        examples.append(example)
-        for misfit in misfits:
-            by_cause[misfit.cause].append(misfit)
-    for cause, (first, *others) in by_cause.items():
-        place = f"{first.origin} [{first.span.start}, {first.span.end})"
-        _log.warning("%d training spans %s; the first is at %s", 1 + len(others), cause, place)
+    lowercase, split_digits = featurizer.lowercase, featurizer.split_digits
+    examples = [to_example(document, lowercase, split_digits) for document in documents]
     if not any(example.spans for example in examples):
         raise MnerError("the training data has no entities to learn from")
     return examples

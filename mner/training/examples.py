@@ -37,43 +37,22 @@ class Example:
         return Example(self.tokens[start:end], inside(self.spans), inside(self.uncertain))
 
 
-@dataclass(frozen=True, slots=True)
-class Misfit:
-    """A gold span that BIO tags over tokens cannot express as it stands."""
-
-    origin: str
-    span: Span
-    cause: str
-
-
-def to_example(
-    document: Document, lowercase: bool, split_digits: bool = False
-) -> tuple[Example, list[Misfit]]:
-    """Returns the document in tokens, and the spans that had to be changed or left out."""
+def to_example(document: Document, lowercase: bool, split_digits: bool = False) -> Example:
+    """Returns the document in tokens. `gold.py` reports the spans that are changed or left out."""
     tokens, places = tokenize(document.text, lowercase, split_digits)
-    spans, misfits = [], []
+    spans = []
     uncertain = [_covering(span, places) for span in document.uncertain]
     for fragments in document.discontinuous:
-        misfits.append(
-            Misfit(document.origin, fragments[0], "are discontinuous, and are left open")
-        )
         uncertain += [_covering(fragment, places) for fragment in fragments]
     taken = np.zeros(len(tokens), dtype=bool)
     for span in sorted(set(document.spans), key=lambda span: (span.start - span.end, span)):
         covered = _covering(span, places)
         if span in document.misplaced or covered.start == covered.end:
-            misfits.append(Misfit(document.origin, span, "do not match the text at their offsets"))
             uncertain.append(covered)
-        elif taken[covered.start : covered.end].any():
-            misfits.append(Misfit(document.origin, span, "overlap a longer span, which is learned"))
-        else:
-            if places.starts[covered.start] < span.start or span.end < places.ends[covered.end - 1]:
-                misfits.append(
-                    Misfit(document.origin, span, "cut a word or number, and are widened")
-                )
+        elif not taken[covered.start : covered.end].any():
             taken[covered.start : covered.end] = True
             spans.append(covered)
-    return Example(tokens, tuple(sorted(spans)), tuple(uncertain)), misfits
+    return Example(tokens, tuple(sorted(spans)), tuple(uncertain))
 
 
 def _covering(span: Span, places: TokenOffsets) -> Span:

@@ -104,7 +104,7 @@ def read_config(folder):
 def test_the_config_gets_the_language_and_the_kinds(tmp_path, language, change, kinds):
     corpus = CHECKPOINTS / f"1/{language}.jsonl"
     job = ["--train", corpus, "--dev", corpus, "--output", tmp_path, "--epochs", 1]
-    source = FORMATS / "1/abs-hdl"
+    source = FORMATS / "1/abs-hdl" if language == "zh" else "bundled"
     in_process("train", "abs-hdl", *job, "--encoder", source, "--lexicon", source, "--set", change)
     assert read_config(tmp_path)["language"] == language
     assert kinds.items() <= read_config(tmp_path)["kinds"].items()
@@ -122,7 +122,8 @@ def test_fine_tuning_keeps_the_kinds_and_says_which_heads_it_leaves_out(data, tm
         saved, kinds={"organ": "imaging", "药物": "test"}, label_aliases={"remedy": "药物"}
     )
     model = tmp_path / "ward"
-    in_process("train", "abs-hdl", *data, "--init", saved, "--output", model, "--epochs", 1)
+    job = ["--init", saved, "--output", model, "--set", "fine_tuning.rehearsal=false"]
+    in_process("train", "abs-hdl", *data, *job, "--epochs", 1)
     assert read_config(model)["kinds"] == {"organ": "imaging", "remedy": "test"}
     assert list(read_config(model)["heads"]) == ["mentions"]
     assert "cannot train: attributes" in caplog.text

@@ -21,17 +21,14 @@ def long_example(seed):
     for each in documents(30, seed):
         spans += [Span(len(text) + s.start, len(text) + s.end, s.label) for s in each.spans]
         text += each.text
-    return to_example(Document(text, tuple(spans)), lowercase=True)[0]
+    return to_example(Document(text, tuple(spans)), lowercase=True)
 
 
-def test_spans_that_tags_cannot_express_are_reported():
+def test_spans_that_tags_cannot_express_are_changed_or_left_open():
     nested, cut, misplaced = Span(0, 2, "b"), Span(7, 9, "a"), Span(12, 13, "b")
     spans = (nested, Span(0, 5, "a"), cut, misplaced)
-    example, misfits = to_example(
-        Document("左肺 腺癌 ，CEA 正常", spans, (), frozenset([misplaced])), True
-    )
+    example = to_example(Document("左肺 腺癌 ，CEA 正常", spans, (), frozenset([misplaced])), True)
     assert mentions(example) == [("a", list("左肺腺癌")), ("a", ["cea"])]
-    assert {misfit.span for misfit in misfits} == {nested, cut, misplaced}
     assert example.uncertain == (Span(7, 8, "b"),)
 
 
