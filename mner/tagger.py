@@ -8,6 +8,10 @@ from mner.spans import Span
 
 # The head that every model has.
 MENTIONS = "mentions"
+# The heads that the stages read if a model has them.
+ATTRIBUTES = "attributes"
+IDENTIFIERS = "identifiers"
+ASSERTIONS = "assertions"
 # In serving, this much is taken from the score of a token being outside every span of a head.
 # An identifier that is missed costs more than a word that is removed.
 OUTSIDE_PENALTIES = {"identifiers": 1.0}

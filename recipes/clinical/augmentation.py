@@ -9,10 +9,10 @@ import numpy as np
 from mner.layers.crf import OUTSIDE
 from mner.models.model import Model
 from mner.spans import Span
-from mner.tagger import MENTIONS
+from mner.tagger import ASSERTIONS, IDENTIFIERS, MENTIONS
 from mner.text.language import is_chinese
 from mner.text.tokens import Gap, Indices, Tokens
-from recipes.clinical.corpus import HEADS, IDENTIFIERS, LabelledText
+from recipes.clinical.corpus import HEADS, LabelledText
 from recipes.clinical.examples import Example, join, to_example
 
 # Names by their label.
@@ -38,18 +38,23 @@ class Augmenter:
             if label not in _NEVER_SWAPPED and any(source.get(label) for source in sources)
         }
 
-    def swap_names(self, passage: Example, chance: float, rng: random.Random) -> Example:
-        """Replaces each mention and identifier, by that chance, with another of its label."""
+    def swap_names(
+        self, passage: Example, chances: Mapping[str, float], rng: random.Random
+    ) -> Example:
+        """Replaces each mention and identifier, by its head's chance, with another of its label."""
         is_inside = np.append(passage.is_inside, [[False] * len(HEADS)], axis=0)
         parts, done = [], 0
         begins = (passage.tags > OUTSIDE) & ~passage.is_inside
         for start, column in np.argwhere(begins).tolist():
-            label = self._model.head(HEADS[column]).crf.labels[passage.tags[start, column] // 2]
-            if start < done or label not in self._head_of or rng.random() >= chance:
+            head = HEADS[column]
+            label = self._model.head(head).crf.labels[passage.tags[start, column] // 2]
+            if start < done or label not in self._head_of or rng.random() >= chances[head]:
                 continue
             end = start + 1 + int(is_inside[start + 1 :, column].argmin())
             if not is_inside[[start, end]].any():  # or it would cut a span of another head
-                parts += [passage[done:start], self._name(label, passage.tokens.gaps[start], rng)]
+                name = self._name(label, passage.tokens.gaps[start], rng)
+                _copy_assertion(passage[start:end], name)
+                parts += [passage[done:start], name]
                 done = end
         return join([*parts, passage[done:]])
 
@@ -65,7 +70,15 @@ class Augmenter:
         spans = {head: [span] if head == self._head_of[label] else [] for head in HEADS}
         example = to_example(LabelledText(name, spans), self._model)
         example.tokens.gaps[0] = gap
+        example.tags[:, HEADS.index(ASSERTIONS)] = OPEN
         return example
+
+
+def _copy_assertion(replaced: Example, name: Example) -> None:
+    column = HEADS.index(ASSERTIONS)
+    first = replaced.tags[0, column]
+    name.tags[0, column] = first
+    name.tags[1:, column] = first + 1 if first > OUTSIDE else first
 
 
 def vary_layout(passage: Example, rng: random.Random) -> Example:

@@ -1,15 +1,14 @@
-"""Reads our own marked notes as spans for the three heads."""
+"""Reads our own marked notes as spans for the four heads."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mner.spans import Span
-from mner.tagger import MENTIONS
-from recipes.notes.marks import Mark, parse, read_notes
+from mner.tagger import ASSERTIONS, ATTRIBUTES, IDENTIFIERS, MENTIONS
+from recipes.notes.marks import FACTS, Mark, Note, parse, read_notes
 
-ATTRIBUTES, IDENTIFIERS = "attributes", "identifiers"
-HEADS = (MENTIONS, ATTRIBUTES, IDENTIFIERS)
+HEADS = (MENTIONS, ATTRIBUTES, IDENTIFIERS, ASSERTIONS)
 # No model learns from these. They choose the settings, and calibrate the scores.
 DEV_SPECIALTIES = ("ent", "rheumatology", "urology")
 
@@ -43,6 +42,15 @@ _IDENTIFIER_LABELS = {
     "addr": "address",
     "inst": "organization",
 }
+# A mention with several of these words gets the label of the first.
+_ASSERTION_LABELS = {
+    "no": "absent",
+    "other": "other",
+    "maybe": "possible",
+    "if": "hypothetical",
+    "past": "past",
+}
+_PRESENT = "present"
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,9 @@ class LabelledText:
 
 def head_labels(language: str) -> dict[str, tuple[str, ...]]:
     """Returns the labels of each head of a language's model."""
-    return {head: tuple(sorted({*each.values()})) for head, each in _labels(language).items()}
+    labels = {head: {*each.values()} for head, each in _labels(language).items()}
+    labels[ASSERTIONS] = {*_ASSERTION_LABELS.values(), _PRESENT}
+    return {head: tuple(sorted(labels[head])) for head in HEADS}
 
 
 def training_notes(language: str, pattern: str = "*.txt") -> list[LabelledText]:
@@ -85,12 +95,24 @@ def mention_notes(language: str) -> list[LabelledText]:
 
 
 def _read(files: Iterable[Path], language: str) -> list[LabelledText]:
-    labels = _labels(language)
-    return [
-        LabelledText(note.text, {head: _spans(note.marks, labels[head]) for head in HEADS})
-        for file in files
-        for note in read_notes(file)
-    ]
+    return [_label_note(note, language) for file in files for note in read_notes(file)]
+
+
+def _label_note(note: Note, language: str) -> LabelledText:
+    spans = {head: _spans(note.marks, labels) for head, labels in _labels(language).items()}
+    return LabelledText(note.text, spans | {ASSERTIONS: _assertions(note.marks)})
+
+
+def _assertions(marks: Sequence[Mark]) -> list[Span]:
+    """Labels each fact by what is asserted of it. What a note stops is past, marked so or not."""
+    stopped = {owner for mark in marks if mark.label == "stop" for owner in mark.owners}
+    spans = []
+    for index, mark in enumerate(marks):
+        if mark.label in FACTS:
+            words = mark.assertion | {"past"} if index in stopped else mark.assertion
+            labels = (label for word, label in _ASSERTION_LABELS.items() if word in words)
+            spans.append(Span(mark.start, mark.end, next(labels, _PRESENT)))
+    return spans
 
 
 def _spans(marks: Iterable[Mark], labels: Mapping[str, str]) -> list[Span]:

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mner.layers.crf import OUTSIDE
 from mner.models.model import Model
 from mner.spans import Span
+from mner.tagger import ASSERTIONS
 from mner.text.tokens import Gap, Indices, TokenOffsets, Tokens
 from recipes.clinical.corpus import HEADS, LabelledText
 
@@ -95,8 +96,21 @@ def cut_passages(example: Example, longest: int, rng: random.Random) -> Iterator
             end = next((end for end in ends if _starts_sentence(example.tokens, end)), ends[0])
         while is_inside[end]:
             end += 1
-        yield example[start:end]
+        yield _open_cut_sentences(example, start, end)
         start = end
+
+
+def _open_cut_sentences(example: Example, start: int, end: int) -> Example:
+    """Returns a passage with no assertions in a sentence that it cuts, whose cue may be lost."""
+    edges = [
+        index - start
+        for index in range(start, end + 1)
+        if index in (0, len(example)) or _starts_sentence(example.tokens, index)
+    ]
+    passage, column = example[start:end], HEADS.index(ASSERTIONS)
+    tags = passage.tags.copy()
+    tags[: min(edges, default=0), column] = tags[max(edges, default=0) :, column] = OPEN
+    return replace(passage, tags=tags)
 
 
 def _starts_sentence(tokens: Tokens, index: int) -> bool:

@@ -16,10 +16,10 @@ from mner.models.config import build_featurizer
 from mner.models.model import Model
 from mner.models.settings import AbsHdlSettings
 from mner.models.storage import load_model, save_model
-from mner.tagger import MENTIONS
+from mner.tagger import IDENTIFIERS, MENTIONS
 from mner.training.settings import TrainingSettings
 from recipes.clinical.augmentation import Augmenter, Names, vary_layout
-from recipes.clinical.corpus import IDENTIFIERS, LabelledText
+from recipes.clinical.corpus import LabelledText
 from recipes.clinical.encoders import EncoderShape, shrink_encoder
 from recipes.clinical.examples import Example, cut_passages, to_example
 from recipes.clinical.labelling import UnlabelledText, load_labels
@@ -34,9 +34,11 @@ class StudentSettings(Table, frozen=True, kw_only=True):
     training: TrainingSettings
     # In tokens. It should fit the window.
     longest_passage: int
-    # The chance that a name is swapped, in our notes and in the teacher's text.
+    # The chance that a mention is swapped, in our notes and in the teacher's text.
     swap_in_notes: float
     swap_in_texts: float
+    # The chance for an identifier. It is high, since no record has the identifiers of our notes.
+    swap_identifiers: float
     # How many bare lists of names each epoch has.
     lists: int
     # The share of each source's passages that an epoch reads. Without one, it reads them all.
@@ -79,10 +81,11 @@ def train_student(
     def passages(rng: random.Random) -> Iterator[Example]:
         for source, of_source in {"notes": marked, **labelled}.items():
             swap = settings.swap_in_notes if of_source is marked else settings.swap_in_texts
+            chances = {MENTIONS: swap, IDENTIFIERS: settings.swap_identifiers}
             for example in of_source:
                 for passage in cut_passages(example, settings.longest_passage, rng):
                     if rng.random() < settings.shares.get(source, 1):
-                        yield vary_layout(augmenter.swap_names(passage, swap, rng), rng)
+                        yield vary_layout(augmenter.swap_names(passage, chances, rng), rng)
         yield from (augmenter.list_names(rng) for _ in range(settings.lists))
 
     train(model, passages, settings.training, folder, lexicon.dropout)

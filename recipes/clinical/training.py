@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 # Soft tags are the softmax of the emissions divided by this.
 TEMPERATURE = 2.0
 
-_HEAD_WEIGHTS = (1.0, 0.5, 0.5)
+_HEAD_WEIGHTS = (1.0, 0.5, 0.5, 0.5)
 _SECONDS_BETWEEN_CHECKPOINTS = 120
 
 # Gives the passages of one epoch. It takes all its random choices from its argument.
