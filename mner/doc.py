@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import NamedTuple
 
-from mner.records import Assertion, Attribute, Code, Entity, Kind, Options
+from mner.records import Assertion, Attribute, Certainty, Code, Entity, Kind, Options
 from mner.spans import Span
 
 # The layers that the built-in stages add, beside the tagger's heads.
 HEADINGS = "headings"
 SECTIONS = "sections"
 LIST_MARKS = "list_marks"
+ANSWERS = "answers"
 CUES = "cues"
 SENTENCES = "sentences"
 CLAUSES = "clauses"
@@ -60,6 +61,13 @@ class Link(NamedTuple):
     kind: str
 
 
+class FormAnswer(NamedTuple):
+    """What a form says of a mention, and the box or the word that says it."""
+
+    certainty: Certainty
+    words: Span
+
+
 @dataclass(slots=True, eq=False)
 class Facts:
     """What is reported of a mention. A field is `None` until its stage has run."""
@@ -72,9 +80,11 @@ class Facts:
     attributes: tuple[Attribute, ...] | None = None
     codes: tuple[Code, ...] | None = None
     candidates: tuple[Code, ...] | None = None
-    # For later stages: its attributes' places, and the words which show that a drug is not given.
+    # For later stages: its attributes' places, the words which show that a drug is not given, and
+    # what a form says of it.
     links: Sequence[Link] = ()
     ruled_out_by: Span | None = None
+    answer: FormAnswer | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)

@@ -8,6 +8,7 @@ from mner.clinical.assertion import assign_assertions
 from mner.clinical.attributes import link_attributes
 from mner.clinical.codes import Terms, link_codes, split_field
 from mner.clinical.cues import find_cues
+from mner.clinical.forms import read_answers
 from mner.clinical.headings import find_headings
 from mner.clinical.overlaps import separate_mentions
 from mner.clinical.roles import correct_kinds
@@ -39,6 +40,7 @@ def build_pipeline(
         for_each_doc(partial(trim_mentions, vocabulary=vocabulary, listed=words.labels)),
         for_each_doc(hide_listed_names),
         for_each_doc(partial(assign_sections, vocabulary=vocabulary)),
+        for_each_doc(read_answers),
         for_each_doc(partial(find_cues, vocabulary=vocabulary)),
         for_each_doc(partial(split_sentences, vocabulary=vocabulary)),
         for_each_doc(correct_kinds),

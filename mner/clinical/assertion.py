@@ -81,7 +81,9 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
             others = names_of_others(doc.text) if others is None else others
             if name.startswith(others):
                 own[Experiencer] = _Claim(Experiencer.OTHER, (mention,))
-        if name in vocabulary.denied_names:
+        if answer := mention.facts.answer:
+            own[Certainty] = _Claim(answer.certainty, (answer.words,))
+        elif name in vocabulary.denied_names:
             own[Certainty] = _Claim(Certainty.ABSENT, (mention,))
         elif cue := mention.facts.ruled_out_by:
             own[Certainty] = _Claim(Certainty.ABSENT, (cue,))

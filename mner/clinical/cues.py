@@ -9,7 +9,7 @@ from mner.clinical.rules import FINDINGS
 from mner.clinical.scopes import BABIES, MOTHERS
 from mner.clinical.vocabulary import Vocabulary
 from mner.clinical.word_patterns import either, en, words_of, zh
-from mner.doc import CUES, HEADINGS, LIST_MARKS, Doc
+from mner.doc import ANSWERS, CUES, HEADINGS, LIST_MARKS, Doc
 from mner.patterns import lazy_pattern
 from mner.records import Kind
 from mner.spans import Span
@@ -41,13 +41,14 @@ _WAS_EXCLUDED = lazy_pattern(r"了|[^,。;\n]{1,12}后(?!再)")
 def find_cues(doc: Doc, vocabulary: Vocabulary) -> None:
     """Adds the layers of cues and of list marks. A cue's label is its key in the vocabulary.
 
-    What lies in a mention or a heading is no cue, such as the 无 of 无力 or the "history" of
-    "Family history". Nor does a line break between the items of a list end a sentence.
+    What lies in a mention, a heading or a form's answer is no cue, such as the 无 of 无力 or the
+    "history" of "Family history". Nor does a line break between the items of a list end a sentence.
     """
     context = Context(doc.text, doc.mentions)
     list_marks = list(_find_list_marks(context))
     minus_signs = _find_minus_signs(context)
-    hidden = _mask_of([*doc.mentions, *doc.layers[HEADINGS], *list_marks, *minus_signs], doc.text)
+    already_read = [*doc.mentions, *doc.layers[HEADINGS], *doc.layers[ANSWERS]]
+    hidden = _mask_of([*already_read, *list_marks, *minus_signs], doc.text)
     cues = vocabulary.cues.find(doc.text, hidden)
     cues = [_reread(context, cue) if cue.label in _AMBIGUOUS else cue for cue in cues]
     cues = [cue for cue in cues if cue.label not in _FLAGS or _CELL_END.match(doc.text, cue.end)]

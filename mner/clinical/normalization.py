@@ -1,5 +1,7 @@
 """Normalises a record's text for the stages, and rejoins its hard-wrapped lines."""
 
+import re
+
 from mner.clinical.characters import HAN, normalize_characters
 from mner.clinical.word_patterns import en, zh
 from mner.doc import OffsetMap
@@ -7,6 +9,11 @@ from mner.patterns import lazy_pattern
 
 # Any white space but a single space.
 _SPACING = lazy_pattern(r"[ \r\n](?:[ \r\n]+|(?<! ))")
+# The dots or the line that lead from a name to its value, at the end of a row.
+_LEADER = lazy_pattern(
+    r"(?<![.…·_])(?:[.·]{4,}+|…{2,}+|_{3,}+)(?= ?(?:[\d<>+]|[^\s,。.]{1,12}(?: \S{1,12})?\r?$))",
+    re.MULTILINE,
+)
 _NEW_ITEM = lazy_pattern(rf"[-*•·#①-⑳]|\(?\d{{1,2}}[.)、](?!\d)|{zh('item_numbers')}、")
 _UNFINISHED = lazy_pattern(rf"(?:[,、(]|{zh('never_end_line')}|\b{en('never_end_line')})$")
 _CONTINUATION = lazy_pattern(
@@ -27,7 +34,7 @@ def normalize(source: str) -> tuple[str, OffsetMap]:
     The text has one spelling for each character, single spaces, and a line break only where the
     writer meant one.
     """
-    text = normalize_characters(source)
+    text = _LEADER.sub(lambda leader: " " * len(leader[0]), normalize_characters(source))
     lines = _Lines(source, text) if "\n" in text or "\r" in text else None
     offsets = OffsetMap()
     pieces: list[str] = []
