@@ -1,4 +1,4 @@
-"""The stage that reads a form's answers: tick boxes, and a yes or a no after a colon.
+"""The stage that reads a form's answers: tick boxes, and a written yes or no.
 
 A box may stand before its words or after them. The words are either an answer, as in
 哮喘 □有 ☑无, or an option, as in `[x] gout [ ] asthma`.
@@ -20,13 +20,13 @@ _LONGEST_ITEM = 80
 _LONGEST_TABLE = 2000
 
 _CERTAINTIES = {word: Certainty(meaning) for word, meaning in meanings("answers").items()}
-_TICKED = r"(?:[\[(] ?[x√✓✔] ?[\])]|[☑☒⊠■●√✓✔])"
-_EMPTY = r"(?:\[ ?\]|\( \)|[□☐○])"
+_TICKED = r"(?:[\[(〔【] ?[x√✓✔] ?[\])〕】]|[☑☒⊠■●√✓✔])"
+_EMPTY = r"(?:\[\]|[\[(〔【] [\])〕】]|[□☐○])"
 _BOX = rf"(?:{_TICKED}|{_EMPTY})"
 _WORD = rf"(?<![a-z有是])(?!有无|是否){either('answers')}(?![a-z])"
 _BETWEEN = r"(?: ?\([^()\n]{0,24}\))?[ ,/|]*"
 
-_ANY_BOX = lazy_pattern(r"[☑☒⊠■●√✓✔□☐○]|[\[(] ?x? ?[\])]")
+_ANY_BOX = lazy_pattern(r"[☑☒⊠■●√✓✔□☐○]|[\[(〔【] ?x? ?[\])〕】]")
 _BOXES = lazy_pattern(rf"(?P<ticked>{_TICKED})|{_EMPTY}|(?P<cross>[×✗✘](?! ?[\w.]*\d|[两三半]))")
 _CHECK_MARK = lazy_pattern("[√✓✔]")
 _WORDS = lazy_pattern(_WORD)
@@ -40,9 +40,12 @@ _CHOICE = lazy_pattern(
 _COLUMN_HEADER = lazy_pattern(rf"({_WORD})[ |/]+({_WORD})[ |]*\n")
 _ITEM_END = lazy_pattern(r"[\n。;]|\. ")
 _OPTION_END = lazy_pattern(rf"{_ITEM_END.pattern}|[|:(,]|(?<![ -~]) ")
+# An empty box also marks a task that is still to do: "[ ] if fever, send cultures".
+_CONDITION = lazy_pattern(r"\b(?:if|watch|monitor)\b|[如若]")
+_NUMBER = lazy_pattern(r"[ :]*-?\d")
 _ENDS_ROW = lazy_pattern(r"[ |]*(?:[\n。;]|\Z)")
 _WRITTEN_ANSWER = lazy_pattern(
-    rf": ?(?P<word>{_WORD})(?= ?(?:[\n。;|(]|\Z)| [^\s:,]{{1,24}}:)",
+    rf"(?:: ?| (?=\w+(?:\n|\Z)))(?P<word>{_WORD})(?= ?(?:[\n。;|(]|\Z)| [^\s:,]{{1,24}}:)"
 )
 
 
@@ -65,7 +68,7 @@ def read_answers(doc: Doc) -> None:
 
 
 def _read_written_answers(context: Context) -> Iterator[tuple[Mention, FormAnswer]]:
-    """Yields each mention that a colon and an answer follow. A test's answer is its value."""
+    """Yields each mention whose field or row ends in an answer. A test's answer is its value."""
     for found in _WRITTEN_ANSWER.finditer(context.text):
         if context.is_end_of_mention(found.start()):
             mention = context.mentions[context.first_from(found.start()) - 1]
@@ -122,8 +125,12 @@ def _read_options(
                 start, limit = box.end(), min(limit, box.end() + _LONGEST_ITEM)
                 found = _OPTION_END.search(text, start + 1, limit)
                 end = found.start() if found else limit
+            if _CONDITION.search(text, start, end):
+                continue
             answer = FormAnswer(Certainty.ABSENT, Span(*box.span()))
-            yield from ((each, answer) for each in _mentions_in(context, start, end))
+            for mention in _mentions_in(context, start, end):
+                if mention.kind not in TESTS or not _NUMBER.match(text, mention.end):
+                    yield mention, answer
 
 
 def _rows_of_boxes(text: str, choices: Sequence[re.Match[str]]) -> Iterator[list[re.Match[str]]]:

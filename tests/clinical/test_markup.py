@@ -10,7 +10,7 @@ from tests.clinical.markup import CASES, annotate, facts, lines_of, parse
 
 SHARED = Path(__file__).parents[3] / "shared/cases/context.txt"
 ASSERTION = ["assertion_en", "assertion_zh", "wards_en", "wards_zh", "notes_en", "notes_zh"]
-ASSERTION += ["courses", "others"]
+ASSERTION += ["courses", "others", "forms"]
 FULL_WIDTH = {point: point + 0xFEE0 for point in range(0x21, 0x7F)} | {0x20: 0x3000}
 SPELLINGS = {
     "as written": str,

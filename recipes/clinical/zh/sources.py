@@ -11,8 +11,10 @@ from pathlib import Path
 import openpyxl
 
 from mner.corpus.reading import read_corpus
+from mner.tagger import IDENTIFIERS
 from mner.text.lexicon import Lexicon
 from mner.text.tokens import tokenize
+from recipes.clinical.corpus import training_notes
 from recipes.clinical.labelling import UnlabelledText, with_hints
 
 _FINDINGS, _TESTS = ("disease", "symptom"), ("imaging", "lab_test", "test")
@@ -27,7 +29,7 @@ _CMEDQA_CHARACTERS = 150_000
 # A name as a clinician would write it, and not as only a classification does.
 _PLAIN_NAME = re.compile(r"(?!.*(其他|特指|分类|NEC|或|的))[\w-]{2,14}")
 _DRUG_COLUMNS = ("药品名称", "产品名称")
-_INVENTED_IDENTIFIERS = 5000
+_INVENTED_IDENTIFIERS = 20_000
 
 
 def texts(data: Path) -> dict[str, list[UnlabelledText]]:
@@ -122,19 +124,32 @@ def _identifiers(folder: Path) -> dict[str, list[str]]:
     cities, areas, streets = (
         _places(folder / f"{level}.csv") for level in ("cities", "areas", "streets")
     )
-    # Villages are named with much the same characters as people are.
-    given = [character for street in streets.values() for character in street[:2]]
+    of_villages = [character for street in streets.values() for character in street[:2]]
+    of_people = _given_name_characters()
     found = defaultdict(list)
     for code in rng.sample(sorted(streets), _INVENTED_IDENTIFIERS):
         places = [cities.get(code[:4], "").replace("市辖区", ""), areas.get(code[:6], "")]
-        street = f"{streets[code]}{_pick(given, 2, rng)}{rng.choice('村路街巷')}"
+        street = f"{streets[code]}{_pick(of_villages, 2, rng)}{rng.choice('村路街巷')}"
         number = rng.choice(["", f"{rng.randint(1, 300)}号"])
         hospital = rng.choice(["人民医院", "中医院", "妇幼保健院", "中心医院", "第二人民医院"])
         surname = rng.choices(surnames, weights)[0]
+        # Villages are named with much the same characters as people are, and with rarer ones.
+        given = rng.choice([of_people, of_people, of_villages])
         found["name"].append(surname + _pick(given, rng.choice([1, 2, 2]), rng))
         found["address"].append("".join(places[rng.randint(0, 2) :]) + street + number)
         found["organization"].append(rng.choice(places) + hospital)
     return found
+
+
+def _given_name_characters() -> list[str]:
+    """Returns the characters after the surname, of each three-character name in our notes."""
+    found = {
+        note.text[span.start : span.end]
+        for note in training_notes("zh")
+        for span in note.spans[IDENTIFIERS]
+        if span.label == "name" and span.end - span.start == 3
+    }
+    return [character for name in sorted(found) if name.isalpha() for character in name[1:]]
 
 
 def _pick(characters: Sequence[str], count: int, rng: random.Random) -> str:
