@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from mner.clinical.context import Context
 from mner.clinical.rules import TESTS
 from mner.clinical.word_patterns import either, meanings
-from mner.doc import ANSWERS, FormAnswer, Doc, Mention
+from mner.doc import ANSWERS, Doc, FormAnswer, Mention
 from mner.patterns import lazy_pattern
 from mner.records import Certainty, Kind
 from mner.spans import Span

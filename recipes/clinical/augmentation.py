@@ -13,7 +13,7 @@ from mner.tagger import ASSERTIONS, IDENTIFIERS, MENTIONS
 from mner.text.language import is_chinese
 from mner.text.tokens import Gap, Indices, Tokens
 from recipes.clinical.corpus import HEADS, LabelledText
-from recipes.clinical.examples import Example, join, to_example
+from recipes.clinical.examples import OPEN, Example, join, to_example
 
 # Names by their label.
 Names = Mapping[str, Sequence[str]]
