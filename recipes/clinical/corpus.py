@@ -100,10 +100,10 @@ def _read(files: Iterable[Path], language: str) -> list[LabelledText]:
 
 def _label_note(note: Note, language: str) -> LabelledText:
     spans = {head: _spans(note.marks, labels) for head, labels in _labels(language).items()}
-    return LabelledText(note.text, spans | {ASSERTIONS: _assertions(note.marks)})
+    return LabelledText(note.text, spans | {ASSERTIONS: label_assertions(note.marks)})
 
 
-def _assertions(marks: Sequence[Mark]) -> list[Span]:
+def label_assertions(marks: Sequence[Mark]) -> list[Span]:
     """Labels each fact by what is asserted of it. What a note stops is past, marked so or not."""
     stopped = {owner for mark in marks if mark.label == "stop" for owner in mark.owners}
     spans = []

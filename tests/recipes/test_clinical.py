@@ -12,7 +12,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from mner.models.catalogue import fingerprint
 from mner.models.storage import load_model
 from mner.spans import Span
-from mner.tagger import MENTIONS
+from mner.tagger import ASSERTIONS, IDENTIFIERS, MENTIONS
 from mner.text.folding import fold
 from mner.text.tokens import Gap
 from mner.training.checkpoints import Checkpoint
@@ -28,6 +28,7 @@ from recipes.clinical.lexicon import build_lexicon, read_terms
 from recipes.clinical.steps import run_step
 from recipes.clinical.student import TeacherLabels, train_student
 from recipes.clinical.teacher import TeacherSettings, encoder_of, train_teacher
+from recipes.notes.marks import parse
 
 NOTES = corpus.training_notes("zh", "01.txt")[:4]
 BRIEF = TrainingSettings(epochs=1, batch_tokens=512)
@@ -112,14 +113,14 @@ def test_a_name_is_cut_from_its_value_and_a_shared_token_is_left_open(teacher):
     example = to_example(LabelledText("FT34.5 NSKC", spans), teacher)
     assert spans_in(example, teacher, MENTIONS) == [("lab_test", "ft3")]
     assert spans_in(example, teacher, "attributes") == [("value", "4.5")]
-    assert example.tags[-1].tolist() == [OPEN, 0, OPEN]
+    assert example.tags[-1].tolist() == [OPEN, 0, OPEN, OPEN]
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_cutting_and_changing_the_layout_keep_every_span(teacher, seed):
     rng, example = random.Random(seed), to_example(NOTES[seed], teacher)
     passages = [vary_layout(each, rng) for each in cut_passages(example, 30, rng)]
-    for head in HEADS:
+    for head in set(HEADS) - {ASSERTIONS}:
         found = [span for each in passages for span in spans_in(each, teacher, head)]
         assert found == spans_in(example, teacher, head)
     assert to_example(NOTES[seed], teacher).tokens.gaps.tolist() == example.tokens.gaps.tolist()
@@ -127,11 +128,39 @@ def test_cutting_and_changing_the_layout_keep_every_span(teacher, seed):
 
 def test_a_swap_changes_only_the_names_of_a_label_that_has_a_list(teacher):
     example = to_example(NOTES[0], teacher)
-    swapped = Augmenter(teacher, [{"symptom": ["耳鸣"]}]).swap_names(example, 1, random.Random(0))
+    augmenter = Augmenter(teacher, [{"symptom": ["耳鸣"], "name": ["周桂兰"]}])
+    swapped = augmenter.swap_names(example, {MENTIONS: 1, IDENTIFIERS: 0}, random.Random(0))
     before = spans_in(example, teacher, MENTIONS)
     expected = [(label, "耳鸣" if label == "symptom" else text) for label, text in before]
     assert spans_in(swapped, teacher, MENTIONS) == expected != before
-    assert spans_in(swapped, teacher, "attributes") == spans_in(example, teacher, "attributes")
+    for head in ("attributes", IDENTIFIERS):
+        assert spans_in(swapped, teacher, head) == spans_in(example, teacher, head)
+    asserted = [label for label, _ in spans_in(example, teacher, ASSERTIONS)]
+    names = [text for label, text in expected if label != "anatomy"]
+    assert spans_in(swapped, teacher, ASSERTIONS) == list(zip(asserted, names, strict=True))
+
+
+def test_a_fact_gets_one_assertion_and_a_stopped_drug_is_past():
+    _, marks = parse(
+        "{腹|ana}软，父无{痛风|dis no other}，{停|stop>}{地高辛|drug}，予{呋塞米|drug}"
+    )
+    assert [span.label for span in corpus.label_assertions(marks)] == ["absent", "past", "present"]
+
+
+def test_a_passage_that_cuts_a_sentence_teaches_no_assertion_in_it(teacher):
+    text = "有咳。无喘、痛。有吐。"
+    spans = [Span(1, 2, "present"), Span(4, 5, "absent"), Span(6, 7, "absent")]
+    example = to_example(
+        LabelledText(text, {ASSERTIONS: [*spans, Span(9, 10, "present")]}), teacher
+    )
+    outcomes = set()
+    for seed in range(200):
+        for passage in cut_passages(example, 6, random.Random(seed)):
+            words = "".join(passage.tokens.forms)
+            is_taught = ("absent", "痛") in spans_in(passage, teacher, ASSERTIONS)
+            assert is_taught == ("无喘、痛。" in words)
+            outcomes.add((is_taught, "痛" in words))
+    assert outcomes >= {(True, True), (False, True)}
 
 
 def test_a_list_has_a_name_on_each_line(teacher):
