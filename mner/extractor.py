@@ -1,13 +1,10 @@
 """Turns records into results in this process. The commands, the server and Ray all call this."""
 
-import logging
 import os
-import threading
-import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from mner.batching import TOKEN_BUDGET, in_batches
 from mner.cancellation import checkpoint
@@ -16,19 +13,19 @@ from mner.clinical.normalization import normalize
 from mner.clinical.vocabulary import Vocabulary, standard_vocabulary
 from mner.clinical.word_list import WordList
 from mner.clinical.word_list.table import read_word_list
-from mner.deidentification.key import NO_KEY, Key, needs_key
+from mner.deidentification.key import Key
 from mner.deidentification.new_record import NewRecord
+from mner.deidentifier import Deidentifier, DeidentifyRequest
 from mner.doc import Doc
 from mner.errors import MnerError
-from mner.loading import load_tagger
-from mner.models.catalogue import DEFAULT_MODEL, ENGLISH_MODEL, bundled_names, fingerprint, locate
+from mner.isolation import answer_accepted
+from mner.loading import load_named_tagger
+from mner.models.catalogue import DEFAULT_MODEL, bundled_names, locate
 from mner.offset_units import (
-    MisplacedEntityError,
     entities_to_unit,
-    identifiers_to_unit,
     spans_from_unit,
 )
-from mner.operations import DEIDENTIFY, OptionsT, ResultT
+from mner.operations import DEIDENTIFY
 from mner.pipeline import build_pipeline
 from mner.records import (
     DeidentifyOptions,
@@ -40,15 +37,11 @@ from mner.records import (
     Result,
 )
 from mner.requests import MAX_FIELD_CHARACTERS, Request, requests_of
-from mner.settings import DeviceName, Settings
+from mner.settings import Settings
 from mner.tagger import MENTIONS, Tagger
-from mner.text.language import Language, detect_language
-
-_log = logging.getLogger(__name__)
+from mner.text.language import detect_language
 
 _COST = attrgetter("cost")
-
-_DeidentifyRequest = Request[DeidentifyOptions, DeidentifyResult]
 
 
 class Extractor:
@@ -73,9 +66,7 @@ class Extractor:
             {self._taggers[name].language: name for name in bundled} if shares_records else {}
         )
         self._has_terms = terms is not None
-        self._key = key
-        self._bundled: dict[str, tuple[ModelInfo, Tagger]] = {}
-        self._bundled_lock = threading.Lock()
+        self._deidentifier = Deidentifier(models, key)
         self._vocabulary = vocabulary or standard_vocabulary()
         self._tag, *self._stages = build_pipeline(
             self._taggers, self._vocabulary, terms, words or WordList({}, {}, {})
@@ -181,7 +172,7 @@ class Extractor:
         terms = load_terms(settings)
         key = Key.read(settings.key_file) if settings.key_file else None
         folders = map(locate, settings.models or _with_bundled(()))
-        models = [_load_model(folder, settings.device) for folder in folders]
+        models = [load_named_tagger(folder, settings.device) for folder in folders]
         kinds = {label: kind for _, tagger in models for label, kind in tagger.kinds.items()}
         kinds = vocabulary.override_kinds(kinds) if vocabulary else kinds
         encoding = settings.table_encoding or settings.encoding
@@ -205,15 +196,11 @@ class Extractor:
 
     def answer_batch(self, requests: Sequence[Request]) -> list[Result]:
         """Returns one result for each request, in order. A bad one affects no other. Internal."""
-        return _answer_accepted(requests, self._refuse_annotation, self._annotate_all)
+        return answer_accepted(requests, self._refuse_annotation, self._annotate_all)
 
-    def deidentify_batch(self, requests: Sequence[_DeidentifyRequest]) -> list[DeidentifyResult]:
+    def deidentify_batch(self, requests: Sequence[DeidentifyRequest]) -> list[DeidentifyResult]:
         """Does for de-identifying what `answer_batch` does for facts. Internal."""
-        return _answer_accepted(
-            requests,
-            lambda each: each.refusal() or self._refuse_without_key(each, each.options),
-            self._deidentify_all,
-        )
+        return self._deidentifier.answer_batch(requests)
 
     def _refuse_annotation(self, request: Request) -> Result | None:
         if refusal := request.refusal():
@@ -223,7 +210,7 @@ class Extractor:
             return request.failure(ErrorCode.UNKNOWN_MODEL, message)
         if request.options.as_field and (refusal := self._refuse_field(request)):
             return refusal
-        return self._refuse_without_key(request, request.options.deidentify)
+        return self._deidentifier.refuse_without_key(request, request.options.deidentify)
 
     def _refuse_field(self, request: Request) -> Result | None:
         if not self._has_terms:
@@ -236,16 +223,9 @@ class Extractor:
             )
         return None
 
-    def _refuse_without_key(
-        self, request: Request[Any, ResultT], options: DeidentifyOptions | None
-    ) -> ResultT | None:
-        if options and needs_key(options) and not self._key:
-            return request.failure(ErrorCode.INVALID_OPTIONS, NO_KEY)
-        return None
-
     def _annotate_all(self, requests: Sequence[Request]) -> list[Result]:
         jobs = [(each.record, how) for each in requests if (how := each.options.deidentify)]
-        deidentified = iter(self._deidentify_records(jobs) if jobs else ())
+        deidentified = iter(self._deidentifier.deidentify(jobs) if jobs else ())
         new_records = [next(deidentified) if each.options.deidentify else None for each in requests]
         docs = list(map(self._make_doc, requests, new_records))
         self._tag([doc for doc, new in zip(docs, new_records, strict=True) if not new])
@@ -260,7 +240,7 @@ class Extractor:
     def _tag_from_original(self, doc: Doc, original: str, new: NewRecord) -> None:
         """Gives a de-identified doc the spans of its original. Replacements mislead a model."""
         tagger = self._taggers[doc.model]
-        _, has_read = self._bundled_model(new.language)
+        _, has_read = self._deidentifier.model_for(new.language)
         for head, spans in (new.heads if tagger is has_read else tagger.tag([original])[0]).items():
             if head == MENTIONS:
                 doc.set_mentions(new.move_all(spans), self._vocabulary.override_kinds(tagger.kinds))
@@ -298,93 +278,8 @@ class Extractor:
             text=record.text if new else None,
         )
 
-    def _deidentify_all(self, requests: Sequence[_DeidentifyRequest]) -> list[DeidentifyResult]:
-        new_records = self._deidentify_records([(each.record, each.options) for each in requests])
-        results = []
-        for request, new in zip(requests, new_records, strict=True):
-            original, unit = request.record.text, request.options.offset_unit
-            info, _ = self._bundled_model(new.language)
-            result = DeidentifyResult(
-                id=new.record.id,
-                text=new.record.text,
-                identifiers=identifiers_to_unit(original, new.record.text, new.identifiers, unit),
-                model=info.name,
-                model_version=info.version,
-                patient_id=new.record.patient_id,
-                date=new.record.date,
-                metadata=new.record.metadata,
-            )
-            results.append(result)
-        return results
-
-    def _deidentify_records(
-        self, jobs: Sequence[tuple[Record, DeidentifyOptions]]
-    ) -> list[NewRecord]:
-        # Imported here, so that only those who de-identify wait for its word lists to load.
-        from mner.deidentification.deidentifier import deidentify_records
-
-        def tagger_for(language: Language) -> Tagger:
-            _, tagger = self._bundled_model(language)
-            tagger.use_threads(self.threads)
-            return tagger
-
-        return deidentify_records(jobs, tagger_for, self._key)
-
-    def _bundled_model(self, language: Language) -> tuple[ModelInfo, Tagger]:
-        """Returns the bundled model of a language, since no other can find identifiers."""
-        name = ENGLISH_MODEL if language == "en" else DEFAULT_MODEL
-        with self._bundled_lock:
-            if name not in self._bundled:
-                folder, loaded = locate(name), self._infos.get(name)
-                if loaded and loaded.version == fingerprint(folder):
-                    self._bundled[name] = loaded, self._taggers[name]
-                else:
-                    self._bundled[name] = _load_model(folder, DeviceName.CPU)
-            return self._bundled[name]
-
-
-def _load_model(folder: Path, device: str) -> tuple[ModelInfo, Tagger]:
-    tagger = load_tagger(folder, device)
-    info = ModelInfo(name=folder.name, labels=tuple(tagger.kinds), version=fingerprint(folder))
-    return info, tagger
-
-
-def _answer_accepted(
-    requests: Sequence[Request[OptionsT, ResultT]],
-    refuse: Callable[[Request[OptionsT, ResultT]], ResultT | None],
-    answer: Callable[[Sequence[Request[OptionsT, ResultT]]], list[ResultT]],
-) -> list[ResultT]:
-    """Answers the requests that are not refused, and returns all results in order."""
-    refusals = list(map(refuse, requests))
-    accepted = [each for each, refusal in zip(requests, refusals, strict=True) if not refusal]
-    answers = iter(_answer_or_isolate(accepted, answer))
-    return [refusal or next(answers) for refusal in refusals]
-
-
-def _answer_or_isolate(
-    requests: Sequence[Request[OptionsT, ResultT]],
-    answer: Callable[[Sequence[Request[OptionsT, ResultT]]], list[ResultT]],
-) -> list[ResultT]:
-    """Answers a batch. If that fails, answers each record alone, so that only one is lost."""
-    try:
-        return answer(requests)
-    except Exception as error:
-        if len(requests) == 1:
-            return [_failure(requests[0], error)]
-    return [result for request in requests for result in _answer_or_isolate([request], answer)]
-
 
 def _with_bundled(models: Sequence[str | os.PathLike[str]]) -> tuple[str | os.PathLike[str], ...]:
     """Returns the default model, then `models`, then the other bundled ones."""
     first = (DEFAULT_MODEL, *models)
     return (*first, *(name for name in bundled_names() if name not in first))
-
-
-def _failure(request: Request[Any, ResultT], error: Exception) -> ResultT:
-    """Reports an exception by its type and place. Its message may quote the record."""
-    if isinstance(error, MisplacedEntityError):
-        return request.failure(ErrorCode.INVALID_RECORD, str(error))
-    message = f"the model or a stage failed with {type(error).__name__}"
-    place = "".join(traceback.format_tb(error.__traceback__))
-    _log.error("%s\n%s", message, place, extra={"event": "record_failed"})
-    return request.failure(ErrorCode.INTERNAL, message)

@@ -8,11 +8,20 @@ from mner.engine.assembly import build_engine, find_obstacle
 from mner.engine.tagger import EngineTagger
 from mner.extras import import_extra
 from mner.hardware import choose_linear_kernel, wants_gpu
+from mner.models.catalogue import fingerprint
 from mner.models.config import parse_model_files, read_model_files, reporting_damage
 from mner.models.weights import Weights, read_weights
+from mner.records import ModelInfo
 from mner.tagger import OUTSIDE_PENALTIES, Tagger
 
 _log = logging.getLogger(__name__)
+
+
+def load_named_tagger(folder: Path, device: str) -> tuple[ModelInfo, Tagger]:
+    """Loads the model in `folder`, with the name and the version that its results report."""
+    tagger = load_tagger(folder, device)
+    info = ModelInfo(name=folder.name, labels=tuple(tagger.kinds), version=fingerprint(folder))
+    return info, tagger
 
 
 def load_tagger(folder: Path, device: str) -> Tagger:

@@ -1,1 +1,1 @@
-"""Finds the identifiers in a record and replaces them. `deidentifier.py` joins the steps."""
+"""Finds the identifiers in a record and replaces them. `batch.py` joins the steps."""

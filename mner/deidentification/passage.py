@@ -11,12 +11,9 @@ from mner.clinical.normalization import normalize
 from mner.deidentification.new_record import TIME_LABELS, Heads
 from mner.patterns import lazy_pattern
 from mner.spans import Span
-from mner.tagger import MENTIONS
+from mner.tagger import ATTRIBUTES, IDENTIFIERS, MENTIONS
 from mner.text.language import Language
 
-# The heads of the bundled models, beside that of the mentions.
-IDENTIFIERS = "identifiers"
-_ATTRIBUTES = "attributes"
 # The model takes many unknown names for mentions, but is seldom as sure of those as this.
 _MIN_MENTION_SCORE = 0.65
 
@@ -47,8 +44,8 @@ class Passage:
         heads = {head: sorted(spans, key=_END) for head, spans in heads.items()}
         self.guesses = self._from_source(heads[IDENTIFIERS])
         self._mentions = [span for span in heads[MENTIONS] if span.score >= _MIN_MENTION_SCORE]
-        self._times = [span for span in heads[_ATTRIBUTES] if span.label in TIME_LABELS]
-        self._measures = [span for span in heads[_ATTRIBUTES] if span.label not in TIME_LABELS]
+        self._times = [span for span in heads[ATTRIBUTES] if span.label in TIME_LABELS]
+        self._measures = [span for span in heads[ATTRIBUTES] if span.label not in TIME_LABELS]
 
     @cached_property
     def cased(self) -> str:

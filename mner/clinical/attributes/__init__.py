@@ -21,9 +21,8 @@ from mner.clinical.attributes.values import MEASUREMENT_ALONE, link_value
 from mner.doc import Doc, Link, Mention
 from mner.records import Attribute, Kind
 from mner.spans import Span
+from mner.tagger import ATTRIBUTES
 
-# The model's head, and so the layer, that finds the attributes' spans.
-ATTRIBUTES = "attributes"
 _TEXT_ONLY = ("site", "side", "stage", "route", "action")
 
 
