@@ -74,17 +74,18 @@ def build_featurizer(
     config: ModelConfig, words: Sequence[str], piece_tokenizer: PieceTokenizer | None
 ) -> Featurizer:
     """Returns the featurizer that computes what the model of `config` reads."""
-    settings = config.settings
+    settings, encoder = config.settings, config.encoder
     capacity = settings.window
-    if config.encoder:
-        capacity = min(capacity, config.encoder.positions) - SPECIAL_PIECES
+    if encoder:
+        capacity = min(capacity, encoder.positions) - SPECIAL_PIECES
     return Featurizer(
-        lowercase=settings.lowercase,
+        lowercase=settings.lowercase and not (encoder and encoder.keeps_case),
         split_digits=settings.split_digits,
         capacity=capacity,
         margin=min(settings.margin, capacity // 8),
         lexicon=Lexicon(words, settings.lowercase, settings.split_digits),
         piece_tokenizer=piece_tokenizer,
+        reads_spaces=bool(encoder and encoder.reads_spaces),
         matches_words=settings.matches_words,
         words_per_token=settings.covering_words,
     )

@@ -14,6 +14,7 @@ class ModelSettings(Table, frozen=True, kw_only=True):
     # Whether the backbone reads `Features.words`.
     matches_words: ClassVar[bool] = False
 
+    # Whether tokens are in lower case. A cased encoder sees their capitals anyway.
     lowercase: bool = True
     # Whether each digit that follows a letter is a token, so that a span can end inside `FT34.5`.
     split_digits: bool = False
