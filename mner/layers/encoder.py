@@ -1,4 +1,4 @@
-"""ALBERT and BERT on packed rows. Serving with this needs no `transformers`, and no padding."""
+"""A BERT-like encoder on packed rows. Serving with it needs no `transformers` and no padding."""
 
 import functools
 from collections.abc import Callable

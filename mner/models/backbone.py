@@ -56,7 +56,7 @@ class PieceStates(NamedTuple):
 
 
 class EncoderBackbone(Backbone):
-    """A backbone that starts with a pre-trained ALBERT or BERT."""
+    """A backbone that starts with a pre-trained encoder."""
 
     def __init__(self, settings: ModelSettings, lexicon: Lexicon, encoder: Encoder) -> None:
         super().__init__(settings, lexicon)

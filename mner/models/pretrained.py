@@ -1,27 +1,34 @@
-"""Turns a `transformers` ALBERT or BERT into our encoder. Only training needs this."""
+"""Loads a `transformers` encoder for training, and refuses one that would not load whole.
 
+`transformers` fills any weight that it does not find with random numbers. A run on those looks
+normal and learns little.
+"""
+
+import logging
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from msgspec.structs import replace
 
 from mner.errors import MnerError
 from mner.extras import import_extra
-from mner.layers.encoder import ACTIVATIONS, Encoder
-from mner.layers.settings import EncoderSettings
+from mner.layers.encoder import Encoder
+from mner.models.encoder_families import check_config, convert
+from mner.models.pretrained_tokenizer import load_tokenizer
 from mner.text.pieces import PieceTokenizer
 
-# Our name for each part of a layer, then BERT's and ALBERT's.
-_LAYER_PARTS = {
-    "query": ("attention.self.query", "attention.query"),
-    "key": ("attention.self.key", "attention.key"),
-    "value": ("attention.self.value", "attention.value"),
-    "attention_output": ("attention.output.dense", "attention.dense"),
-    "attention_norm": ("attention.output.LayerNorm", "attention.LayerNorm"),
-    "expand": ("intermediate.dense", "ffn"),
-    "contract": ("output.dense", "ffn_output"),
-    "output_norm": ("output.LayerNorm", "full_layer_layer_norm"),
-}
+_log = logging.getLogger(__name__)
+
+_LFS_POINTER = b"version https://git-lfs"
+# The files that loading may read. Of each row it takes the first that the folder has.
+_FILE_CHOICES = (
+    ("config.json",),
+    ("tokenizer_config.json",),
+    ("tokenizer.json", "*.model", "vocab.*"),
+    ("model*.safetensors", "pytorch_model*.bin"),
+)
 
 
 def load_pretrained(name_or_dir: str) -> tuple[Encoder, PieceTokenizer]:
@@ -30,77 +37,113 @@ def load_pretrained(name_or_dir: str) -> tuple[Encoder, PieceTokenizer]:
     transformers.logging.set_verbosity_error()  # it would list the pre-training heads left behind
     transformers.logging.disable_progress_bar()
     try:
-        model = transformers.AutoModel.from_pretrained(name_or_dir, dtype=torch.float32)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name_or_dir)
-    except (OSError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        raise MnerError(
-            f"cannot load the encoder {name_or_dir}. Download it where there is a network and give "
-            "its folder to --encoder, or name another ALBERT or BERT there, such as "
-            f"google-bert/bert-base-cased. The cause: {cause}"
-        ) from None
-    encoder = convert(model, tokenizer.unk_token_id)
-    return encoder, PieceTokenizer(tokenizer.backend_tokenizer, tokenizer.unk_token_id)
-
-
-def convert(model: Any, unknown_id: int) -> Encoder:
-    """Returns our encoder with the weights of a `transformers` model."""
-    config = model.config
-    if config.model_type not in ("albert", "bert"):
-        raise MnerError(f"the encoder must be an ALBERT or a BERT, not {config.model_type}")
-    if config.hidden_act not in ACTIVATIONS:
-        raise MnerError(f"the encoder's activation must be one of {', '.join(ACTIVATIONS)}")
-    if getattr(config, "position_embedding_type", "absolute") != "absolute":
-        raise MnerError("the encoder must use absolute position embeddings")
-    is_albert = config.model_type == "albert"
-    settings = EncoderSettings(
-        vocabulary=config.vocab_size,
-        unknown_id=unknown_id,
-        positions=config.max_position_embeddings,
-        embedding_width=config.embedding_size if is_albert else config.hidden_size,
-        is_factorised=is_albert,
-        width=config.hidden_size,
-        heads=config.num_attention_heads,
-        feed_forward_width=config.intermediate_size,
-        passes=_albert_passes(config) if is_albert else list(range(config.num_hidden_layers)),
-        activation=config.hidden_act,
-        norm_epsilon=config.layer_norm_eps,
-        dropout=config.hidden_dropout_prob,
+        _check_for_pointers(Path(name_or_dir))
+        config = transformers.AutoConfig.from_pretrained(name_or_dir, trust_remote_code=False)
+        check_config(config)
+        tokenizer = load_tokenizer(name_or_dir, config)
+        model = _load_model(name_or_dir, config)
+    except MnerError as error:
+        raise MnerError(f"cannot use the encoder {name_or_dir}: {error}") from None
+    except Exception as error:  # tokenizers, safetensors and pickle have no narrower base in common
+        raise MnerError(_describe_failure(name_or_dir, error)) from None
+    encoder = convert(model, tokenizer.pieces.unknown_id)
+    encoder.settings = replace(
+        encoder.settings, reads_spaces=tokenizer.reads_spaces, keeps_case=tokenizer.keeps_case
     )
-    encoder = Encoder(settings)
-    encoder.load_state_dict(_weights(model, is_albert, len(encoder.layers)))
-    return encoder
+    return encoder, tokenizer.pieces
 
 
-def _albert_passes(config: Any) -> list[int]:
-    passes_per_group = config.num_hidden_layers / config.num_hidden_groups
-    return [
-        int(step / passes_per_group) * config.inner_group_num + inner
-        for step in range(config.num_hidden_layers)
-        for inner in range(config.inner_group_num)
-    ]
+def _describe_failure(source: str, error: Exception) -> str:
+    remedy = (
+        "A file in it is missing or damaged, so copy or download it again"
+        if Path(source).is_dir()
+        else "Download it where there is a network and give its folder to --encoder, or name "
+        "another encoder there, such as google-bert/bert-base-cased"
+    )
+    cause = str(error).partition("\n")[0] or type(error).__name__
+    return f"cannot load the encoder {source}. {remedy}. The cause: {cause}"
 
 
-def _weights(model: Any, is_albert: bool, layer_count: int) -> dict[str, Tensor]:
-    embeddings = model.embeddings
-    # Every piece is of segment 0, so that embedding is a constant and can join the positions'.
-    positions = embeddings.position_embeddings.weight + embeddings.token_type_embeddings.weight[0]
-    weights = {"pieces.weight": embeddings.word_embeddings.weight, "positions.weight": positions}
-    weights |= embeddings.LayerNorm.state_dict(prefix="norm.")
-    if is_albert:
-        weights |= model.encoder.embedding_hidden_mapping_in.state_dict(prefix="widen.")
-        groups = model.encoder.albert_layer_groups
-        layers = [layer for group in groups for layer in group.albert_layers]
-    else:
-        layers = list(model.encoder.layer)
-    for index, layer in enumerate(layers[:layer_count]):
-        for kind in ("weight", "bias"):
-            parts = {
-                ours: layer.get_parameter(f"{theirs[is_albert]}.{kind}")
-                for ours, theirs in _LAYER_PARTS.items()
-            }
-            parts["query_key_value"] = torch.cat(
-                [parts.pop(part) for part in ("query", "key", "value")]
-            )
-            weights |= {f"layers.{index}.{name}.{kind}": part for name, part in parts.items()}
-    return weights
+def _check_for_pointers(folder: Path) -> None:
+    """Refuses a folder that was cloned without Git LFS. Files that are never read do not matter."""
+    for patterns in _FILE_CHOICES:
+        choices = (sorted(folder.glob(pattern)) for pattern in patterns)
+        for path in next(filter(None, choices), []):
+            with path.open("rb") as file:
+                if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+                    raise MnerError(
+                        f"{path.name} is a Git LFS pointer, and not the file itself; "
+                        "install Git LFS and run `git lfs pull` in that folder"
+                    )
+
+
+def _load_model(source: str, config: Any) -> Any:
+    """Returns the `transformers` model, if every weight that we use came from its files."""
+    import transformers
+
+    model, report = transformers.AutoModel.from_pretrained(
+        source,
+        config=config,
+        dtype=torch.float32,
+        trust_remote_code=False,
+        ignore_mismatched_sizes=True,
+        output_loading_info=True,
+    )
+    unexpected = sorted(report["unexpected_keys"])
+    # Some Chinese "RoBERTa" checkpoints are BERTs under a RoBERTa's config.
+    if config.model_type == "roberta" and "bert.embeddings.word_embeddings.weight" in unexpected:
+        fields = {name: value for name, value in config.to_dict().items() if name != "model_type"}
+        return _load_model(source, transformers.BertConfig(**fields))
+    needed = _list_needed_weights(model)
+    _check_shapes([each for each in report["mismatched_keys"] if each[0] in needed])
+    _check_presence(needed, report["missing_keys"], unexpected)
+    for name in needed:
+        if not model.get_parameter(name).sum().isfinite():
+            raise MnerError(f"its weight {name} holds NaN or infinity; use an earlier checkpoint")
+    if unused := [name for name in unexpected if _is_in_a_layer(name)]:
+        _log.warning(
+            "the config.json of %s has no place for %d weights of its layers, such as %s; "
+            "unless you meant to drop layers, use the config that came with the weights",
+            source,
+            len(unused),
+            unused[0],
+        )
+    return model
+
+
+def _list_needed_weights(model: Any) -> list[str]:
+    """Returns the names of the weights that the files must supply."""
+    optional = ["pooler"]
+    if getattr(model.config, "sinusoidal_pos_embds", False):
+        optional.append("embeddings.position_embeddings")
+    return [name for name, _ in model.named_parameters() if not name.startswith(tuple(optional))]
+
+
+def _is_in_a_layer(name: str) -> bool:
+    return not {"layer", "albert_layer_groups"}.isdisjoint(name.split("."))
+
+
+def _check_shapes(mismatched: Collection[tuple[str, torch.Size, torch.Size]]) -> None:
+    if mismatched:
+        name, stored, expected = min(mismatched)
+        raise MnerError(
+            f"its weight {name} has the shape {list(stored)}, but its config.json needs "
+            f"{list(expected)}; use the config that came with the weights"
+        )
+
+
+def _check_presence(needed: list[str], missing: Collection[str], unexpected: list[str]) -> None:
+    absent = [name for name in needed if name in missing]
+    if not absent:
+        return
+    problem = f"{len(absent)} of its {len(needed)} weights would be random"
+    if renamed := next((name for name in unexpected if name.endswith(f".{absent[0]}")), None):
+        prefix = renamed.removesuffix(absent[0])
+        raise MnerError(
+            f"{problem}, because their names in the checkpoint start with `{prefix}`; "
+            "remove that from the names, or save the encoder itself with `save_pretrained`"
+        )
+    raise MnerError(
+        f"{problem}, because the checkpoint lacks them, starting with {absent[0]}; "
+        "use the config.json that came with the weights, or download them again"
+    )
