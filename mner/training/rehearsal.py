@@ -1,11 +1,13 @@
 """Keeps a model from forgetting while it is fine-tuned.
 
 Each step also reads passages of notes from many wards, and pulls the model's tag probabilities
-toward those of a fixed copy of its start. That is dark experience replay (Buzzega et al., 2020).
+toward those of a fixed copy of its start. A few of the notes are only used to measure the drift that remains, which is then limited.
 """
 
 import contextlib
 import copy
+import functools
+import math
 import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -23,6 +25,7 @@ from mner.models.storage import write_atomically
 from mner.tagger import MENTIONS
 from mner.text.tokens import Tokens
 from mner.training.examples import Example, passages
+from mner.training.process_group import ProcessGroup
 
 # What each step reads of the notes. Fewer tokens would not measure the drift.
 _TOKENS_IN_A_STEP = 512
@@ -37,6 +40,11 @@ _UNMARKED_LABEL_WEIGHT = 0.5
 # costs little to learn what the notes do not contradict. It is 1 at this divergence.
 _UNIT_DIVERGENCE = 0.002
 _LARGEST_WEIGHT = 30.0
+# The divergence per token that a saved model may have, and one in how many notes measures it.
+_LARGEST_DIVERGENCE = 0.007
+_MEASURING_INTERVAL = 20
+# One is usually enough. Rounding may keep a tiny limit out of reach.
+_MOST_RETREATS = 8
 
 
 class RehearsalNotes(Table, frozen=True, kw_only=True):
@@ -75,8 +83,14 @@ class Rehearsal:
         self._drift = drift
         self._held_tags = _tags_of(model, notes.labels)
         self._unmarked_tags = _tags_of(model, unmarked)
-        examples = (Example(model.featurizer.tokenize(text)[0]) for text in notes.texts)
-        self._notes = [example for example in examples if len(example)]
+        texts = [tokens for tokens, _ in map(model.featurizer.tokenize, notes.texts) if len(tokens)]
+        self._measured = texts[::_MEASURING_INTERVAL]
+        others = [tokens for index, tokens in enumerate(texts) if index % _MEASURING_INTERVAL]
+        self._notes = list(map(Example, others or texts))
+        # The divergence is of emissions, and so could not hold the scores of transitions.
+        for name, head in model.config.heads.items():
+            if name != MENTIONS or set(head.labels) <= set(notes.labels):
+                model.head(name).crf.requires_grad_(False)
         self.start = copy.deepcopy(model, {id(model.featurizer): model.featurizer})
         self.start.eval().requires_grad_(False)
 
@@ -97,6 +111,28 @@ class Rehearsal:
         weight = (divergence.detach() / (_UNIT_DIVERGENCE * self._drift)).square()
         held = weight.clamp(max=_LARGEST_WEIGHT) * divergence
         return held + self._unmarked_loss(now, start) / tokens
+
+    @torch.no_grad()
+    def limit_drift(self, processes: ProcessGroup) -> None:
+        """Moves the weights back toward the start, until the mentions are within the limit."""
+        if len(self._held_tags) == 1 or not self._measured or math.isinf(self._drift):
+            return
+        limit = _LARGEST_DIVERGENCE * self._drift
+        for _ in range(_MOST_RETREATS):
+            if (divergence := processes.from_leader(self._measure_divergence)) <= limit:
+                return
+            # Near the start, it grows with the square of the distance.
+            share = 0.98 * math.sqrt(limit / divergence)
+            for now, start in zip(self._model.parameters(), self.start.parameters(), strict=True):
+                now.lerp_(start, 1 - share)
+
+    def _measure_divergence(self) -> float:
+        now = self._model.eval().emissions(self._measured)[MENTIONS]
+        return _divergence(now, self._measured_start, self._held_tags).item() / len(now)
+
+    @functools.cached_property
+    def _measured_start(self) -> Tensor:
+        return self._start_emissions(self._measured)[MENTIONS]
 
     def _unmarked_loss(self, now: Mapping[str, Tensor], start: Mapping[str, Tensor]) -> Tensor:
         labels = _divergence(now[MENTIONS], start[MENTIONS], self._unmarked_tags)

@@ -118,7 +118,7 @@ class Run:
                 saved_at = time.monotonic()
             is_best = isinstance(step, Epoch) and step is trainer.progress.best
             if is_best and not self._falls_back(trainer.progress.best.dev_f1):
-                save_model(model, self.folder)
+                trainer.save_best(self.folder)
             on_step(step)
         return self._finish(model, trainer, dev) if self.processes.is_leader else None
 

@@ -1,10 +1,12 @@
 """The training loop."""
 
+import contextlib
 import copy
 import math
 import random
 import statistics
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -13,6 +15,7 @@ from mner.corpus.documents import Document
 from mner.errors import MnerError
 from mner.models.config import dump_model_files
 from mner.models.model import Model, Target
+from mner.models.storage import save_model
 from mner.ops.devices import fastest_precision
 from mner.spans import Span
 from mner.tagger import MENTIONS
@@ -89,17 +92,35 @@ class Trainer:
         self._model.backbone.precision = fastest_precision(self._model.device)
         while not self._is_finished():
             yield from self._train_epoch(len(history) + 1)
-            f1 = self._processes.from_leader(
-                lambda: evaluate(self._model.eval(), self._dev).micro.f1
-            )
-            loss = statistics.fmean(self.progress.losses)
-            history.append(Epoch(epoch=len(history) + 1, loss=loss, dev_f1=f1))
-            self.progress.losses = []
-            if self.progress.best is history[-1]:
-                self._best_weights = copy.deepcopy(self._model.state_dict())
+            # Only what is scored and saved is limited. Training goes on from where it was.
+            with self._restoring_weights():
+                if self._rehearsal:
+                    self._rehearsal.limit_drift(self._processes)
+                self._score_epoch()
             yield history[-1]
         self._model.eval().load_state_dict(self._best_weights)
         self._model.backbone.precision = torch.float32
+
+    def save_best(self, folder: Path) -> None:
+        """Saves the model of the best epoch so far."""
+        with self._restoring_weights():
+            self._model.load_state_dict(self._best_weights)
+            save_model(self._model, folder)
+
+    @contextlib.contextmanager
+    def _restoring_weights(self) -> Iterator[None]:
+        weights = copy.deepcopy(self._model.state_dict())
+        yield
+        self._model.load_state_dict(weights)
+
+    def _score_epoch(self) -> None:
+        history = self.progress.history
+        f1 = self._processes.from_leader(lambda: evaluate(self._model.eval(), self._dev).micro.f1)
+        loss = statistics.fmean(self.progress.losses)
+        history.append(Epoch(epoch=len(history) + 1, loss=loss, dev_f1=f1))
+        self.progress.losses = []
+        if self.progress.best is history[-1]:
+            self._best_weights = copy.deepcopy(self._model.state_dict())
 
     def _is_finished(self) -> bool:
         done = len(self.progress.history)
