@@ -19,7 +19,13 @@ _ENCODER_PARTS = ("backbone.encoder.", "backbone.adapter.")
 
 
 class Optimizer:
-    def __init__(self, model: Model, settings: TrainingSettings, processes: ProcessGroup) -> None:
+    def __init__(
+        self,
+        model: Model,
+        settings: TrainingSettings,
+        processes: ProcessGroup,
+        rate_scale: float = 1.0,
+    ) -> None:
         self._processes = processes
         self._parameters = {
             name: parameter
@@ -40,7 +46,7 @@ class Optimizer:
             parameter.grad = torch.zeros_like(parameter)
         self._adam = torch.optim.AdamW(
             [
-                {"params": parameters, "peak_lr": rate, "weight_decay": decay}
+                {"params": parameters, "peak_lr": rate_scale * rate, "weight_decay": decay}
                 for (rate, decay), parameters in groups.items()
             ],
             fused=True,

@@ -1,7 +1,8 @@
 """Keeps a model from forgetting while it is fine-tuned.
 
 Each step also reads passages of notes from many wards, and pulls the model's tag probabilities
-toward those of a fixed copy of its start. A few of the notes are only used to measure the drift that remains, which is then limited.
+toward those of a fixed copy of its start. A few of the notes only measure the drift that remains,
+so that it can be limited.
 """
 
 import contextlib
@@ -45,6 +46,8 @@ _LARGEST_DIVERGENCE = 0.007
 _MEASURING_INTERVAL = 20
 # One is usually enough. Rounding may keep a tiny limit out of reach.
 _MOST_RETREATS = 8
+# At the full learning rates, the noise of the steps alone would use up that divergence.
+_RATE_SCALE = 0.3
 
 
 class RehearsalNotes(Table, frozen=True, kw_only=True):
@@ -87,9 +90,12 @@ class Rehearsal:
         self._measured = texts[::_MEASURING_INTERVAL]
         others = [tokens for index, tokens in enumerate(texts) if index % _MEASURING_INTERVAL]
         self._notes = list(map(Example, others or texts))
+        # What the learning rates are multiplied by. A label that is not held needs them whole.
+        is_all_held = set(model.config.labels) <= set(notes.labels)
+        self.rate_scale = min(_RATE_SCALE * math.sqrt(drift), 1.0) if is_all_held else 1.0
         # The divergence is of emissions, and so could not hold the scores of transitions.
-        for name, head in model.config.heads.items():
-            if name != MENTIONS or set(head.labels) <= set(notes.labels):
+        for name in model.heads:
+            if name != MENTIONS or is_all_held:
                 model.head(name).crf.requires_grad_(False)
         self.start = copy.deepcopy(model, {id(model.featurizer): model.featurizer})
         self.start.eval().requires_grad_(False)

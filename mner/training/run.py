@@ -63,7 +63,7 @@ class Outcome:
             f"training made the model worse: dev F1 fell from {self.before.micro.f1:.2%} to "
             f"{self.trained.micro.f1:.2%} at best, "
             + ("but it is saved, as its labels differ" if self.epoch else "so it was undone")
-            + "; check that the training and dev sets are labelled by the same rules"
+            + "; annotate more notes, and check that both sets are labelled by the same rules"
         )
 
     def as_markdown(self) -> str:

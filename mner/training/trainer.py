@@ -54,7 +54,8 @@ class Trainer:
             self._files = {**self._files, **fine_tuning.to_files()}
             self._unmarked = fine_tuning.unmarked
             self._rehearsal = fine_tuning.start_rehearsal(model, recipe.fine_tuning)
-        self._optimizer = Optimizer(model, settings, processes)
+        rate_scale = self._rehearsal.rate_scale if self._rehearsal else 1.0
+        self._optimizer = Optimizer(model, settings, processes, rate_scale)
         self._best_weights: Tensors = {}
         self._start_weights: Tensors = copy.deepcopy(model.state_dict()) if fine_tuning else {}
         self.progress = Progress()
