@@ -80,7 +80,7 @@ def main() -> None:
     parser.add_argument("cehrner", type=Path)
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="What to score.")
     parser.add_argument("--records", type=int, nargs="+", choices=EPOCHS, default=list(EPOCHS))
-    parser.add_argument("--drift", nargs="+", default=["1", "inf"])
+    parser.add_argument("--labels", nargs="+", default=["keep", "replace"])
     parser.add_argument("--set", action="append", default=[], help="As for `mner train`.")
     arguments = parser.parse_args()
     train, dev, scored = (
@@ -96,17 +96,17 @@ def main() -> None:
         cells = [*map(str, run), *(f"{100 * f1:.1f}" for f1 in scores), minutes]
         print(f"| {' | '.join(cells)} |", flush=True)
 
-    columns = ["Records", "Epochs", "Drift", "cEHRNER", "Five labels"]
+    columns = ["Records", "Epochs", "Labels", "cEHRNER", "Five labels"]
     columns += [*map(str.capitalize, heads), "Minutes"]
     print(f"| {' | '.join(columns)} |\n{'|--:' * len(columns)}|")
     print_row(start, 0, "", "")
-    for drift in arguments.drift:
+    for labels in arguments.labels:
         for records in arguments.records:
-            settings = [f"training.epochs={EPOCHS[records]}", f"fine_tuning.drift={drift}"]
+            settings = [f"training.epochs={EPOCHS[records]}", f"fine_tuning.labels={labels}"]
             began = time.process_time()
             model = fine_tune(train[:records], dev, settings + arguments.set)
             minutes = f"{(time.process_time() - began) / 60:.1f}"
-            print_row(model, records, EPOCHS[records], drift, minutes=minutes)
+            print_row(model, records, EPOCHS[records], labels, minutes=minutes)
 
 
 if __name__ == "__main__":

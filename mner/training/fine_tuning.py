@@ -90,14 +90,16 @@ def prepare_fine_tuning(
     names = _new_names(old, marked)
     added = [label for label in marked if label not in names.values()]
     suits_language = old.language in (language, "")
+    # An alias counts, since a corpus with names of its own has rules of its own too.
+    foreign = [label for label in marked if label not in old.labels]
     keeps = settings.labels == "keep" or (
-        settings.labels == "auto" and suits_language and not added
+        settings.labels == "auto" and suits_language and not foreign
     )
     others = [label for label in old.labels if label not in names]
     if keeps:
         names |= {label: label for label in others}
     elif others and settings.labels == "auto":
-        cause = f"has the new labels {', '.join(added)}" if added else "is in another language"
+        cause = f"has the new labels {', '.join(foreign)}" if foreign else "is in another language"
         _log.warning(
             "the training set %s, so these are dropped: %s; "
             "--set fine_tuning.labels=keep keeps them",

@@ -48,7 +48,7 @@ class FineTuningSettings(Table, frozen=True, kw_only=True):
     """The `[fine_tuning]` table of a recipe. It applies with `--init`."""
 
     # Whether the model keeps the labels that the training set does not use. With `auto` it does,
-    # unless the training set has a label that it does not know, or is in another language.
+    # unless the training set has a label that it does not have, or is in another language.
     labels: Literal["auto", "keep", "replace"] = "auto"
     # How far its mentions may move on other wards. 1 costs up to about a point, and `inf` is free.
     drift: Positive = 1.0

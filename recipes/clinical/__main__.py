@@ -22,6 +22,7 @@ from recipes.clinical.en import sources as english
 from recipes.clinical.encoders import read_unknown_as_symbol
 from recipes.clinical.labelling import UnlabelledText, label_texts
 from recipes.clinical.lexicon import read_terms
+from recipes.clinical.rehearsal import write_rehearsal
 from recipes.clinical.steps import run_step
 from recipes.clinical.student import StudentSettings, TeacherLabels, train_student
 from recipes.clinical.teacher import TeacherSettings, encoder_of, train_teacher
@@ -97,6 +98,7 @@ def export(recipe: Recipe, student: Path, output: Path) -> None:
     read_unknown_as_symbol(encoder_of(model), model.featurizer.piece_tokenizer)
     scoring.calibrate(model, dev)
     save_model(model, output, torch.float16)
+    write_rehearsal(recipe.teacher.language, output)
     print(*scoring.report(model, dev), sep="\n\n")
 
 

@@ -62,7 +62,8 @@ def command(train, dev, *flags):
     [
         ({"organ": "organ", "remedy": "药物"}, "auto", "organ 药物", "organ 药物"),
         ({"remedy": "药物"}, "auto", "organ 药物", "organ 药物"),
-        ({"remedy": "drug"}, "auto", "drug organ", "organ drug"),
+        ({"remedy": "drug"}, "auto", "drug", ""),
+        ({"remedy": "drug"}, "keep", "drug organ", "organ drug"),
         ({"organ": "site", "remedy": "药物"}, "auto", "site 药物", ""),
         ({"organ": "drug", "remedy": "药物"}, "auto", "drug 药物", ""),
         ({"organ": "site", "remedy": "药物"}, "keep", "organ site 药物", "organ 药物"),
@@ -78,7 +79,7 @@ def test_which_labels_the_new_model_has(names, choice, labels, held, caplog):
 
 
 def test_under_other_names_the_model_starts_with_the_same_answers(saved):
-    model, _, _ = start(marked(remedy="drug"))
+    model, _, _ = start(marked(remedy="drug"), "fine_tuning.labels=keep")
     assert model.config.label_aliases == {"药物": "drug"}
     assert model.config.kinds == {"drug": "drug", "organ": "anatomy"}
     assert model.config.heads["attributes"] == saved.config.heads["attributes"]
