@@ -27,6 +27,8 @@ def reproduce(name: str, data: Path, work: Path) -> str:
     folder, suffix = row["corpus"]
     train, dev, test = (data / folder / (split + suffix) for split in ("train", "dev", "test"))
     changes = [f"--set={change}" for change in row["set"]]
+    if "lexicon" in row:
+        changes.append(f"--lexicon={data / row['lexicon']}")
     if "init" in row:
         changes.append(f"--init={row['init']}")
     paths = [f"--train={train}", f"--dev={dev}", f"--output={work / name}"]
