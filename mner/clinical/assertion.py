@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from mner.clinical import scopes
@@ -10,6 +11,7 @@ from mner.clinical.context import MAX_GAP, Context
 from mner.clinical.course_cues import CourseCue, find_course_cues
 from mner.clinical.courses import find_end, is_ongoing
 from mner.clinical.cues import names_of_others
+from mner.clinical.predictions import Prediction, find_prediction
 from mner.clinical.rules import FINDINGS, TESTS, Meaning, Rule, Verdict
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
 from mner.clinical.word_patterns import any_of, either, en, words_of, zh
@@ -18,6 +20,7 @@ from mner.patterns import lazy_pattern
 from mner.records import Assertion, Certainty, Cue, Experiencer, Kind, Temporality
 from mner.spans import Span
 
+_START = attrgetter("start")
 _PLAIN = Assertion()
 # An aspect is the type of its verdicts.
 _DEFAULTS: dict[type, Any] = {
@@ -67,7 +70,7 @@ _Claims = defaultdict[Facts, dict[type, _Claim]]
 
 
 def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
-    """Gives each mention its assertion, from the cues that reach it or else from its heading."""
+    """Gives each mention its assertion, from the cues that reach it, its heading and the model."""
     if doc.options.skip_assertion:
         return
     claims = _CueReader(doc, vocabulary).apply_cues()
@@ -95,8 +98,42 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
                 _add_course(course, own)
         elif own:
             _drop_outdated(doc.text, mention, heading, own)
+        prediction = find_prediction(doc, mention)
+        if prediction and not _has_own_cue(doc, mention, vocabulary):
+            _add_prediction(doc.text, mention, prediction, own)
         key = tuple(own.values())
         mention.facts.assertion = built.get(key) or built.setdefault(key, _assertion(doc, key))
+
+
+def _has_own_cue(doc: Doc, mention: Mention, vocabulary: Vocabulary) -> bool:
+    """Whether a mention's sentence has one of the hospital's own cues, which the model lacks."""
+    if not vocabulary.own_cues or not (sentence := doc.span_at(SENTENCES, mention.start)):
+        return False
+    cues = doc.layers[CUES]
+    first, last = (bisect_left(cues, at, key=_START) for at in (sentence.start, sentence.end))
+    return any(cue.label in vocabulary.own_cues for cue in cues[first:last])
+
+
+def _add_prediction(
+    text: str, mention: Mention, prediction: Prediction, claims: dict[type, _Claim]
+) -> None:
+    """Adds the model's verdict on an aspect of which the cues say nothing.
+
+    A sure one also ends the reach of a relative, and answers a question with a denial. It never
+    undoes a denial or a drug's stop.
+    """
+    verdict, aspect = prediction.verdict, type(prediction.verdict)
+    # The model's labels for a denial and for another person outrank its others.
+    if prediction.is_sure and verdict not in (Certainty.ABSENT, Experiencer.OTHER):
+        claims.pop(Experiencer, None)
+    if verdict is Experiencer.PATIENT:
+        return
+    if aspect in claims:
+        is_answer = verdict is Certainty.ABSENT and claims[aspect].verdict is Certainty.POSSIBLE
+        if is_answer and prediction.is_sure and not mention.facts.answer:
+            claims[aspect] = _Claim(verdict, ())
+    elif not (aspect is Certainty and mention.kind in TESTS and _has_result(text, mention)):
+        claims[aspect] = _Claim(verdict, ())
 
 
 def _pair_with_headings(doc: Doc) -> Iterator[tuple[Mention, Span | None]]:

@@ -20,13 +20,13 @@ _LONGEST_ITEM = 80
 _LONGEST_TABLE = 2000
 
 _CERTAINTIES = {word: Certainty(meaning) for word, meaning in meanings("answers").items()}
-_TICKED = r"(?:[\[(〔【] ?[x√✓✔] ?[\])〕】]|[☑☒⊠■●√✓✔])"
-_EMPTY = r"(?:\[\]|[\[(〔【] [\])〕】]|[□☐○])"
+_TICKED = r"(?:[\[(〔【] ?[x√✓✔有是] ?[\])〕】]|\[y\]|[☑☒⊠■●√✓✔])"
+_EMPTY = r"(?:\[n?\]|[\[(〔【][ 无否][\])〕】]|[□☐○])"
 _BOX = rf"(?:{_TICKED}|{_EMPTY})"
 _WORD = rf"(?<![a-z有是])(?!有无|是否){either('answers')}(?![a-z])"
 _BETWEEN = r"(?: ?\([^()\n]{0,24}\))?[ ,/|]*"
 
-_ANY_BOX = lazy_pattern(r"[☑☒⊠■●√✓✔□☐○]|[\[(〔【] ?x? ?[\])〕】]")
+_ANY_BOX = lazy_pattern(r"[☑☒⊠■●√✓✔□☐○]|[\[(〔【] ?[xyn有是无否]? ?[\])〕】]")
 _BOXES = lazy_pattern(rf"(?P<ticked>{_TICKED})|{_EMPTY}|(?P<cross>[×✗✘](?! ?[\w.]*\d|[两三半]))")
 _CHECK_MARK = lazy_pattern("[√✓✔]")
 _WORDS = lazy_pattern(_WORD)
@@ -35,7 +35,7 @@ _CHOICE = lazy_pattern(
     rf"(?:{_WORD} ?{_BOX}{_BETWEEN})+{_WORD} ?{_BOX}"
     rf"|(?:{_BOX} ?{_WORD}{_BETWEEN})+{_BOX} ?{_WORD}"
     rf"|{_BOX} ?{_WORD}(?! ?[a-z]|\w)"
-    rf"|(?P<columns>{_BOX}[ |]*{_BOX})(?=[ |]*(?:\n|\Z))"
+    rf"|(?P<columns>(?P<opens_row>(?<=\n))?{_BOX}[ |]*{_BOX})(?(opens_row)|(?=[ |]*(?:\n|\Z)))"
 )
 _COLUMN_HEADER = lazy_pattern(rf"({_WORD})[ |/]+({_WORD})[ |]*\n")
 _ITEM_END = lazy_pattern(r"[\n。;]|\. ")
@@ -44,8 +44,10 @@ _OPTION_END = lazy_pattern(rf"{_ITEM_END.pattern}|[|:(,]|(?<![ -~]) ")
 _CONDITION = lazy_pattern(r"\b(?:if|watch|monitor)\b|[如若]")
 _NUMBER = lazy_pattern(r"[ :]*-?\d")
 _ENDS_ROW = lazy_pattern(r"[ |]*(?:[\n。;]|\Z)")
+# An answer fills a field or ends a row. In "yes (no)", the brackets are a ring around the other.
+_FIELD_END = rf" ?(?:[\n。.,;|]|\((?!{_WORD})|\Z)| [^\s:,]{{1,24}}:"
 _WRITTEN_ANSWER = lazy_pattern(
-    rf"(?:: ?| (?=\w+(?:\n|\Z)))(?P<word>{_WORD})(?= ?(?:[\n。;|(]|\Z)| [^\s:,]{{1,24}}:)"
+    rf"(?: ?[:=] ?| - |\? (?:[-—] )?| (?=\w+(?: \(|\n|\Z)))(?P<word>{_WORD})(?={_FIELD_END})"
 )
 
 
@@ -85,16 +87,28 @@ def _read_choices(
         floor = max(position, choice.start() - _LONGEST_ITEM)
         position = choice.end()
         if certainty := _find_ticked_answer(text, choice):
-            start = _last_end(text, floor, choice.start(), _ITEM_END, _BOXES)
             answer = FormAnswer(certainty, Span(*choice.span()))
-            for mention in _mentions_in(context, start, choice.start()):
+            for mention in _find_question(context, floor, choice):
                 if certainty is not Certainty.PRESENT or mention.kind not in TESTS:
                     yield mention, answer
 
 
+def _find_question(context: Context, floor: int, choice: re.Match[str]) -> Sequence[Mention]:
+    """Returns the mentions in a choice's row. They are none if the row lists options."""
+    if choice["opens_row"] is not None:
+        limit = choice.end() + _LONGEST_ITEM
+        row_end = _ITEM_END.search(context.text, choice.end(), limit)
+        return _mentions_in(context, choice.end(), row_end.start() if row_end else limit)
+    limit = choice.start()
+    start = _last_end(context.text, floor, limit, _ITEM_END)
+    mentions = _mentions_in(context, start, limit)
+    has_options = mentions and _BOXES.search(context.text, start + 1, mentions[-1].start)
+    return [] if has_options else mentions
+
+
 def _find_ticked_answer(text: str, choice: re.Match[str]) -> Certainty | None:
     """Returns what a choice says. With no tick, or ticks that disagree, it stays in doubt."""
-    words: Sequence[str] = _WORDS.findall(text, *choice.span())
+    words: Sequence[str] = _WORDS.findall(_BOXES.sub(" ", choice[0]))
     if choice["columns"]:
         floor = max(choice.start() - _LONGEST_TABLE, 0)
         words = next(reversed(_COLUMN_HEADER.findall(text, floor, choice.start())), ())
@@ -111,6 +125,8 @@ def _read_options(
     """Yields the mentions of each option that is not ticked, as absent."""
     text = context.text
     for row in _rows_of_boxes(text, choices):
+        if all(box[0] == "○" for box in row):
+            continue  # with no ● beside it, a ring is a bullet, or even a yes
         boxes_follow = _boxes_follow_words(context, row)
         starts = [box.start() for box in row[1:]]
         ends = [box.end() for box in row[:-1]]
@@ -157,10 +173,9 @@ def _boxes_follow_words(context: Context, row: Sequence[re.Match[str]]) -> bool:
     return context.is_end_of_mention(first.start()) and not context.kind_at(first.end())
 
 
-def _last_end(text: str, floor: int, limit: int, *patterns: re.Pattern[str]) -> int:
-    """Returns where the last match of any pattern in a range ends, or else the range's start."""
-    matches = (found for each in patterns for found in each.finditer(text, floor, limit))
-    return max((found.end() for found in matches), default=floor)
+def _last_end(text: str, floor: int, limit: int, pattern: re.Pattern[str]) -> int:
+    """Returns where the last match in a range ends, or else the range's start."""
+    return max((found.end() for found in pattern.finditer(text, floor, limit)), default=floor)
 
 
 def _mentions_in(context: Context, start: int, end: int) -> Sequence[Mention]:

@@ -1,38 +1,87 @@
-"""Reads what a model's head for assertions says of each mention."""
+"""Picks the verdicts of a model's head for assertions that are sure enough to correct the cues."""
 
 from bisect import bisect_right
+from collections.abc import Container
 from operator import attrgetter
 from typing import NamedTuple
 
-from mner.clinical.rules import Verdict
+from mner.clinical.rules import TABLES, Verdict
+from mner.clinical.word_patterns import en, zh
 from mner.doc import Doc, Mention
-from mner.records import Certainty, Experiencer, Temporality
+from mner.patterns import lazy_pattern
+from mner.records import Certainty, Experiencer, Kind, Temporality
+from mner.spans import Span
 from mner.tagger import ASSERTIONS
 
-# The head gives a mention one label. A denial hides that it is a relative's, or past.
-_VERDICTS: dict[str, Verdict] = {
-    **{certainty.value: certainty for certainty in Certainty},
-    "other": Experiencer.OTHER,
-    "past": Temporality.PAST,
+_USES = frozenset({Kind.DRUG, Kind.HABIT})
+_ALL = frozenset(Kind) - {Kind.ANATOMY}
+# What each of the head's labels says, and of which kinds. It has one label for each mention, and
+# `present` is the one that is left when no other applies.
+_MEANINGS: dict[str, tuple[Verdict, Container[Kind]]] = {
+    # An allergy that is wrongly denied does more harm than one that is wrongly reported.
+    "absent": (Certainty.ABSENT, _ALL - {Kind.ALLERGEN}),
+    "other": (Experiencer.OTHER, _ALL),
+    "possible": TABLES["possible"],
+    "hypothetical": (Certainty.HYPOTHETICAL, _ALL),
+    "past": (Temporality.PAST, _USES),
+    "present": (Experiencer.PATIENT, _ALL),
 }
+# The least probability for a verdict: in general, for a drug, and to overrule a cue or to cast
+# doubt. They were chosen on the held-out specialties, and on the notes that the cues were tuned on.
+_LIKELY, _LIKELY_FOR_DRUG, _SURE = 0.8, 0.6, 0.97
+# A mention's score counts as at least this when the head's score is compared with it.
+_LEAST_MENTION_SCORE = 0.5
 _END = attrgetter("end")
+_GRADE = lazy_pattern(rf"{en('grades')} ")
+_TICK = lazy_pattern(r"(?:[☑√✓✔]|[\[(〔][x+√✓][\])〕]) ?\Z")
+_FIELD = lazy_pattern(r"(?: ?[:=]| - )[^\n。;]{1,80}")
+_DENIAL = lazy_pattern(rf"{zh('field_denials')}|\b{en('field_denials')}\b|n't\b|(?<! )-|\b0\b")
 
 
 class Prediction(NamedTuple):
-    """A model's verdict on a mention, and its probability if the mention itself is right."""
+    """A likely verdict on a mention, and whether it is sure enough to overrule a cue."""
 
     verdict: Verdict
-    probability: float
+    is_sure: bool
 
 
 def find_prediction(doc: Doc, mention: Mention) -> Prediction | None:
-    """Returns the verdict of the one span that covers most of a mention, if there is one."""
+    """Returns the model's verdict on a mention, if it has a likely one."""
     spans = doc.layers.get(ASSERTIONS, ())
     index = bisect_right(spans, (mention.start + mention.end) // 2, key=_END)
-    if index == len(spans) or (span := spans[index]).label not in _VERDICTS:
+    if index == len(spans) or spans[index].label not in _MEANINGS:
         return None
+    verdict, kinds = _MEANINGS[spans[index].label]
+    probability = _find_probability(spans[index], mention)
+    least = _LIKELY_FOR_DRUG if mention.kind is Kind.DRUG else _LIKELY
+    if probability < least or mention.kind not in kinds:
+        return None
+    if verdict is Certainty.POSSIBLE and probability < _SURE:
+        return None
+    if verdict is Certainty.ABSENT and _is_affirmed(doc.text, mention):
+        return None
+    return Prediction(verdict, probability >= _SURE)
+
+
+def _is_affirmed(text: str, mention: Mention) -> bool:
+    """Whether a mention is graded, is ticked, or heads a field with no denial: "Reflux: left".
+
+    The model may still carry over the "no" of the item before, or of the row above.
+    """
+    if _GRADE.match(text, mention.start):
+        return True
+    if _TICK.search(text, max(mention.start - len("[x] "), 0), mention.start):
+        return True
+    field = _FIELD.match(text, mention.end)
+    return field is not None and not _DENIAL.search(field[0])
+
+
+def _find_probability(span: Span, mention: Mention) -> float:
+    """Returns how likely a span's label is if the mention is right, or 0 if it is not its span.
+
+    Both scores hold the same doubt about where the name begins and ends, so it is divided out.
+    """
     shared = min(span.end, mention.end) - max(span.start, mention.start)
     if 2 * shared < mention.end - mention.start:
-        return None
-    # Both scores hold the same doubt about where the name begins and ends.
-    return Prediction(_VERDICTS[span.label], min(span.score / max(mention.score, 0.5), 1.0))
+        return 0.0
+    return span.score / max(mention.score, _LEAST_MENTION_SCORE)

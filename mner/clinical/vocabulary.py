@@ -63,7 +63,9 @@ class Vocabulary:
             for language in LANGUAGES
             for entry in _read_entries(Path(__file__).parent / language / "cues.toml", "utf-8")
         ]
-        self.meanings = _merge_meanings(_collect_meanings(ours), _collect_meanings(own))
+        own_meanings = _collect_meanings(own)
+        self.meanings = _merge_meanings(_collect_meanings(ours), own_meanings)
+        self.own_cues = frozenset(own_meanings)
         self.cues = PhraseMatcher(self.meanings)
 
         self.topics: dict[str, str] = {}
