@@ -15,6 +15,9 @@ _PUNCTUATION = lazy_pattern(r"[ \n:,;.、。-]*")
 _FLAG = lazy_pattern(r"(?:true|false|[yn])(?:\n|\Z|(?=[。;])| (?=[^\W\d]{2,24}:))")
 # No cue reaches further than this past a mention that it begins with.
 _LONGEST_CUE = 48
+# What de-identifying leaves in a text.
+_PLACEHOLDER = lazy_pattern(r"\[(?:name|id|phone|email|url|address|organization|date|age)\]")
+_ADMISSION_VERBS = ("收入", "收住", "收治")
 _DENIABLE = (Kind.DISEASE, Kind.SYMPTOM, Kind.ALLERGEN)
 
 
@@ -33,9 +36,11 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> N
         start, end = mention.start, mention.end
         if doc.text.endswith((":", ": "), 0, start) and (flag := _FLAG.match(doc.text, start)):
             start = min(flag.end(), end)
+        if doc.model and start < end and doc.text[start:end] not in listed:
+            end = _cut_end(doc.text, start, end)
         name = doc.text[start:end]
         is_plain = start not in in_headings and not vocabulary.may_hold_cue(name)
-        if not is_plain and name not in vocabulary.names:
+        if name and not is_plain and name not in vocabulary.names:
             start, end = _cut_headings(doc, heading_ends, start, end)
             if doc.text[start:end] not in listed:
                 start, end = _cut_cues(doc.text, start, end, mention.kind, vocabulary)
@@ -54,6 +59,15 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> N
             mention.facts.source_span = None
     elif nameless:
         doc.set_aside(nameless)
+
+
+def _cut_end(text: str, start: int, end: int) -> int:
+    """Cuts off a verb such as the 收入 of 肺炎收入我科, and the whole of a placeholder."""
+    if text.endswith(_ADMISSION_VERBS, start + 1, end):
+        return end - len("收入")
+    opening = max(start - (text[start] != "["), 0)
+    placeholder = text[opening] == "[" and _PLACEHOLDER.match(text, opening)
+    return start if placeholder and end <= placeholder.end() else end
 
 
 def _cut_headings(doc: Doc, heading_ends: list[int], start: int, end: int) -> tuple[int, int]:

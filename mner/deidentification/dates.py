@@ -43,6 +43,7 @@ _CHINESE_HOLIDAY = lazy_pattern(zh("holidays"))
 _SMALL_NUMBERS = lazy_pattern(r"\W*\d{1,2}(?:[-/.]\d{1,3}){0,3}")
 _DATE_LIKE = lazy_pattern(rf"(?:[年月日号]|{NUMERAL}|{MONTH_WORDS}|[-\d/.,、 ])*")
 _IN_WORDS = lazy_pattern(rf"(?:.* )?{en('number_words_in_dates')}")
+_TITRE = lazy_pattern(r"1/\d{4}")
 _YEAR_ALONE = lazy_pattern(r"\d{4}(?: ?[-~/、] ?\d{4})? ?年?|\d\d ?年")
 _DURATION = lazy_pattern(zh("after_durations"))
 _COMPARISON = lazy_pattern(rf"{zh('comparisons')}\Z")
@@ -120,7 +121,8 @@ def _match_date(passage: Passage, start: int, *, is_listed: bool) -> re.Match[st
 def _is_likely(passage: Passage, date: re.Match[str]) -> bool:
     """Whether a likely form is a date, and not a dose, a ratio or the verb "may"."""
     start, end = date.span()
-    if passage.follows(_CUE, start) or _is_guessed(passage, date):
+    is_titre = _TITRE.fullmatch(date[0]) and is_score(passage, start)
+    if passage.follows(_CUE, start) or (_is_guessed(passage, date) and not is_titre):
         return True
     if name := date.groupdict().get("name"):
         is_marked = date["ordinal"] or passage.cased[date.start("name")].isupper()

@@ -91,7 +91,7 @@ def _is_clinical(passage: Passage, span: Span) -> bool:
         is_longer = mention.end - mention.start > len(found)
         return is_longer and mention.start <= start and end <= mention.end
     words = WORD.findall(found)
-    if span.label in ("id", "phone") or not words or (span.label == "name" and len(words) > 1):
+    if span.label in ("id", "phone") or len(words) != 1:
         return False
     if is_eponym(passage, end):
         return True

@@ -8,7 +8,8 @@ from mner.tagger import MENTIONS
 from mner.training.rehearsal import RehearsalNotes, write_rehearsal_notes
 from recipes.clinical import corpus
 
-_BYTES = 500_000
+# The English model has less room under its limit of 15 MB.
+_BYTES = {"zh": 500_000, "en": 130_000}
 
 
 def write_rehearsal(language: str, folder: Path) -> None:
@@ -16,6 +17,8 @@ def write_rehearsal(language: str, folder: Path) -> None:
     texts = sorted({note.text for note in corpus.training_notes(language)})
     random.Random(0).shuffle(texts)
     sizes = itertools.accumulate(len(text.encode()) for text in texts)
-    sample = tuple(text for text, size in zip(texts, sizes, strict=True) if size <= _BYTES)
+    sample = tuple(
+        text for text, size in zip(texts, sizes, strict=True) if size <= _BYTES[language]
+    )
     labels = corpus.head_labels(language)[MENTIONS]
     write_rehearsal_notes(RehearsalNotes(labels=labels, texts=sample), folder)

@@ -68,9 +68,9 @@ def test_a_hospitals_own_cue_silences_the_model_in_its_sentence(tmp_path):
 @pytest.mark.parametrize(
     ("text", "name", "verdict"),
     [
-        ("问了半天，胸闷他说从来就没这回事。", "胸闷", "absent"),
-        ("以前的氨氯地平早就扔了，现在只吃缬沙坦。", "氨氯地平", "past"),
-        ("We have retired the digoxin and she takes bisoprolol.", "digoxin", "past"),
+        ("问了半天，胸闷是从来没有的。", "胸闷", "absent"),
+        ("黑便这两天没再出现，头晕还有。", "黑便", "absent"),
+        ("地高辛上个月就不让吃了，现在只吃缬沙坦。", "地高辛", "past"),
     ],
 )
 def test_a_bundled_model_reads_wordings_that_no_list_holds(extractor, text, name, verdict):

@@ -137,3 +137,10 @@ def test_a_spreadsheets_answer_is_no_mention():
     entities = found("{哮喘}：{FALSE}\n{糖尿病}: {N}\n血常规：{N|@test} 80%")
     assert [each.assertion.certainty for each in entities] == ["absent", "absent", "present"]
     assert [each.text for each in entities] == ["哮喘", "糖尿病", "N"]
+
+
+@pytest.mark.parametrize(
+    "text", ["患者[name]，[age]，[date]在[organization]查[id]，咳嗽", "[name], [id], [url]: cough"]
+)
+def test_a_placeholder_is_no_mention(extractor, text):
+    assert [each.text for each in extractor.annotate(text).entities] in (["咳嗽"], ["cough"])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import mner
 from mner import DeidentifyMode, DeidentifyOptions, Entity, OffsetUnit, Options, Record
-from mner.deidentification import deidentifier
+from mner.deidentification import batch
 from mner.deidentification.key import Key
 from mner.deidentification.shifting import DateShifter, shift_iso_date
 from mner.deidentification.surrogates import Surrogates
@@ -294,7 +294,7 @@ def test_a_failure_gives_no_text_and_costs_no_other_record(extractor, monkeypatc
             raise ValueError(passage.source)
         return [Span(0, 1, "name")]
 
-    monkeypatch.setattr(deidentifier, "find_identifiers", find_identifiers)
+    monkeypatch.setattr(batch, "find_identifiers", find_identifiers)
     records = ["甲头痛", RECORD, "王" * 1_000_001, "乙头痛"]
     texts = list(extractor.deidentify_stream(records))
     facts = list(extractor.annotate_stream(records, Options(deidentify=DeidentifyOptions())))

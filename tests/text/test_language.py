@@ -1,3 +1,16 @@
-def test_a_list_of_results_is_chinese_by_its_marks():
-    assert is_chinese("血钾：K 3.2mmol/L，Na 131mmol/L，Cl 96mmol/L。")
-    assert not is_chinese("K 3.2 mmol/L，Na 131 mmol/L，Cl 96 mmol/L。")
+import pytest
+
+from mner.text.language import detect_language
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("氨氯地平 5mg po qd", "zh"),
+        ("血钾：K 3.2mmol/L，Na 131mmol/L，Cl 96mmol/L。", "zh"),
+        ("K 3.2 mmol/L，Na 131 mmol/L，Cl 96 mmol/L。", "en"),
+        ("Mrs Wang (王) has had a cough since Monday.", "en"),
+    ],
+)
+def test_a_record_is_chinese_by_its_characters_and_marks(text, language):
+    assert detect_language(text) == language

@@ -104,7 +104,8 @@ def test_the_starting_score_counts_only_what_the_dev_set_marks(saved):
     whole = metrics.evaluate(saved, marked(organ="organ", remedy="药物"))
     assert whole.labels["organ"].predicted
     assert start(marked(remedy="drug"))[2].before.labels == {"drug": whole.labels["药物"]}
-    _, _, fine_tuning = start(marked(remedy="drug"), dev=marked(organ="organ", remedy="drug"))
+    dev = marked(organ="organ", remedy="drug")
+    _, _, fine_tuning = start(marked(remedy="drug"), "fine_tuning.labels=keep", dev=dev)
     assert fine_tuning.before.micro == whole.micro
 
 
