@@ -45,6 +45,7 @@ _YEARS_AGO = lazy_pattern(r"年.?前|years? (?:ago|earlier)")
 _AT_BIRTH = lazy_pattern(any_of(scopes.BABIES | scopes.MOTHERS))
 _HISTORY = lazy_pattern(rf"{en('history_words')}|pmh|admission|史|既往")
 _HEALED = lazy_pattern(either("healed"))
+_GRADED = lazy_pattern("[级期型]|^高血压")
 _USES = (Kind.DRUG, Kind.HABIT)
 _RESULT = lazy_pattern(
     rf"[:(]|.{{0,2}}{zh('result_words')}|(?: [a-z]+){{0,4}} {en('result_words')}\b"
@@ -191,7 +192,9 @@ def _drop_outdated(
     """Drops "past" from what lasts, such as an allergy, and "planned" from a test with a result."""
     if mention.kind is Kind.ALLERGEN:
         claims.pop(Temporality, None)
-    elif mention.kind is Kind.DISEASE and _is_healed(text, claims):
+    elif mention.kind is Kind.DISEASE and (
+        _is_healed(text, claims) or _is_risk_group(text, mention, claims)
+    ):
         del claims[Certainty]
     elif mention.kind in FINDINGS and Temporality in claims and heading:
         cue = claims[Temporality].cues[0]
@@ -201,6 +204,13 @@ def _drop_outdated(
         is_planned = claims[Certainty].table == "planned"
         if is_planned and _has_result(text, mention):
             del claims[Certainty]
+
+
+def _is_risk_group(text: str, disease: Mention, claims: dict[type, _Claim]) -> bool:
+    """Whether 高危 only grades a disease that is there, as in 高血压3级 高危."""
+    claim = claims.get(Certainty)
+    is_risk = claim and claim.table == "risk" and text.startswith("高危", claim.cues[-1].start)
+    return bool(is_risk and _GRADED.search(text, disease.start, disease.end))
 
 
 def _is_healed(text: str, claims: dict[type, _Claim]) -> bool:

@@ -19,6 +19,7 @@ from mner.spans import Span
 # In characters, how far from its drug a word may stand.
 _REACH = 80
 _LONGEST_LABEL = 56
+_MOST_LABEL_WORDS = 3
 # After more commas than this with no drug, the sentence has moved on.
 _MOST_COMMAS = 2
 
@@ -67,7 +68,8 @@ _CONDITION = lazy_pattern(rf" (?:only )?({en('start_conditions')}) (?!{en('needs
 _OPENS_CLAUSE = lazy_pattern(r"(?:^|[.;:\n] ?)\Z")
 _ORDER_TO_START = lazy_pattern(rf"\b{en('start_orders')} (?:{en('after_action')} )?\Z")
 _STOP_IN_NEXT_SENTENCE = lazy_pattern(
-    rf"。[^。;\n]{{0,24}}?(?P<zh>{zh('later_stops')})(?=[,。;\d后至]|$)"
+    rf"。(?:(?!{zh('not_before_later_stop')})[^。;\n]){{0,24}}?"
+    rf"(?P<zh>{zh('later_stops')})(?=[,。;\d后至]|$)"
     rf"|\. (?:[a-z]+ ){{0,3}}(?P<en>{en('later_stops')})\b"
 )
 
@@ -150,12 +152,18 @@ def _read_labels(text: str, drugs: Sequence[Mention]) -> Iterator[tuple[Mention,
 
 
 def _find_label(text: str, floor: int, end: re.Match[str]) -> Span | None:
-    """Returns the telling word of a label. A line with no colon must say that it lists drugs."""
+    """Returns the telling word of a label. A line with no colon must name drugs or head a list."""
     found = _LABEL.search(text, max(floor, end.start() - _LONGEST_LABEL), end.start())
     if not found or _NOT_LABEL.search(found["label"]):
         return None
     is_bare = found["label"].strip(" #*") == found["word"]
-    if end[0][0] in ":】" or is_bare or _DRUG_NOUN.search(found["label"]):
+    opens_list = end[0].strip(" \n") != "" and found["label"].count(" ") < _MOST_LABEL_WORDS
+    if (
+        end[0][0] in ":】"
+        or is_bare
+        or (opens_list and "\n" in end[0])
+        or _DRUG_NOUN.search(found["label"])
+    ):
         return Span(*found.span("word"), _LABELS[found["word"]])
     return None
 

@@ -12,7 +12,8 @@ _SPACING = lazy_pattern(r"[ \r\n](?:[ \r\n]+|(?<! ))")
 # The dots or the line that lead from a name to its value, at the end of a row.
 _LEADER = lazy_pattern(
     r"(?<![.…·_])(?:[.·]{4,}+|…{2,}+|_{3,}+)"
-    r"(?= ?(?:[\d<>+]|yes\b|no\b|[^\s,。.]{1,12}(?: \S{1,12})?\r?$))",
+    r"(?= ?(?:[\d<>+]|yes\b|no\b|[^\s,。.]{1,12}(?: \S{1,12})?\r?$))"
+    r"|(?<= )\.{7,}(?= )",
     re.MULTILINE,
 )
 _NEW_ITEM = lazy_pattern(rf"[-*•·#①-⑳]|\(?\d{{1,2}}[.)、](?!\d)|{zh('item_numbers')}、")

@@ -17,6 +17,9 @@ _FLAG = lazy_pattern(r"(?:true|false|[yn])(?:\n|\Z|(?=[。;])| (?=[^\W\d]{2,24}:
 _LONGEST_CUE = 48
 # What de-identifying leaves in a text.
 _PLACEHOLDER = lazy_pattern(r"\[(?:name|id|phone|email|url|address|organization|date|age)\]")
+_POINTS = lazy_pattern(r" [\d.]+分\Z")
+# A result's flag for high or low, and the label of a field in an order.
+_FURNITURE = lazy_pattern(r"(?<=\d )[hl](?= [<>\d])|(?:\w+ )?(?:freq|route|dose|sig)(?=:)")
 _ADMISSION_VERBS = ("收入", "收住", "收治")
 _DENIABLE = (Kind.DISEASE, Kind.SYMPTOM, Kind.ALLERGEN)
 
@@ -62,9 +65,13 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> N
 
 
 def _cut_end(text: str, start: int, end: int) -> int:
-    """Cuts off a verb such as the 收入 of 肺炎收入我科, and the whole of a placeholder."""
+    """Cuts off the verb of 肺炎收入我科, the points of a score, or all of what is no name."""
     if text.endswith(_ADMISSION_VERBS, start + 1, end):
         return end - len("收入")
+    if text[end - 1] == "分" and (points := _POINTS.search(text, start + 1, end)):
+        return points.start()
+    if (furniture := _FURNITURE.match(text, start)) and furniture.end() == end:
+        return start
     opening = max(start - (text[start] != "["), 0)
     placeholder = text[opening] == "[" and _PLACEHOLDER.match(text, opening)
     return start if placeholder and end <= placeholder.end() else end

@@ -4,6 +4,7 @@ import pytest
 
 from mner import Extractor, ModelInfo, Options
 from tests.clinical.markup import FixedTagger, parse
+from tests.clinical.test_hints import read
 
 
 def found(case, options=None):
@@ -144,3 +145,16 @@ def test_a_spreadsheets_answer_is_no_mention():
 )
 def test_a_placeholder_is_no_mention(extractor, text):
     assert [each.text for each in extractor.annotate(text).entities] in (["咳嗽"], ["cough"])
+
+
+@pytest.mark.parametrize(
+    ("case", "names"),
+    [
+        ("{尿酸|@test}\t498\t{H|@test}\t208--428", ["尿酸"]),
+        ("{heparin|@drug} Route: {SubQ  Freq|@procedure}: BID", ["heparin"]),
+        ("{MMSE 24分|@test}，{肺炎收入}我科", ["MMSE", "肺炎"]),
+        ("{H|@test} 12", ["H"]),
+    ],
+)
+def test_flags_labels_points_and_verbs_are_no_part_of_a_name(case, names):
+    assert [entity.text for entity in read(case)] == names

@@ -61,6 +61,7 @@ _RANGE = lazy_pattern(
     rf"(?P<noun>{_RANGE_NOUN}|{either('goals')} ?)?"
 )
 _RANGE_BODY = lazy_pattern(rf"(?:[<>≤≥]=? ?{DIGITS}|-?{DIGITS}%?{TO}{DIGITS})(?![-./]?\d)")
+_ROW_END = lazy_pattern(r"(?: [a-zμ%*×^/\d.]{1,16})?(?:\n|\Z)")
 _NUMBERS = lazy_pattern(NUMBER_OR_RANGE)
 _BLOOD_PRESSURE = lazy_pattern(BLOOD_PRESSURE)
 _PRESSURE_TEST = lazy_pattern(either("blood_pressures"))
@@ -285,10 +286,13 @@ def _link_range(links: Links, index: int, position: int, limit: int) -> None:
         return
     body = _RANGE_BODY.match(text, start, limit)
     hint = links.hint_over(start, start + 1)
-    if body and (opening["noun"] or not hint or hint.kind in ("range", "value")):
+    is_other = hint and hint.kind not in ("range", "value") and hint.score >= SURE
+    if body and (opening["noun"] or not is_other):
         link = _with_unit(text, start, limit, "range")
-        after = text[link.end : link.end + 1]
-        is_closed = after in ")]" if opening["bracket"] else after in "\n" and "," not in opening[0]
+        if opening["bracket"]:
+            is_closed = text[link.end : link.end + 1] in ")]"
+        else:
+            is_closed = "," not in opening[0] and _ROW_END.match(text, link.end) is not None
         if opening["noun"] or is_closed or (hint and hint.kind == "range"):
             links.add(index, link)
         return
