@@ -76,6 +76,8 @@ _STARTS = lazy_pattern(
 _NEW_CLAUSE = lazy_pattern(r"(?: allergy| \([^()]*\))?(?:[,;]| -|,? (?:so|and|therefore)) ")
 _ALLERGY = lazy_pattern("敏|allerg|nk[dfm]?a|intoleran|reaction")
 _NORMAL = lazy_pattern(rf"{zh('normal_words')}|(?: is| are|:)? {en('normal_words')}(?=[.,;\n])")
+# Outside a table, so many mmol/L may be the strength of a drip.
+_LEVEL = lazy_pattern(r"[ |:]*[\d.]+ ?(?:mg/dl|ng/ml|[uμ]mol/l)| \| [\d.]+ mmol/l")
 _ACRONYM = lazy_pattern(r"(?<=\bno )[a-z]{2,5}(?=[,;\n]|\.(?!\d)|\Z)")
 _DEFINITION = lazy_pattern(r" ?\(([a-z][a-z\d]{1,6})\)")
 _LATIN_NAME = lazy_pattern(r"[a-z][a-z -]{4,}")
@@ -96,6 +98,7 @@ def correct_kinds(doc: Doc) -> None:
     context = Context(doc.text, doc.mentions)
     roles = dict(_find_normal_signs(context))
     roles.update(_find_latin_names(context))
+    roles.update(_find_measured_drugs(context))
     roles.update(_find_defined_diseases(context))
     _deny_acronyms(doc)
     has_lists = any(each.label in ("allergies", "medications") for each in doc.layers[SECTIONS])
@@ -120,6 +123,13 @@ def _find_normal_signs(context: Context) -> Iterator[tuple[int, _Role]]:
     for index, kind in enumerate(context.kinds):
         if kind is Kind.SYMPTOM and (normal := _NORMAL.match(context.text, context.ends[index])):
             yield index, (Kind.TEST, Span(*normal.span()))
+
+
+def _find_measured_drugs(context: Context) -> Iterator[tuple[int, _Role]]:
+    """Yields each drug that a concentration in the blood follows: "tacrolimus 8.2 ng/mL"."""
+    for index, kind in enumerate(context.kinds):
+        if kind is Kind.DRUG and (level := _LEVEL.match(context.text, context.ends[index])):
+            yield index, (Kind.TEST, Span(*level.span()))
 
 
 def _find_latin_names(context: Context) -> Iterator[tuple[int, _Role]]:

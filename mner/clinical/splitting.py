@@ -39,7 +39,7 @@ def split_mentions(doc: Doc) -> None:
         name = doc.text[mention.start : mention.end]
         if "\n" in name and (lines := _lines_of(doc, mention)):
             pieces[mention.facts] = lines
-        elif "/" in name:
+        elif "/" in name and mention.kind is not Kind.DRUG:
             pieces[mention.facts] = [each.span() for each in _tests_of(doc, mention)]
         elif mention.kind is Kind.DRUG:
             pieces[mention.facts] = _cut_out(_ACTION_IN_DRUG, name, mention.start)

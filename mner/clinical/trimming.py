@@ -20,7 +20,10 @@ _PLACEHOLDER = lazy_pattern(r"\[(?:name|id|phone|email|url|address|organization|
 _POINTS = lazy_pattern(r" [\d.]+分\Z")
 # A result's flag for high or low, and the label of a field in an order.
 _FURNITURE = lazy_pattern(r"(?<=\d )[hl](?= [<>\d])|(?:\w+ )?(?:freq|route|dose|sig)(?=:)")
-_ADMISSION_VERBS = ("收入", "收住", "收治")
+# Each has two characters. 风险 is a cue, and would be hidden in a name.
+_NEVER_LAST = ("收入", "收住", "收治", "风险")
+# In 见无强化低密度灶, the lesion is there, and 无 is a part of its name.
+_LACKING_SIGNAL = lazy_pattern(r"(?<=[见呈示个枚发]无)(?:强化|回声|信号).{0,6}[灶影区]")
 _DENIABLE = (Kind.DISEASE, Kind.SYMPTOM, Kind.ALLERGEN)
 
 
@@ -41,6 +44,8 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> N
             start = min(flag.end(), end)
         if doc.model and start < end and doc.text[start:end] not in listed:
             end = _cut_end(doc.text, start, end)
+            if _LACKING_SIGNAL.fullmatch(doc.text, start, end):
+                start -= len("无")
         name = doc.text[start:end]
         is_plain = start not in in_headings and not vocabulary.may_hold_cue(name)
         if name and not is_plain and name not in vocabulary.names:
@@ -66,7 +71,7 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> N
 
 def _cut_end(text: str, start: int, end: int) -> int:
     """Cuts off the verb of 肺炎收入我科, the points of a score, or all of what is no name."""
-    if text.endswith(_ADMISSION_VERBS, start + 1, end):
+    if text.endswith(_NEVER_LAST, start + 1, end):
         return end - len("收入")
     if text[end - 1] == "分" and (points := _POINTS.search(text, start + 1, end)):
         return points.start()

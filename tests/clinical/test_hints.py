@@ -110,3 +110,15 @@ def test_what_an_action_does(words, action):
 def test_a_herbs_dose_leaves_out_the_number_of_packets(gap):
     (herb,) = read(f"{{炙甘草|@drug}}6g{gap}7剂，水煎服", dose=f"6g{gap}7剂")
     assert [each.text for each in herb.attributes if each.kind == "dose"] == ["6g"]
+
+
+@pytest.mark.parametrize(
+    ("case", "label"),
+    [
+        ("{Ciclosporin|@drug} 180 ng/mL", "test"),
+        ("{Magnesium|@drug} | 0.6 mmol/L", "test"),
+        ("{potassium chloride|@drug} 20 mmol/L in saline", "drug"),
+    ],
+)
+def test_a_drug_with_a_blood_level_is_a_test(case, label):
+    assert read(case)[0].label == label

@@ -154,6 +154,9 @@ def test_a_placeholder_is_no_mention(extractor, text):
         ("{heparin|@drug} Route: {SubQ  Freq|@procedure}: BID", ["heparin"]),
         ("{MMSE 24分|@test}，{肺炎收入}我科", ["MMSE", "肺炎"]),
         ("{H|@test} 12", ["H"]),
+        ("有{脑疝风险}", ["脑疝"]),
+        ("脾内见无{强化囊性灶}，无{强化灶}", ["无强化囊性灶", "强化灶"]),
+        ("{meropenem d/c'd|@drug} on day 3", ["meropenem"]),
     ],
 )
 def test_flags_labels_points_and_verbs_are_no_part_of_a_name(case, names):

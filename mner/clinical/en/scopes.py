@@ -32,6 +32,7 @@ _STATEMENT_OPENING = lazy_pattern(
 )
 _NORMAL_ENTRY = lazy_pattern(rf",[^,]*?\b{en('normal_states')}\b[^,]*,")
 _GRADE = lazy_pattern(rf"{en('grades')} ")
+_HABIT_VERB = lazy_pattern(rf"(?:,|and) {en('habit_verbs')}\b")
 _EXAMPLES = lazy_pattern(rf".*\b{en('example_openers')}\b")
 _LASTING = lazy_pattern(rf" ?{en('lasting')}")
 _LIST_CLOSING = lazy_pattern(rf" {en('list_closers')},")
@@ -181,6 +182,8 @@ def _ends_list(
     if separator[1] not in (",", "and") or _OR_AHEAD.match(context.text, end):
         return False
     if _STATEMENT_OPENING.match(gap, separator.end()) or _has_predicate(context, index):
+        return True
+    if _HABIT_VERB.search(context.text, context.starts[index] - len(gap), end):
         return True
     # A normal state shows that the commas separate statements: "no pain, eating well, cough".
     if _NORMAL_ENTRY.search(gap) or (count <= 1 and _is_followed_by(_SINCE, context, index)):
