@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from mner.clinical import scopes
@@ -12,7 +11,7 @@ from mner.clinical.course_cues import CourseCue, find_course_cues
 from mner.clinical.courses import find_end, is_ongoing
 from mner.clinical.cues import names_of_others
 from mner.clinical.predictions import Prediction, find_prediction
-from mner.clinical.rules import FINDINGS, TESTS, Meaning, Rule, Verdict
+from mner.clinical.rules import FINDINGS, TESTS, USES, Meaning, Rule, Verdict
 from mner.clinical.vocabulary import DIFFERENTIAL, Vocabulary
 from mner.clinical.word_patterns import any_of, either, en, words_of, zh
 from mner.doc import CLAUSES, CUES, LIST_MARKS, SECTIONS, SENTENCES, Doc, Facts, Mention
@@ -20,7 +19,6 @@ from mner.patterns import lazy_pattern
 from mner.records import Assertion, Certainty, Cue, Experiencer, Kind, Temporality
 from mner.spans import Span
 
-_START = attrgetter("start")
 _PLAIN = Assertion()
 # An aspect is the type of its verdicts.
 _DEFAULTS: dict[type, Any] = {
@@ -45,8 +43,7 @@ _YEARS_AGO = lazy_pattern(r"年.?前|years? (?:ago|earlier)")
 _AT_BIRTH = lazy_pattern(any_of(scopes.BABIES | scopes.MOTHERS))
 _HISTORY = lazy_pattern(rf"{en('history_words')}|pmh|admission|史|既往")
 _HEALED = lazy_pattern(either("healed"))
-_GRADED = lazy_pattern("[级期型]|^高血压")
-_USES = (Kind.DRUG, Kind.HABIT)
+_GRADED = lazy_pattern("[级期]|^高血压")
 _RESULT = lazy_pattern(
     rf"[:(]|.{{0,2}}{zh('result_words')}|(?: [a-z]+){{0,4}} {en('result_words')}\b"
 )
@@ -77,6 +74,7 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
     claims = _CueReader(doc, vocabulary).apply_cues()
     built: dict[tuple[_Claim, ...], Assertion] = {(): _PLAIN}  # the items of a list share one
     course_cues = find_course_cues(doc)
+    own_sentences = _find_own_sentences(doc, vocabulary)
     others = None
     for mention, heading in _pair_with_headings(doc):
         own = claims.get(mention.facts) or {}
@@ -93,26 +91,24 @@ def assign_assertions(doc: Doc, vocabulary: Vocabulary) -> None:
             own[Certainty] = _Claim(Certainty.ABSENT, (cue,))
         if heading and (verdict := _verdict_of_heading(doc.text, heading, mention)):
             own.setdefault(type(verdict), _Claim(verdict, (heading,)))
-        if mention.kind in _USES:
+        if mention.kind in USES:
             _correct_use(doc.text, mention, heading, own)
             if course := course_cues.get(mention.facts):
                 _add_course(course, own)
         elif own:
             _drop_outdated(doc.text, mention, heading, own)
         prediction = find_prediction(doc, mention)
-        if prediction and not _has_own_cue(doc, mention, vocabulary):
+        is_own = own_sentences and doc.span_at(SENTENCES, mention.start) in own_sentences
+        if prediction and not is_own:
             _add_prediction(doc.text, mention, prediction, own)
         key = tuple(own.values())
         mention.facts.assertion = built.get(key) or built.setdefault(key, _assertion(doc, key))
 
 
-def _has_own_cue(doc: Doc, mention: Mention, vocabulary: Vocabulary) -> bool:
-    """Whether a mention's sentence has one of the hospital's own cues, which the model lacks."""
-    if not vocabulary.own_cues or not (sentence := doc.span_at(SENTENCES, mention.start)):
-        return False
-    cues = doc.layers[CUES]
-    first, last = (bisect_left(cues, at, key=_START) for at in (sentence.start, sentence.end))
-    return any(cue.label in vocabulary.own_cues for cue in cues[first:last])
+def _find_own_sentences(doc: Doc, vocabulary: Vocabulary) -> set[Span | None]:
+    """Returns the sentences with one of the hospital's own cues, which the model does not know."""
+    own = (cue for cue in doc.layers[CUES] if cue.label in vocabulary.own_cues)
+    return {doc.span_at(SENTENCES, cue.start) for cue in own} if vocabulary.own_cues else set()
 
 
 def _add_prediction(

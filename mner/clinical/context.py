@@ -35,6 +35,10 @@ class Context:
         """Returns the index of the first mention that starts at `offset` or later."""
         return bisect_left(self.starts, offset)
 
+    def mentions_in(self, start: int, end: int) -> Sequence[Mention]:
+        """Returns the mentions that start in a range."""
+        return self.mentions[self.first_from(start) : self.first_from(end)]
+
     def kind_at(self, offset: int) -> Kind | None:
         """Returns the kind of the mention that starts at `offset`, if one does."""
         index = self.first_from(offset)

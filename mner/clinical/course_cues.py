@@ -19,7 +19,6 @@ from mner.spans import Span
 # In characters, how far from its drug a word may stand.
 _REACH = 80
 _LONGEST_LABEL = 56
-_MOST_LABEL_WORDS = 3
 # After more commas than this with no drug, the sentence has moved on.
 _MOST_COMMAS = 2
 
@@ -44,6 +43,7 @@ _LABEL = lazy_pattern(
 )
 _NOT_LABEL = lazy_pattern(rf"{either('not_drug_labels')}")
 _DRUG_NOUN = lazy_pattern(either("drug_nouns"))
+_LABEL_ENDING = lazy_pattern(rf" {en('label_endings')}\Z")
 _NEXT_LINE = lazy_pattern(rf"[^\n]*(?<!:)\n{_BULLET}")
 _NEW_LABEL = lazy_pattern(rf"(?:{_GOES_ON.pattern})\n")
 _NEXT_IN_LINE = lazy_pattern(rf"(?:\([^()]*\);?|(?!{FULL_STOP})[^:(])*+")
@@ -152,18 +152,12 @@ def _read_labels(text: str, drugs: Sequence[Mention]) -> Iterator[tuple[Mention,
 
 
 def _find_label(text: str, floor: int, end: re.Match[str]) -> Span | None:
-    """Returns the telling word of a label. A line with no colon must name drugs or head a list."""
+    """Returns the telling word of a label. A line with no colon must say that it lists drugs."""
     found = _LABEL.search(text, max(floor, end.start() - _LONGEST_LABEL), end.start())
     if not found or _NOT_LABEL.search(found["label"]):
         return None
-    is_bare = found["label"].strip(" #*") == found["word"]
-    opens_list = end[0].strip(" \n") != "" and found["label"].count(" ") < _MOST_LABEL_WORDS
-    if (
-        end[0][0] in ":】"
-        or is_bare
-        or (opens_list and "\n" in end[0])
-        or _DRUG_NOUN.search(found["label"])
-    ):
+    is_bare = _LABEL_ENDING.sub("", found["label"].strip(" #*")) == found["word"]
+    if end[0][0] in ":】" or is_bare or _DRUG_NOUN.search(found["label"]):
         return Span(*found.span("word"), _LABELS[found["word"]])
     return None
 

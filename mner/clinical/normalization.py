@@ -10,12 +10,9 @@ from mner.patterns import lazy_pattern
 # Any white space but a single space.
 _SPACING = lazy_pattern(r"[ \r\n](?:[ \r\n]+|(?<! ))")
 # The dots or the line that lead from a name to its value, at the end of a row.
-_LEADER = lazy_pattern(
-    r"(?<![.…·_])(?:[.·]{4,}+|…{2,}+|_{3,}+)"
-    r"(?= ?(?:[\d<>+]|yes\b|no\b|[^\s,。.]{1,12}(?: \S{1,12})?\r?$))"
-    r"|(?<= )\.{7,}(?= )",
-    re.MULTILINE,
-)
+_DOTS = r"(?<![.…·_])(?:[.·]{4,}+|…{2,}+|_{3,}+)"
+_VALUE = r"(?:[\d<>+□☑■]|yes\b|no\b)[^\n。,]{0,32}(?<!\.)|[a-z]{1,12}|[有无是否]|[阴阳]性"
+_LEADER = lazy_pattern(rf"{_DOTS}(?= ?(?:{_VALUE})\r?$)|(?<= )\.{{7,}}(?= )", re.MULTILINE)
 _NEW_ITEM = lazy_pattern(rf"[-*•·#①-⑳]|\(?\d{{1,2}}[.)、](?!\d)|{zh('item_numbers')}、")
 _UNFINISHED = lazy_pattern(rf"(?:[,、(]|{zh('never_end_line')}|\b{en('never_end_line')})$")
 _CONTINUATION = lazy_pattern(

@@ -5,7 +5,8 @@ from collections.abc import Container
 from operator import attrgetter
 from typing import NamedTuple
 
-from mner.clinical.rules import TABLES, Verdict
+from mner.clinical.forms.signs import TICKED, find_last_end
+from mner.clinical.rules import TABLES, USES, Verdict
 from mner.clinical.word_patterns import en, zh
 from mner.doc import Doc, Mention
 from mner.patterns import lazy_pattern
@@ -13,7 +14,6 @@ from mner.records import Certainty, Experiencer, Kind, Temporality
 from mner.spans import Span
 from mner.tagger import ASSERTIONS
 
-_USES = frozenset({Kind.DRUG, Kind.HABIT})
 _ALL = frozenset(Kind) - {Kind.ANATOMY}
 # What each of the head's labels says, and of which kinds. It has one label for each mention, and
 # `present` is the one that is left when no other applies.
@@ -23,7 +23,7 @@ _MEANINGS: dict[str, tuple[Verdict, Container[Kind]]] = {
     "other": (Experiencer.OTHER, _ALL),
     "possible": TABLES["possible"],
     "hypothetical": (Certainty.HYPOTHETICAL, _ALL),
-    "past": (Temporality.PAST, _USES),
+    "past": (Temporality.PAST, USES),
     "present": (Experiencer.PATIENT, _ALL),
 }
 # The least probability for a verdict: in general, for a drug, and to overrule a cue or to cast
@@ -33,9 +33,15 @@ _LIKELY, _LIKELY_FOR_DRUG, _SURE = 0.8, 0.6, 0.97
 _LEAST_MENTION_SCORE = 0.5
 _END = attrgetter("end")
 _GRADE = lazy_pattern(rf"{en('grades')} ")
-_TICK = lazy_pattern(r"(?:[☑√✓✔]|[\[(〔][x+√✓][\])〕]) ?\Z")
-_FIELD = lazy_pattern(r"(?: ?[:=]| - )[^\n。;]{1,80}")
-_DENIAL = lazy_pattern(rf"{zh('field_denials')}|\b{en('field_denials')}\b|n't\b|(?<! )-|\b0\b")
+_TICK = lazy_pattern(rf"(?![■●]){TICKED} ?\Z")  # those two are also bullets
+_FIELD = lazy_pattern(r" ?[:=]| - ")
+# In characters, how far from a drug its clause is read.
+_REACH = 40
+_CLAUSE_END = lazy_pattern(r"[,;。\n]|\. ")
+_GOES_ON = lazy_pattern(
+    rf"{zh('negations')}[^ ]{{0,4}}?{zh('lapses')}|(?<![引不一]){zh('beginnings')}"
+    rf"|{en('negations')}(?: [a-z]+){{0,2}} {en('lapses')}\b|\b{en('beginnings')}\b"
+)
 
 
 class Prediction(NamedTuple):
@@ -60,20 +66,29 @@ def find_prediction(doc: Doc, mention: Mention) -> Prediction | None:
         return None
     if verdict is Certainty.ABSENT and _is_affirmed(doc.text, mention):
         return None
+    is_end = verdict in (Certainty.ABSENT, Temporality.PAST) and mention.kind in USES
+    if is_end and _goes_on(doc.text, mention):
+        return None
     return Prediction(verdict, probability >= _SURE)
 
 
 def _is_affirmed(text: str, mention: Mention) -> bool:
-    """Whether a mention is graded, is ticked, or heads a field with no denial: "Reflux: left".
+    """Whether a mention is graded, is ticked, or is the label of a field: "Reflux: left".
 
-    The model may still carry over the "no" of the item before, or of the row above.
+    The model may still give it the "no" of the item before, or of "Diabetes: no insulin".
     """
-    if _GRADE.match(text, mention.start):
-        return True
-    if _TICK.search(text, max(mention.start - len("[x] "), 0), mention.start):
-        return True
-    field = _FIELD.match(text, mention.end)
-    return field is not None and not _DENIAL.search(field[0])
+    return bool(
+        _GRADE.match(text, mention.start)
+        or _FIELD.match(text, mention.end)
+        or _TICK.search(text, max(mention.start - len("[x] "), 0), mention.start)
+    )
+
+
+def _goes_on(text: str, mention: Mention) -> bool:
+    """Whether a drug's clause denies a lapse or gives a start, both of which the model misreads."""
+    start = find_last_end(_CLAUSE_END, text, max(mention.start - _REACH, 0), mention.start)
+    end = _CLAUSE_END.search(text, mention.end, mention.end + _REACH)
+    return _GOES_ON.search(text, start, end.start() if end else mention.end + _REACH) is not None
 
 
 def _find_probability(span: Span, mention: Mention) -> float:

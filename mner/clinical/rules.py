@@ -10,6 +10,7 @@ Verdict = Certainty | Experiencer | Temporality
 
 FINDINGS = frozenset({Kind.DISEASE, Kind.SYMPTOM})
 TESTS = frozenset({Kind.TEST, Kind.IMAGING})
+USES = frozenset({Kind.DRUG, Kind.HABIT})
 _TREATMENTS = frozenset({Kind.DRUG, Kind.PROCEDURE})
 # What can be denied or doubted as a finding can.
 _CONDITIONS = FINDINGS | {Kind.ALLERGEN, Kind.HABIT, Kind.ORGANISM}

@@ -18,8 +18,8 @@ _LONGEST_CUE = 48
 # What de-identifying leaves in a text.
 _PLACEHOLDER = lazy_pattern(r"\[(?:name|id|phone|email|url|address|organization|date|age)\]")
 _POINTS = lazy_pattern(r" [\d.]+分\Z")
-# A result's flag for high or low, and the label of a field in an order.
-_FURNITURE = lazy_pattern(r"(?<=\d )[hl](?= [<>\d])|(?:\w+ )?(?:freq|route|dose|sig)(?=:)")
+# A result's flag for high or low, the label of a field in an order, and a blank to fill in.
+_FLAG_OR_LABEL = lazy_pattern(r"(?<=\d )[hl](?= [<>\d])|(?:\w+ )?(?:freq|route|dose|sig)(?=:)|_+")
 # Each has two characters. 风险 is a cue, and would be hidden in a name.
 _NEVER_LAST = ("收入", "收住", "收治", "风险")
 # In 见无强化低密度灶, the lesion is there, and 无 is a part of its name.
@@ -43,9 +43,7 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> N
         if doc.text.endswith((":", ": "), 0, start) and (flag := _FLAG.match(doc.text, start)):
             start = min(flag.end(), end)
         if doc.model and start < end and doc.text[start:end] not in listed:
-            end = _cut_end(doc.text, start, end)
-            if _LACKING_SIGNAL.fullmatch(doc.text, start, end):
-                start -= len("无")
+            start, end = _mend_edges(doc.text, start, end)
         name = doc.text[start:end]
         is_plain = start not in in_headings and not vocabulary.may_hold_cue(name)
         if name and not is_plain and name not in vocabulary.names:
@@ -69,17 +67,26 @@ def trim_mentions(doc: Doc, vocabulary: Vocabulary, listed: Container[str]) -> N
         doc.set_aside(nameless)
 
 
-def _cut_end(text: str, start: int, end: int) -> int:
-    """Cuts off the verb of 肺炎收入我科, the points of a score, or all of what is no name."""
+def _mend_edges(text: str, start: int, end: int) -> tuple[int, int]:
+    """Mends the edges that a model often gets wrong. What is no name at all becomes empty."""
+    if _is_furniture(text, start, end):
+        return start, start
     if text.endswith(_NEVER_LAST, start + 1, end):
-        return end - len("收入")
+        return start, end - len("收入")
     if text[end - 1] == "分" and (points := _POINTS.search(text, start + 1, end)):
-        return points.start()
-    if (furniture := _FURNITURE.match(text, start)) and furniture.end() == end:
-        return start
-    opening = max(start - (text[start] != "["), 0)
-    placeholder = text[opening] == "[" and _PLACEHOLDER.match(text, opening)
-    return start if placeholder and end <= placeholder.end() else end
+        return start, points.start()
+    if text[start - 1 : start] == "无" and _LACKING_SIGNAL.fullmatch(text, start, end):
+        return start - 1, end
+    return start, end
+
+
+def _is_furniture(text: str, start: int, end: int) -> bool:
+    """Whether a range is only a result's flag, a field's label or a placeholder."""
+    if found := _FLAG_OR_LABEL.match(text, start):
+        return found.end() == end
+    opening = start if text[start] == "[" else max(start - 1, 0)
+    placeholder = _PLACEHOLDER.match(text, opening)
+    return placeholder is not None and end <= placeholder.end()
 
 
 def _cut_headings(doc: Doc, heading_ends: list[int], start: int, end: int) -> tuple[int, int]:

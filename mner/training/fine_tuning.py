@@ -99,7 +99,7 @@ def prepare_fine_tuning(
     if keeps:
         names |= {label: label for label in others}
     elif others and settings.labels == "auto":
-        cause = f"has the new labels {', '.join(foreign)}" if foreign else "is in another language"
+        cause = f"has the labels {', '.join(foreign)}" if foreign else "is in another language"
         _log.warning(
             "the training set %s, so these are dropped: %s; "
             "--set fine_tuning.labels=keep keeps them",

@@ -42,6 +42,10 @@ def read(case, label, score, vocabulary=None):
         # What none does.
         ("否认{咯血}", "present", 1.0, "absent"),
         ("停用{地高辛|@drug}", "present", 1.0, "past"),
+        ("术前未停用{地高辛|@drug}", "absent", 1.0, ""),
+        ("{Digoxin|@drug} was not held", "absent", 1.0, ""),
+        ("On {digoxin|@drug} since 2011", "past", 1.0, ""),
+        ("{Gout}: no tablets", "absent", 1.0, ""),
         ("{咯血} ☑有 □无", "absent", 1.0, ""),
         ("✓ {Soiling}", "absent", 1.0, ""),
         ("Stone: no\n{Reflux}: left, grade 3", "absent", 1.0, ""),
