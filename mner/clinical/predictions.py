@@ -39,7 +39,7 @@ _FIELD = lazy_pattern(r" ?[:=]| - ")
 _REACH = 40
 _CLAUSE_END = lazy_pattern(r"[,;。\n]|\. ")
 _GOES_ON = lazy_pattern(
-    rf"{zh('negations')}[^ ]{{0,4}}?{zh('lapses')}|(?<![引不一]){zh('beginnings')}"
+    rf"{zh('negations')}[^ 了]{{0,4}}?{zh('lapses')}|(?<![引不一]){zh('beginnings')}"
     rf"|{en('negations')}(?: [a-z]+){{0,2}} {en('lapses')}\b|\b{en('beginnings')}\b"
 )
 
