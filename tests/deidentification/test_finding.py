@@ -60,7 +60,7 @@ def test_recall_on_the_dev_notes_does_not_fall(extractor, language):
         for note, result in zip(notes, results, strict=True)
         for span in note.spans
     ]
-    assert sum(removed) >= 0.94 * len(removed)
+    assert sum(removed) >= 0.98 * len(removed)
 
 
 def test_each_label_is_given(extractor):
