@@ -133,7 +133,7 @@ def _embedding_weights(model: Any, family: _Family) -> dict[str, Tensor]:
 
 
 def _layer_weights(layer: nn.Module, family: _Family, prefix: str) -> dict[str, Tensor]:
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for kind in ("weight", "bias"):
         parts: dict[str, Tensor] = {
             ours: layer.get_parameter(f"{theirs}.{kind}") for ours, theirs in family.parts.items()

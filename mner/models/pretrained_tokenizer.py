@@ -154,7 +154,7 @@ def _stop_adding_spaces(tokenizer: Tokenizer) -> bool:
     SentencePiece puts `▁` before every text, and so would put one before each of our tokens:
     each Han character, each full stop and the `mg` of `5mg`.
     """
-    whole = tokenizer.pre_tokenizer
+    whole: Any = tokenizer.pre_tokenizer
     steps = list(whole) if isinstance(whole, pre_tokenizers.Sequence) else [whole]
     if any(isinstance(step, _SPACE_REMOVERS) for step in steps):
         return False
