@@ -155,7 +155,8 @@ def _stop_adding_spaces(tokenizer: Tokenizer) -> bool:
     each Han character, each full stop and the `mg` of `5mg`.
     """
     whole: Any = tokenizer.pre_tokenizer
-    steps = list(whole) if isinstance(whole, pre_tokenizers.Sequence) else [whole]
+    is_sequence = isinstance(whole, pre_tokenizers.Sequence)
+    steps = list(whole) if is_sequence else [whole]
     if any(isinstance(step, _SPACE_REMOVERS) for step in steps):
         return False
     spellers = [step for step in steps if isinstance(step, _SPACE_SPELLERS)]
