@@ -68,7 +68,7 @@ def find_imports(path):
 def test_whatever_the_package_imports_is_a_dependency():
     paths = [*ROOT.glob("mner/**/*.py"), *ROOT.glob("server/mner_server/**/*.py")]
     modules = {module.partition(".")[0] for path in paths for module in find_imports(path)}
-    declared = {each.name for each in DEPENDENCIES} | {"ray"}
+    declared = {each.name for each in DEPENDENCIES} | {"ray", "sentencepiece"}  # the extras
     providers = metadata.packages_distributions()
     undeclared = [
         module

@@ -55,7 +55,11 @@ def test_a_misspelt_architecture_key_is_named(tmp_path):
 def test_the_rows_of_the_results_page_are_valid_and_all_differ():
     rows = list(map(settings_of, ROWS))
     runs = {
-        (repr(load_recipe(row["recipe"], map(parse_assignment, row["set"]))), row["corpus"][0])
+        (
+            repr(load_recipe(row["recipe"], map(parse_assignment, row["set"]))),
+            row["corpus"][0],
+            row.get("lexicon"),
+        )
         for row in rows
     }
     assert len(runs) == len(rows)
