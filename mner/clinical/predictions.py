@@ -22,7 +22,8 @@ _MEANINGS: dict[str, tuple[Verdict, Container[Kind]]] = {
     "absent": (Certainty.ABSENT, _ALL - {Kind.ALLERGEN}),
     "other": (Experiencer.OTHER, _ALL),
     "possible": TABLES["possible"],
-    "hypothetical": (Certainty.HYPOTHETICAL, _ALL),
+    # On real notes, it often takes a procedure that was done for a planned one.
+    "hypothetical": (Certainty.HYPOTHETICAL, _ALL - {Kind.PROCEDURE}),
     "past": (Temporality.PAST, USES),
     "present": (Experiencer.PATIENT, _ALL),
 }
@@ -62,7 +63,8 @@ def find_prediction(doc: Doc, mention: Mention) -> Prediction | None:
     least = _LIKELY_FOR_DRUG if mention.kind is Kind.DRUG else _LIKELY
     if probability < least or mention.kind not in kinds:
         return None
-    if verdict is Certainty.POSSIBLE and probability < _SURE:
+    is_doubt = verdict in (Certainty.POSSIBLE, Certainty.HYPOTHETICAL)
+    if is_doubt and mention.kind is not Kind.DRUG and probability < _SURE:
         return None
     if verdict is Certainty.ABSENT and _is_affirmed(doc.text, mention):
         return None

@@ -32,6 +32,8 @@ def read(case, label, score, vocabulary=None):
         ("She had {gout}", "past", 1.0, ""),
         ("smells of {gout}", "possible", 0.9, ""),
         ("smells of {gout}", "possible", 1.0, "possible"),
+        ("{营养支持|@procedure}", "hypothetical", 1.0, ""),
+        ("化疗中有{恶心}", "hypothetical", 0.9, ""),
         ("{knee|@anatomy}", "absent", 1.0, ""),
         ("{gout}", "a label of a later model", 1.0, ""),
         # What a sure verdict overrules.
