@@ -1,4 +1,4 @@
-"""Regular expressions that are compiled when they are first used.
+"""Regular expressions that are compiled when they are first used, and a backward search.
 
 The grammars have hundreds, and compiling them all takes longer than the rest of starting up.
 """
@@ -22,3 +22,8 @@ class _LazyPattern:
 def lazy_pattern(pattern: str, flags: int = 0) -> re.Pattern[str]:
     """Stands in for `re.compile`. Call its methods; `re`'s own functions do not take it."""
     return cast(re.Pattern[str], _LazyPattern(pattern, flags))
+
+
+def find_last_end(pattern: re.Pattern[str], text: str, floor: int, limit: int) -> int:
+    """Returns where the last match in a range ends, or else the range's start."""
+    return max((found.end() for found in pattern.finditer(text, floor, limit)), default=floor)

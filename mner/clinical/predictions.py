@@ -5,11 +5,11 @@ from collections.abc import Container
 from operator import attrgetter
 from typing import NamedTuple
 
-from mner.clinical.forms.signs import TICKED, find_last_end
+from mner.clinical.forms.signs import TICKED
 from mner.clinical.rules import TABLES, USES, Verdict
 from mner.clinical.word_patterns import en, zh
 from mner.doc import Doc, Mention
-from mner.patterns import lazy_pattern
+from mner.patterns import find_last_end, lazy_pattern
 from mner.records import Certainty, Experiencer, Kind, Temporality
 from mner.spans import Span
 from mner.tagger import ASSERTIONS

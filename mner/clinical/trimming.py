@@ -5,6 +5,7 @@ from collections.abc import Container
 from dataclasses import replace
 
 from mner.clinical.vocabulary import Vocabulary
+from mner.clinical.word_patterns import words_of
 from mner.doc import HEADINGS, Doc, Mention
 from mner.patterns import lazy_pattern
 from mner.records import Kind
@@ -20,8 +21,7 @@ _PLACEHOLDER = lazy_pattern(r"\[(?:name|id|phone|email|url|address|organization|
 _POINTS = lazy_pattern(r" [\d.]+分\Z")
 # A result's flag for high or low, the label of a field in an order, and a blank to fill in.
 _FLAG_OR_LABEL = lazy_pattern(r"(?<=\d )[hl](?= [<>\d])|(?:\w+ )?(?:freq|route|dose|sig)(?=:)|_+")
-# Each has two characters. 风险 is a cue, and would be hidden in a name.
-_NEVER_LAST = ("收入", "收住", "收治", "风险")
+_NEVER_LAST = tuple(words_of("never_end_name"))
 # In 见无强化低密度灶, the lesion is there, and 无 is a part of its name.
 _LACKING_SIGNAL = lazy_pattern(r"(?<=[见呈示个枚发]无)(?:强化|回声|信号).{0,6}[灶影区]")
 _DENIABLE = (Kind.DISEASE, Kind.SYMPTOM, Kind.ALLERGEN)
@@ -72,7 +72,7 @@ def _mend_edges(text: str, start: int, end: int) -> tuple[int, int]:
     if _is_furniture(text, start, end):
         return start, start
     if text.endswith(_NEVER_LAST, start + 1, end):
-        return start, end - len("收入")
+        return start, end - max(len(word) for word in _NEVER_LAST if text.endswith(word, 0, end))
     if text[end - 1] == "分" and (points := _POINTS.search(text, start + 1, end)):
         return start, points.start()
     if text[start - 1 : start] == "无" and _LACKING_SIGNAL.fullmatch(text, start, end):

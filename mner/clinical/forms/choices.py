@@ -11,12 +11,11 @@ from mner.clinical.forms.signs import (
     CERTAINTIES,
     ITEM_END,
     LONGEST_ITEM,
-    find_last_end,
 )
 from mner.clinical.rules import TESTS
 from mner.clinical.word_patterns import either, en, zh
 from mner.doc import FormAnswer, Mention
-from mner.patterns import lazy_pattern
+from mner.patterns import find_last_end, lazy_pattern
 from mner.records import Certainty
 from mner.spans import Span
 

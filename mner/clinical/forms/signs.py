@@ -1,7 +1,5 @@
 """The patterns of a form's boxes and answers."""
 
-import re
-
 from mner.clinical.word_patterns import either, meanings
 from mner.patterns import lazy_pattern
 from mner.records import Certainty
@@ -25,8 +23,3 @@ ANY_BOX = lazy_pattern(
 CERTAINTIES = {word: Certainty(meaning) for word, meaning in meanings("answers").items()}
 ANSWER = rf"(?<![a-z有是])(?!有无|是否){either('answers')}(?![a-z])"
 ITEM_END = lazy_pattern(r"[\n。;]|\. ")
-
-
-def find_last_end(pattern: re.Pattern[str], text: str, floor: int, limit: int) -> int:
-    """Returns where the last match in a range ends, or else the range's start."""
-    return max((found.end() for found in pattern.finditer(text, floor, limit)), default=floor)
