@@ -10,9 +10,9 @@ from mner.extras import import_extra
 from mner.hardware import choose_linear_kernel, wants_gpu
 from mner.models.catalogue import fingerprint
 from mner.models.config import parse_model_files, read_model_files, reporting_damage
-from mner.models.weights import Weights, read_weights
+from mner.models.weights import read_serving_weights
 from mner.records import ModelInfo
-from mner.tagger import OUTSIDE_PENALTIES, Tagger
+from mner.tagger import Tagger
 
 _log = logging.getLogger(__name__)
 
@@ -30,22 +30,13 @@ def load_tagger(folder: Path, device: str) -> Tagger:
         with reporting_damage(folder):
             config, featurizer = parse_model_files(read_model_files(folder), folder)
             if not (obstacle := find_obstacle(config)):
-                weights, kernel = _penalize_outside(read_weights(folder)), choose_linear_kernel()
+                weights, kernel = read_serving_weights(folder), choose_linear_kernel()
                 engine = build_engine(config, featurizer.lexicon, weights, kernel)
                 return EngineTagger(config, featurizer, engine)
         import_extra("torch", needed_for=f"{folder.name} has {obstacle}, and so")
     from mner.models.serving import load_torch_tagger
 
     return load_torch_tagger(folder, device)
-
-
-def _penalize_outside(weights: Weights) -> Weights:
-    """Applies `OUTSIDE_PENALTIES`. A head's first tag is the one outside every span."""
-    for head, penalty in OUTSIDE_PENALTIES.items():
-        if (name := f"heads.{head}.emit.bias") in weights:
-            weights[name] = weights[name].copy()
-            weights[name][0] -= penalty
-    return weights
 
 
 def uses_gpu(device: str) -> bool:

@@ -12,9 +12,6 @@ MENTIONS = "mentions"
 ATTRIBUTES = "attributes"
 IDENTIFIERS = "identifiers"
 ASSERTIONS = "assertions"
-# In serving, this much is taken from the score of a token being outside every span of a head.
-# An identifier that is missed costs more than a word that is removed.
-OUTSIDE_PENALTIES = {IDENTIFIERS: 1.0}
 
 
 class Tagger(Protocol):

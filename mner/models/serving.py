@@ -6,13 +6,12 @@ from pathlib import Path
 import torch
 
 from mner.batching import TOKEN_BUDGET
-from mner.layers.crf import OUTSIDE
 from mner.models.model import Model
 from mner.models.storage import load_model
+from mner.models.weights import read_serving_weights
 from mner.ops.accelerators import is_accelerator
 from mner.ops.devices import choose_device
 from mner.spans import Span
-from mner.tagger import OUTSIDE_PENALTIES
 
 # Several of the model's steps, so that preparing one overlaps with computing another.
 _CHARACTERS_ON_ACCELERATOR = 32_768
@@ -42,8 +41,6 @@ class TorchTagger:
 
 def load_torch_tagger(folder: Path, device: str) -> TorchTagger:
     """Loads the model in `folder`, ready to serve on the device that `device` names."""
-    model = load_model(folder).to(choose_device(device))
-    for head in OUTSIDE_PENALTIES.keys() & model.config.heads.keys():
-        model.head(head).emit.bias.data[OUTSIDE] -= OUTSIDE_PENALTIES[head]
+    model = load_model(folder, read_serving_weights).to(choose_device(device))
     model.prepare_for_serving()
     return TorchTagger(model)

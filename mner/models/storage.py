@@ -1,5 +1,6 @@
 """Saves a model as a folder, and loads it again. Loading needs no network and unpickles nothing."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -13,7 +14,7 @@ from mner.models.config import (
     reporting_damage,
 )
 from mner.models.model import Model
-from mner.models.weights import dump_weights, read_weights
+from mner.models.weights import Weights, dump_weights, read_weights
 
 
 def save_model(model: Model, folder: Path, dtype: torch.dtype = torch.float32) -> None:
@@ -29,11 +30,11 @@ def save_model(model: Model, folder: Path, dtype: torch.dtype = torch.float32) -
         write_atomically(folder / name, content)
 
 
-def load_model(folder: Path) -> Model:
+def load_model(folder: Path, read: Callable[[Path], Weights] = read_weights) -> Model:
     """Loads a model of any version of the format, on the CPU and in evaluation mode."""
     with reporting_damage(folder):
         model = build_model(*parse_model_files(read_model_files(folder), folder))
-        weights = read_weights(folder)
+        weights = read(folder)
         model.load_state_dict({name: torch.from_numpy(each) for name, each in weights.items()})
     return model.eval()
 

@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 from mner.errors import MnerError
 from mner.models.catalogue import WEIGHTS_FILE
-from mner.tagger import MENTIONS
+from mner.tagger import IDENTIFIERS, MENTIONS
 
 Weights = dict[str, NDArray[Any]]
 
 # A key of the file's metadata. The first release wrote none.
 _CHECKSUM = "sha256"
+# In serving, this much is taken from the score of a token being outside every span of a head.
+# An identifier that is missed costs more than a word that is removed.
+_OUTSIDE_PENALTIES = {IDENTIFIERS: 1.0}
 
 
 def dump_weights(weights: Weights) -> bytes:
@@ -31,6 +34,16 @@ def read_weights(folder: Path) -> Weights:
     if expected and expected != _checksum(weights):
         raise MnerError(f"the model in {folder} is damaged: {WEIGHTS_FILE} fails its checksum")
     return {migrate_weight_name(name): each for name, each in weights.items()}
+
+
+def read_serving_weights(folder: Path) -> Weights:
+    """Returns the weights with the penalties of serving. A head's first tag is O."""
+    weights = read_weights(folder)
+    for head, penalty in _OUTSIDE_PENALTIES.items():
+        if (name := f"heads.{head}.emit.bias") in weights:
+            weights[name] = weights[name].copy()
+            weights[name][0] -= penalty
+    return weights
 
 
 def migrate_weight_name(name: str) -> str:
