@@ -33,6 +33,10 @@ _ACTIVATIONS = {
 
 def find_obstacle(config: ModelConfig) -> str | None:
     """Names a part of the model that the engine cannot run, or returns `None`."""
+    if config.settings.separate_lines:
+        return "the setting separate_lines"
+    if config.settings.repeat_reach:
+        return "the setting repeat_reach"
     match config.settings:
         case LebertSettings(lexicon_adapter=True):
             return "a lexicon adapter"

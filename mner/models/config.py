@@ -83,6 +83,7 @@ def build_featurizer(
         split_digits=settings.split_digits,
         capacity=capacity,
         margin=min(settings.margin, capacity // 8),
+        separates_lines=settings.separate_lines,
         lexicon=Lexicon(words, settings.lowercase, settings.split_digits),
         piece_tokenizer=piece_tokenizer,
         reads_spaces=bool(encoder and encoder.reads_spaces),

@@ -16,8 +16,10 @@ from mner.layers.packing import offsets_of
 from mner.models.backbone import Backbone
 from mner.models.calibration import Calibration
 from mner.models.config import ModelConfig
+from mner.models.repeats import pool_repeats
 from mner.ops.accelerators import choose_accelerator_precision, is_accelerator
 from mner.spans import Span
+from mner.tagger import MENTIONS
 from mner.text.features import Features, Featurizer
 from mner.text.tokens import Tokens
 
@@ -144,9 +146,12 @@ class Model(nn.Module):
     def queue_lattices(self, texts: Sequence[Tokens]) -> dict[str, Lattice]:
         """Gives the device all of its work for these texts and every head, and never waits."""
         offsets = offsets_of(len(tokens) for tokens in texts)
+        by_head = self.emissions(texts)
+        if reach := self.config.settings.repeat_reach:
+            by_head[MENTIONS] = pool_repeats(by_head[MENTIONS], texts, reach)
         return {
             name: self.head(name).crf.queue_lattice(emissions, offsets)
-            for name, emissions in self.emissions(texts).items()
+            for name, emissions in by_head.items()
         }
 
     @torch.inference_mode()

@@ -21,6 +21,10 @@ class ModelSettings(Table, frozen=True, kw_only=True):
     # In pieces: what the model reads at once, and how much of each end is only context.
     window: Count = 256
     margin: CountOrZero = 24
+    # Whether each line is read alone, for text with a sentence on each.
+    separate_lines: bool = False
+    # In tokens: how near a word's repeats must be to share in deciding whether it is in a mention.
+    repeat_reach: CountOrZero = 0
     word_width: Count = 64
     dropout: Probability = 0.2
     # In training, the chance that the encoder is shown a random piece. The lexicon still sees the

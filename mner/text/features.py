@@ -79,6 +79,8 @@ class Featurizer:
     # In pieces: the most that a window holds, and how much of each inner end is only context.
     capacity: int
     margin: int
+    # Whether each line is read as if it were a text of its own.
+    separates_lines: bool = False
     lexicon: Lexicon
     # Without one, there are no piece features, and each token counts as one piece.
     piece_tokenizer: PieceTokenizer | None = None
@@ -114,6 +116,10 @@ class Featurizer:
         return self._features([each for tokens in texts for each in self._windows(tokens)])
 
     def _windows(self, tokens: Tokens) -> Iterator[_WindowText]:
+        for part in tokens.lines() if self.separates_lines else [tokens]:
+            yield from self._cover(part)
+
+    def _cover(self, tokens: Tokens) -> Iterator[_WindowText]:
         pieces = self.encode(tokens)
         if self.lexicon.lowercase and not self.lowercase:
             tokens = tokens.lower()

@@ -11,8 +11,10 @@ then cut `FT34.5` into the test FT3 and the value 4.5.
 
 import enum
 import functools
+import itertools
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +49,14 @@ class Tokens:
     def lower(self) -> "Tokens":
         """Returns these tokens in lower case."""
         return Tokens([form.lower() for form in self.forms], self.gaps)
+
+    def lines(self) -> Iterator["Tokens"]:
+        """Yields the tokens of each line, with no line break before the first."""
+        is_break = self.gaps == Gap.LINE_BREAK
+        unbroken = Tokens(self.forms, np.where(is_break, Gap.NONE, self.gaps))
+        bounds = sorted({0, *np.flatnonzero(is_break).tolist(), len(self)})
+        for start, end in itertools.pairwise(bounds):
+            yield unbroken[start:end]
 
     def spaced_forms(self) -> list[str]:
         """Returns the forms, with a space before each one that starts a word.

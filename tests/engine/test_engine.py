@@ -168,6 +168,8 @@ def test_damaged_weights_are_refused(tmp_path, load):
     [
         ({}, EngineTagger, "native"),
         ({"recurrence": "lstm"}, TorchTagger, "torch, because it has an LSTM"),
+        ({"separate_lines": True}, TorchTagger, "torch, because it has the setting separate_lines"),
+        ({"repeat_reach": 9}, TorchTagger, "torch, because it has the setting repeat_reach"),
         (PLAIN_BERT | {"lexicon_adapter": True}, TorchTagger, "torch, because it has a lexicon"),
     ],
 )
