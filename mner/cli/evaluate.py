@@ -29,6 +29,9 @@ def evaluate(
     labels: Annotated[
         str | None, typer.Option(metavar="A,B", help="Score only these labels.")
     ] = None,
+    min_score: Annotated[
+        float, typer.Option(min=0, max=1, metavar="SCORE", help="Drop entities that score less.")
+    ] = 0.0,
     reliability: Annotated[
         bool, typer.Option("--reliability", help="Also show how often each score is right.")
     ] = False,
@@ -57,7 +60,7 @@ def evaluate(
     chosen = [label.strip() for label in labels.split(",")] if labels else []
     if unknown := [label for label in chosen if label not in known]:
         raise MnerError(f"the model has no label {unknown[0]!r}; it has {', '.join(known)}")
-    found = metrics.predict(loaded, _with_progress(documents))
+    found = metrics.drop_below(metrics.predict(loaded, _with_progress(documents)), min_score)
     answers = list(metrics.restrict_labels(found, chosen) if chosen else found)
     scores = [metrics.score(answers, metric) for metric in metrics.Metric]
     if chosen:

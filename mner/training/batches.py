@@ -30,6 +30,11 @@ class Batches:
 
     def of_epoch(self, number: int) -> list[list[Example]]:
         """Returns the batches of that epoch: new passages, augmented and shuffled."""
+        passes = self._settings.passes_per_epoch
+        numbers = range((number - 1) * passes + 1, number * passes + 1)
+        return [batch for each in numbers for batch in self._of_pass(each)]
+
+    def _of_pass(self, number: int) -> list[list[Example]]:
         settings = self._settings
         rng = random.Random(f"{settings.seed} {number}")
         augmenter = Augmenter(settings.augmentation, self._examples, rng)

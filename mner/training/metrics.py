@@ -229,6 +229,18 @@ def restrict_labels(answers: Iterable[Answer], labels: Collection[str]) -> Itera
         yield kept, [span for span in spans if span.label in labels]
 
 
+def drop_below(answers: Iterable[Answer], min_score: float) -> Iterator[Answer]:
+    """Leaves out the predictions that score less than `min_score`."""
+    for document, spans in answers:
+        yield document, [span for span in spans if span.score >= min_score]
+
+
+def best_min_score(answers: Sequence[Answer]) -> tuple[float, Score]:
+    """Returns the lowest tenth that gives the best strict F1 as a minimum score, and that score."""
+    scores = {tenth / 10: score(drop_below(answers, tenth / 10)).micro for tenth in range(10)}
+    return max(scores.items(), key=lambda pair: pair[1].f1)
+
+
 def reliability(answers: Iterable[Answer]) -> Reliability:
     """Sorts predictions into tenths by score. Empty bins are left out."""
     tenths: defaultdict[int, list[tuple[float, bool]]] = defaultdict(list)

@@ -1,10 +1,12 @@
 """AdamW, with a lower rate for the encoder, a short warm-up and a linear decay to zero."""
 
+import re
 from collections import defaultdict
 
 import torch
 from torch import Tensor, nn
 
+from mner.layers.settings import EncoderSettings
 from mner.models.model import Model
 from mner.training.checkpoints import Tensors
 from mner.training.process_group import ProcessGroup
@@ -16,6 +18,23 @@ _LARGE_ENCODER_WIDTH = 512
 _SMALL_ENCODER_RATE, _LARGE_ENCODER_RATE = 6e-4, 5e-5
 # LEBERT's adapter feeds the encoder's later layers, and a higher rate would disturb them.
 _ENCODER_PARTS = ("backbone.encoder.", "backbone.adapter.")
+_ENCODER_LAYER = re.compile(r"backbone\.encoder\.layers\.(\d+)\.")
+
+
+def _peak_rate(
+    parameter: str, encoder: EncoderSettings | None, settings: TrainingSettings
+) -> float:
+    """Returns the peak learning rate of the parameter with that name."""
+    if encoder is None or not parameter.startswith(_ENCODER_PARTS):
+        return settings.learning_rate
+    rate = settings.encoder_learning_rate
+    if rate is None:
+        rate = _SMALL_ENCODER_RATE if encoder.width < _LARGE_ENCODER_WIDTH else _LARGE_ENCODER_RATE
+    if not parameter.startswith("backbone.encoder."):
+        return rate
+    layer = _ENCODER_LAYER.match(parameter)
+    layers_above = max(encoder.passes) - (int(layer[1]) if layer else -1)
+    return rate * settings.layer_decay**layers_above
 
 
 class Optimizer:
@@ -32,15 +51,9 @@ class Optimizer:
             for name, parameter in model.named_parameters()
             if parameter.requires_grad
         }
-        encoder_rate = settings.encoder_learning_rate
-        if encoder_rate is None:
-            width = model.config.encoder.width if model.config.encoder else 0
-            encoder_rate = (
-                _SMALL_ENCODER_RATE if width < _LARGE_ENCODER_WIDTH else _LARGE_ENCODER_RATE
-            )
         groups: defaultdict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
         for name, parameter in self._parameters.items():
-            rate = encoder_rate if name.startswith(_ENCODER_PARTS) else settings.learning_rate
+            rate = _peak_rate(name, model.config.encoder, settings)
             groups[rate, settings.weight_decay if parameter.dim() == 2 else 0].append(parameter)
             # Never freed, so that every process has every gradient and no step allocates one.
             parameter.grad = torch.zeros_like(parameter)

@@ -167,7 +167,7 @@ class Run:
         return start is not None and start.has_same_labels and dev_f1 < start.before.micro.f1
 
     def _finish(self, model: Model, trainer: Trainer, dev: Sequence[Document]) -> Outcome:
-        answers = list(metrics.predict(model, dev))
+        answers = trainer.best_answers()
         if not any(spans for _, spans in answers):
             _log.warning("training collapsed to all O: the model finds no entity in the dev set")
         outcome = Outcome(
@@ -181,13 +181,15 @@ class Run:
             outcome = dataclasses.replace(outcome, epoch=0)
         if outcome.setback:
             _log.warning("%s", outcome.setback)
-        model.set_calibration(MENTIONS, _fit_calibration(answers))
+        calibration = _fit_calibration(answers)
+        model.set_calibration(MENTIONS, calibration)
         save_model(model, self.folder)
         notes = self.fine_tuning.notes if self.fine_tuning else RehearsalNotes()
         write_rehearsal_notes(notes, self.folder)
         history = [dataclasses.asdict(epoch) for epoch in trainer.progress.history]
         (self.folder / HISTORY_FILE).write_text(json.dumps(history, indent=2) + "\n")
-        (self.folder / CARD_FILE).write_text(self._card(outcome), encoding="utf-8")
+        card = self._card(outcome) + _advise_min_score(answers, calibration)
+        (self.folder / CARD_FILE).write_text(card, encoding="utf-8")
         (self.folder / CHECKPOINT_FILE).unlink()
         return outcome
 
@@ -221,6 +223,24 @@ def _fit_calibration(answers: Sequence[metrics.Answer]) -> Calibration:
             scores.append(span.score)
             are_right.append(span in document.spans)
     return Calibration.fit(scores, are_right)
+
+
+def _advise_min_score(answers: Sequence[metrics.Answer], calibration: Calibration) -> str:
+    """Returns a paragraph for the card if a minimum score raises the dev F1, or else nothing."""
+    calibrated = [
+        (
+            document,
+            [dataclasses.replace(span, score=float(calibration(span.score))) for span in spans],
+        )
+        for document, spans in answers
+    ]
+    min_score, best = metrics.best_min_score(calibrated)
+    if not min_score:
+        return ""
+    return (
+        f"\nF1 is highest with `--min-score {min_score}`: {100 * best.f1:.2f}, "
+        f"at a precision of {100 * best.precision:.1f} and a recall of {100 * best.recall:.1f}.\n"
+    )
 
 
 def _shapes(weights: Tensors) -> dict[str, tuple[int, ...]]:

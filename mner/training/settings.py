@@ -7,6 +7,7 @@ import msgspec
 from mner.layers.settings import Count, CountOrZero, NonNegative, Probability, Table
 
 Positive = Annotated[float, msgspec.Meta(gt=0, description="a number above 0")]
+Share = Annotated[float, msgspec.Meta(gt=0, le=1, description="a number above 0, up to 1")]
 
 
 class AugmentationSettings(Table, frozen=True, kw_only=True):
@@ -30,6 +31,8 @@ class TrainingSettings(Table, frozen=True, kw_only=True):
     """The `[training]` table of a recipe."""
 
     epochs: Count = 20
+    # How often an epoch reads the training set. More saves time if the dev set is as large.
+    passes_per_epoch: Count = 1
     # Training stops after this many epochs without a better dev score.
     patience: Count = 8
     seed: CountOrZero = 0
@@ -40,6 +43,8 @@ class TrainingSettings(Table, frozen=True, kw_only=True):
     learning_rate: NonNegative = 2e-3
     # By default, what suits the encoder's size.
     encoder_learning_rate: NonNegative | None = None
+    # Each layer of the encoder learns at this share of the rate of the layer above it.
+    layer_decay: Share = 1.0
     weight_decay: NonNegative = 0.05
     augmentation: AugmentationSettings = msgspec.field(default_factory=AugmentationSettings)
 

@@ -23,7 +23,7 @@ from mner.training.batches import Batches
 from mner.training.checkpoints import Checkpoint, Epoch, Progress, Tensors
 from mner.training.examples import Example
 from mner.training.fine_tuning import FineTuning
-from mner.training.metrics import evaluate
+from mner.training.metrics import Answer, predict, score
 from mner.training.optimizer import Optimizer
 from mner.training.process_group import ProcessGroup
 from mner.training.recipes import Recipe
@@ -57,6 +57,7 @@ class Trainer:
         rate_scale = self._rehearsal.rate_scale if self._rehearsal else 1.0
         self._optimizer = Optimizer(model, settings, processes, rate_scale)
         self._best_weights: Tensors = {}
+        self._best_answers: list[Answer] = []
         self._start_weights: Tensors = copy.deepcopy(model.state_dict()) if fine_tuning else {}
         self.progress = Progress()
 
@@ -102,6 +103,13 @@ class Trainer:
         self._model.eval().load_state_dict(self._best_weights)
         self._model.backbone.precision = torch.float32
 
+    def best_answers(self) -> list[Answer]:
+        """Returns what the finished model finds in the dev set, in float32.
+
+        A large encoder takes minutes for that, so the best epoch's answers are used if it has any.
+        """
+        return self._best_answers or list(predict(self._model, self._dev))
+
     def save_best(self, folder: Path) -> None:
         """Saves the model of the best epoch so far."""
         with self._restoring_weights():
@@ -116,12 +124,14 @@ class Trainer:
 
     def _score_epoch(self) -> None:
         history = self.progress.history
-        f1 = self._processes.from_leader(lambda: evaluate(self._model.eval(), self._dev).micro.f1)
+        answers = list(predict(self._model.eval(), self._dev)) if self._processes.is_leader else []
+        f1 = self._processes.from_leader(lambda: score(answers).micro.f1)
         loss = statistics.fmean(self.progress.losses)
         history.append(Epoch(epoch=len(history) + 1, loss=loss, dev_f1=f1))
         self.progress.losses = []
         if self.progress.best is history[-1]:
             self._best_weights = copy.deepcopy(self._model.state_dict())
+            self._best_answers = answers if self._model.backbone.precision == torch.float32 else []
 
     def _is_finished(self) -> bool:
         done = len(self.progress.history)

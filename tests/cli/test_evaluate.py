@@ -53,6 +53,16 @@ def test_labels_narrow_every_figure(evaluate, caplog):
         evaluate("--labels", "sign")
 
 
+def test_a_minimum_score_drops_the_less_sure_entities_from_every_figure(evaluate, monkeypatch):
+    model = dictionary_model()
+    model.head("mentions").emit.weight.data[:3] /= 8  # unsure of diseases
+    monkeypatch.setattr(storage, "load_model", lambda folder: model)
+    assert json.loads(evaluate("--json"))["predicted"] == 2
+    strict = json.loads(evaluate("--json", "--min-score", "0.9"))
+    assert (strict["correct"], strict["predicted"], strict["gold"]) == (1, 1, 3)
+    assert strict["overlap"]["predicted"] == 1
+
+
 def test_the_bundled_models_report_has_a_heat_map(evaluate, tmp_path):
     assert "f1" in json.loads(evaluate("--json", "--report", tmp_path / "report.html"))
     assert 'class="passage"' in (tmp_path / "report.html").read_text("utf-8")

@@ -9,7 +9,15 @@ from seqeval.scheme import IOB2
 from mner.corpus.columns import read_columns
 from mner.corpus.documents import Document
 from mner.spans import Span
-from mner.training.metrics import Metric, Score, evaluate, reliability, restrict_labels, score
+from mner.training.metrics import (
+    Metric,
+    Score,
+    best_min_score,
+    evaluate,
+    reliability,
+    restrict_labels,
+    score,
+)
 from tests.taggers import dictionary_model
 
 TAG = st.sampled_from(["O", "B-a", "I-a", "B-b", "I-b"])
@@ -117,6 +125,15 @@ def test_reliability_compares_each_tenths_score_with_its_precision():
     gaps = 2 * (0.5 - 0.43) + 3 * (0.95 - 2 / 3)
     assert result.expected_calibration_error == pytest.approx(gaps / 5)
     assert reliability([]).expected_calibration_error == 0
+
+
+@pytest.mark.parametrize(
+    ("wrong", "expected"), [(0.35, (0.4, Score(2, 2, 2))), (0.65, (0.0, Score(2, 3, 2)))]
+)
+def test_the_best_minimum_score_is_the_lowest_that_gives_the_best_f1(wrong, expected):
+    right = (Span(0, 1, "a", 0.6), Span(1, 2, "a", 0.9))
+    answers = [(Document("abc", right), [*right, Span(2, 3, "a", wrong)])]
+    assert best_min_score(answers) == expected
 
 
 def test_only_the_exact_span_and_label_count():
