@@ -1,8 +1,9 @@
 import pytest
 
 from mner import MnerError
+from mner.corpus.reading import read_corpus
 from mner.training.recipes import load_recipe, parse_assignment
-from recipes.results import ROWS, settings_of
+from recipes.results import ROWS, join_sentences, settings_of
 
 RECIPE = 'architecture = "bilstm-biaffine"\n[model]\nfusion = "first"\n[training]\nepochs = 7\n'
 
@@ -24,6 +25,7 @@ def test_a_file_holds_what_differs_and_flags_override_it(tmp_path, saved):
         ("training.swap_mention=0", "try training.augmentation.swap_mention"),
         ("model.recurrence=LSTM", "did you mean lstm"),
         ("model.dropout=2", "a number from 0 to 1"),
+        ("training.layer_decay=0", "a number above 0, up to 1"),
         ("training.epochs=0", "a whole number from 1"),
         ("model.crf=no", "true or false"),
         ("model=3", "must be a table"),
@@ -63,3 +65,11 @@ def test_the_rows_of_the_results_page_are_valid_and_all_differ():
         for row in rows
     }
     assert len(runs) == len(rows)
+
+
+def test_joined_sentences_keep_their_entities(tmp_path):
+    rows = "Give O\nIFS B-drug\n\nRest O\n\nfolic B-drug\nacid I-drug\n"
+    (tmp_path / "dev.tsv").write_text(rows)
+    [joined] = read_corpus(join_sentences(tmp_path / "dev.tsv", tmp_path / "work" / "dev.jsonl"))
+    assert joined.text == "Give IFS\nRest\nfolic acid"
+    assert [joined.text[span.start : span.end] for span in joined.spans] == ["IFS", "folic acid"]
