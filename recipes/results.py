@@ -29,8 +29,8 @@ def reproduce(name: str, data: Path, work: Path) -> str:
     folder, suffix = row["corpus"]
     train, dev, test = (data / folder / (split + suffix) for split in ("train", "dev", "test"))
     if row.get("join"):
-        dev = join_sentences(dev, work / f"{folder}-dev.jsonl")
-        test = join_sentences(test, work / f"{folder}-test.jsonl")
+        dev = join_sentences(dev, work / f"{name}-dev.jsonl")
+        test = join_sentences(test, work / f"{name}-test.jsonl")
     model = work / name
     minutes = _train(row, data, f"--train={train}", f"--dev={dev}", f"--output={model}")
     threshold = f"--min-score={row.get('min_score', 0)}"

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -47,6 +48,8 @@ def evaluate(
     """Score a model against annotations: strict, overlap and per-character F1."""
     if report and (report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir()):
         raise MnerError(f"--report needs an .html file in a folder that exists, not {report}")
+    if math.isnan(min_score):
+        raise MnerError("--min-score must be from 0 to 1")
     folder, documents = locate(model), read_gold(data, encoding, offset_unit)
 
     import_extra("torch", needed_for="mner evaluate")
@@ -82,7 +85,7 @@ def evaluate(
     if report:
         from mner.training.report.page import render
 
-        page = render(loaded, folder, data, answers, scores)
+        page = render(loaded, folder, data, answers, scores, min_score)
         report.write_text(page, encoding="utf-8", errors="replace")
 
 

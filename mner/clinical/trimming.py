@@ -72,7 +72,8 @@ def _mend_edges(text: str, start: int, end: int) -> tuple[int, int]:
     if _is_furniture(text, start, end):
         return start, start
     if text.endswith(_NEVER_LAST, start + 1, end):
-        return start, end - max(len(word) for word in _NEVER_LAST if text.endswith(word, 0, end))
+        endings = [word for word in _NEVER_LAST if text.endswith(word, start + 1, end)]
+        return start, end - max(map(len, endings))
     if text[end - 1] == "分" and (points := _POINTS.search(text, start + 1, end)):
         return start, points.start()
     if text[start - 1 : start] == "无" and _LACKING_SIGNAL.fullmatch(text, start, end):

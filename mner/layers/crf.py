@@ -26,6 +26,8 @@ class Lattice(NamedTuple):
     transitions: Tensor
     arrivals: Tensor
     marginals: Tensor
+    # The sequences that were decoded apart.
+    offsets: Tensor
 
 
 class SpanCRF(nn.Module):
@@ -78,19 +80,24 @@ class SpanCRF(nn.Module):
         chain = (emissions.detach().float(), self.transitions.detach(), offsets)
         totals, arrivals = crf_forward(*chain)
         marginals, _ = crf_backward(*chain, arrivals, torch.ones_like(totals).float(), False)
-        return Lattice(viterbi(*chain), chain[0], chain[1], arrivals, marginals)
+        return Lattice(viterbi(*chain), chain[0], chain[1], arrivals, marginals, offsets)
 
     def read_spans(
         self, lattice: Lattice, offsets: Tensor, calibrate: Calibrate
     ) -> list[list[Span]]:
-        """Waits for the lattice, and does the rest of `decode` on the CPU."""
-        path, emissions, transitions, arrivals, marginals = (each.cpu() for each in lattice)
+        """Waits for the lattice, and does the rest of `decode` on the CPU.
+
+        `offsets` are those of the texts. A text may be several of the lattice's sequences.
+        """
+        path, emissions, transitions, arrivals, marginals, sequences = (
+            each.cpu() for each in lattice
+        )
         tags = path.numpy()
         starts = np.flatnonzero(tags % 2 == 1)
         stops = np.append(np.flatnonzero((tags % 2 == 1) | (tags == OUTSIDE)), len(tags))
         ends = stops[np.searchsorted(stops, starts, side="right")]
         queries = torch.from_numpy(np.stack([starts, ends, tags[starts], tags[starts] + 1], axis=1))
-        chain = (emissions, transitions, offsets)
+        chain = (emissions, transitions, sequences)
         scores = calibrate(crf_span_probabilities(*chain, arrivals, marginals, queries).numpy())
 
         firsts = offsets.tolist()

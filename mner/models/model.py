@@ -145,7 +145,7 @@ class Model(nn.Module):
 
     def queue_lattices(self, texts: Sequence[Tokens]) -> dict[str, Lattice]:
         """Gives the device all of its work for these texts and every head, and never waits."""
-        offsets = offsets_of(len(tokens) for tokens in texts)
+        offsets = offsets_of(len(part) for each in texts for part in self.featurizer.parts(each))
         by_head = self.emissions(texts)
         if reach := self.config.settings.repeat_reach:
             by_head[MENTIONS] = pool_repeats(by_head[MENTIONS], texts, reach)

@@ -17,7 +17,7 @@ from mner.text.tokens import Indices, Tokens
 def pool_repeats(emissions: Tensor, texts: Sequence[Tokens], reach: int) -> Tensor:
     """Gives each word the mean log-odds of being in a span of its repeats within `reach` tokens.
 
-    Only the score of O changes, so the context still chooses the label and the boundaries.
+    Only the score of O changes, so the context still chooses among the labels.
     `emissions` is `[tokens of all texts, tags]`.
     """
     order, firsts, ends = (

@@ -95,6 +95,10 @@ class Featurizer:
         """Returns the model's tokens for `text`, and where each one is in it."""
         return tokenize(text, self.lowercase, self.split_digits)
 
+    def parts(self, tokens: Tokens) -> Iterable[Tokens]:
+        """Returns the parts of a text that no window or span crosses: its lines, or all of it."""
+        return tokens.lines() if self.separates_lines and tokens else [tokens]
+
     def encode(self, tokens: Tokens) -> list[tuple[int, ...]]:
         """Returns the piece ids of each token, or an empty list if the model has no encoder."""
         if self.piece_tokenizer is None:
@@ -116,7 +120,7 @@ class Featurizer:
         return self._features([each for tokens in texts for each in self._windows(tokens)])
 
     def _windows(self, tokens: Tokens) -> Iterator[_WindowText]:
-        for part in tokens.lines() if self.separates_lines else [tokens]:
+        for part in self.parts(tokens):
             yield from self._cover(part)
 
     def _cover(self, tokens: Tokens) -> Iterator[_WindowText]:

@@ -3,6 +3,8 @@
 import random
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from mner.batching import in_batches
 from mner.corpus.documents import Document
 from mner.errors import MnerError
@@ -22,6 +24,9 @@ class Batches:
         self, documents: Sequence[Document], featurizer: Featurizer, settings: TrainingSettings
     ) -> None:
         self._settings = settings
+        self._augmentation = settings.augmentation
+        if featurizer.separates_lines:  # it would cut mentions in two
+            self._augmentation = replace(settings.augmentation, hard_wrap=0)
         self._examples = _examples(documents, featurizer)
         tokens = sum(map(len, self._examples))
         pieces = sum(featurizer.count_pieces(example.tokens) for example in self._examples)
@@ -37,7 +42,7 @@ class Batches:
     def _of_pass(self, number: int) -> list[list[Example]]:
         settings = self._settings
         rng = random.Random(f"{settings.seed} {number}")
-        augmenter = Augmenter(settings.augmentation, self._examples, rng)
+        augmenter = Augmenter(self._augmentation, self._examples, rng)
         varied = [
             variant
             for example in self._examples

@@ -23,7 +23,7 @@ from mner.training import metrics
 from mner.training.checkpoints import Checkpoint, Epoch, Tensors
 from mner.training.fine_tuning import FineTuning
 from mner.training.process_group import ProcessGroup
-from mner.training.recipes import Recipe
+from mner.training.recipes import Recipe, load_recipe
 from mner.training.rehearsal import RehearsalNotes, write_rehearsal_notes
 from mner.training.trainer import Trainer
 
@@ -149,8 +149,10 @@ class Run:
         if not (self.folder / CHECKPOINT_FILE).exists():
             return None
         saved = Checkpoint.load(self.folder / CHECKPOINT_FILE)
-        # Settings that are newer than the checkpoint do not count as changes.
-        changed = [name for name, value in saved.run.items() if identity.get(name) != value]
+        # A setting that is newer than the checkpoint had its default.
+        defaults = _flatten(msgspec.to_builtins(load_recipe(self.recipe.architecture)))
+        asked = saved.run | {name: defaults[name] for name in defaults if name not in saved.run}
+        changed = [name for name, value in asked.items() if identity.get(name) != value]
         if _shapes(saved.weights) != _shapes(model.state_dict()):
             changed.append("the encoder or the lexicon")
         if changed:
@@ -238,8 +240,9 @@ def _advise_min_score(answers: Sequence[metrics.Answer], calibration: Calibratio
     if not min_score:
         return ""
     return (
-        f"\nF1 is highest with `--min-score {min_score}`: {100 * best.f1:.2f}, "
-        f"at a precision of {100 * best.precision:.1f} and a recall of {100 * best.recall:.1f}.\n"
+        f"\nOn the dev set, `mner extract --min-score {min_score}` gives the best F1: "
+        f"{100 * best.f1:.2f}, at a precision of {100 * best.precision:.1f} "
+        f"and a recall of {100 * best.recall:.1f}.\n"
     )
 
 

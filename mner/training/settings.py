@@ -8,6 +8,8 @@ from mner.layers.settings import Count, CountOrZero, NonNegative, Probability, T
 
 Positive = Annotated[float, msgspec.Meta(gt=0, description="a number above 0")]
 Share = Annotated[float, msgspec.Meta(gt=0, le=1, description="a number above 0, up to 1")]
+# An epoch's batches are all held in memory.
+Passes = Annotated[int, msgspec.Meta(ge=1, le=20, description="a whole number from 1 to 20")]
 
 
 class AugmentationSettings(Table, frozen=True, kw_only=True):
@@ -31,8 +33,8 @@ class TrainingSettings(Table, frozen=True, kw_only=True):
     """The `[training]` table of a recipe."""
 
     epochs: Count = 20
-    # How often an epoch reads the training set. More saves time if the dev set is as large.
-    passes_per_epoch: Count = 1
+    # How many times an epoch reads the training set. With more, the dev set is scored less often.
+    passes_per_epoch: Passes = 1
     # Training stops after this many epochs without a better dev score.
     patience: Count = 8
     seed: CountOrZero = 0

@@ -106,7 +106,8 @@ class Trainer:
     def best_answers(self) -> list[Answer]:
         """Returns what the finished model finds in the dev set, in float32.
 
-        A large encoder takes minutes for that, so the best epoch's answers are used if it has any.
+        A large encoder takes minutes for that. So the best epoch's answers are reused, if this
+        process scored that epoch in float32.
         """
         return self._best_answers or list(predict(self._model, self._dev))
 

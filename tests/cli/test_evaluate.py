@@ -53,14 +53,19 @@ def test_labels_narrow_every_figure(evaluate, caplog):
         evaluate("--labels", "sign")
 
 
-def test_a_minimum_score_drops_the_less_sure_entities_from_every_figure(evaluate, monkeypatch):
+def test_a_minimum_score_drops_the_less_sure_entities_from_every_figure(
+    evaluate, monkeypatch, tmp_path
+):
     model = dictionary_model()
     model.head("mentions").emit.weight.data[:3] /= 8  # unsure of diseases
     monkeypatch.setattr(storage, "load_model", lambda folder: model)
     assert json.loads(evaluate("--json"))["predicted"] == 2
-    strict = json.loads(evaluate("--json", "--min-score", "0.9"))
+    strict = json.loads(
+        evaluate("--json", "--min-score", "0.9", "--report", tmp_path / "page.html")
+    )
     assert (strict["correct"], strict["predicted"], strict["gold"]) == (1, 1, 3)
     assert strict["overlap"]["predicted"] == 1
+    assert "scored under 0.9 were dropped" in (tmp_path / "page.html").read_text()
 
 
 def test_the_bundled_models_report_has_a_heat_map(evaluate, tmp_path):

@@ -52,6 +52,18 @@ def test_another_command_does_not_take_over_a_checkpoint(tmp_path, encoder):
     assert run.fit(model, afresh=True)
 
 
+def test_a_setting_that_is_newer_than_a_checkpoint_must_keep_its_default(tmp_path, encoder):
+    killed_at(*prepared(tmp_path, encoder, "training.epochs=2"), 1.1)
+    saved = Checkpoint.load(tmp_path / "checkpoint.safetensors")
+    del saved.run["training.layer_decay"]
+    saved.save(tmp_path / "checkpoint.safetensors")
+    run, model = prepared(tmp_path, encoder, "training.epochs=2", "training.layer_decay=0.5")
+    with pytest.raises(MnerError, match=r"differs in training\.layer_decay"):
+        run.fit(model)
+    run, model = prepared(tmp_path, encoder, "training.epochs=2")
+    assert run.fit(model)
+
+
 @pytest.mark.parametrize("version", range(1, CHECKPOINT_VERSION + 1))
 def test_every_released_checkpoint_opens_whole(version):
     saved = Checkpoint.load(CHECKPOINTS / f"{version}.safetensors")

@@ -55,13 +55,19 @@ def test_sure_mentions_carry_a_repeat_that_the_model_misses(monkeypatch, reach, 
 
 
 @pytest.mark.parametrize("name", ["abs-hdl", "bilstm-biaffine"])
-def test_a_separate_line_gets_the_emissions_that_it_would_get_alone(tmp_path, encoder, name):
+@pytest.mark.parametrize("is_separate", [True, False])
+def test_a_separate_line_is_tagged_as_it_would_be_alone(tmp_path, encoder, name, is_separate):
+    setting = f"model.separate_lines={str(is_separate).lower()}"
+    model = prepared(tmp_path, encoder, setting, name=name)[1].eval()
+    model.head("mentions").emit.bias.data[2] += 2  # so that spans tend to run on
     lines = ["检查见肝脏 正常", "口服青霉素后好转。" * 20, "无"]
-    for is_separate in (True, False):
-        setting = f"model.separate_lines={str(is_separate).lower()}"
-        model = prepared(tmp_path, encoder, setting, name=name)[1].eval()
-        joined, alone = (
-            model.emissions([model.featurizer.tokenize(text)[0] for text in texts])["mentions"]
-            for texts in (["", "\n" + "\r\n\n ".join(lines)], lines)
-        )
-        assert torch.allclose(joined, alone, atol=1e-5) == is_separate
+
+    def mentions(texts):
+        return [
+            (text[span.start : span.end], span.label, pytest.approx(span.score, abs=1e-4))
+            for text, found in zip(texts, model.tag(texts), strict=True)
+            for span in found["mentions"]
+        ]
+
+    assert (mentions(["", "\n" + "\r\n\n ".join(lines)]) == mentions(lines)) == is_separate
+    assert mentions(["", "\n"]) == []

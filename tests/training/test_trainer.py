@@ -7,6 +7,7 @@ import torch
 
 from mner import MnerError
 from mner.corpus.documents import Document
+from mner.models.storage import load_model
 from mner.spans import Span
 from mner.training import trainer
 from mner.training.batches import Batches
@@ -46,6 +47,13 @@ def test_an_epoch_of_two_passes_reads_what_two_epochs_would(tmp_path, encoder):
     assert read(passes=2, epochs=[2]) == read(passes=1, epochs=[3, 4]) != read(2, epochs=[1])
 
 
+def test_a_model_that_separates_lines_is_shown_no_hard_wrap(tmp_path, encoder):
+    changes = ["model.separate_lines=true", "training.augmentation={hard_wrap=1, add_list=0}"]
+    run, model = prepared(tmp_path, encoder, *changes, "training.augmentation.drop_punctuation=0")
+    batches = Batches(TRAIN, model.featurizer, run.recipe.training).of_epoch(1)
+    assert {len(list(passage.tokens.lines())) for batch in batches for passage in batch} == {1}
+
+
 def test_the_cards_minimum_score_gives_the_f1_that_it_promises(monkeypatch, tmp_path, encoder):
     run, model = prepared(tmp_path, encoder, "training.epochs=1")
     gold = {document.text: document.spans for document in DEV}
@@ -57,7 +65,9 @@ def test_the_cards_minimum_score_gives_the_f1_that_it_promises(monkeypatch, tmp_
 
     monkeypatch.setattr(model, "tag", lambda texts: list(map(overconfident, texts)))
     assert run.fit(model).trained.micro.f1 < 0.8
-    advice = re.search(r"`--min-score (.+)`: 100.00,", (tmp_path / "README.md").read_text())
+    advice = re.search(
+        r"--min-score (.+)` gives the best F1: 100.00,", (tmp_path / "README.md").read_text()
+    )
     assert score(drop_below(predict(model, DEV), float(advice[1]))).micro.f1 == 1
 
 
@@ -68,6 +78,7 @@ def test_training_stops_early_and_goes_back_to_its_best_epoch(monkeypatch, tmp_p
         weights.append(model.head("mentions").emit.weight.clone())
         return predict(model, dev if len(weights) <= 3 else [Document("", DEV[0].spans)])
 
+    monkeypatch.setattr(trainer, "fastest_precision", lambda device: torch.float32)
     monkeypatch.setattr(trainer, "predict", falling_after_the_third)
     run, model = prepared(tmp_path, encoder, "training.patience=2")
     outcome = run.fit(model)

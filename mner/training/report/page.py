@@ -26,11 +26,16 @@ _MOST_SHOWN = 200
 
 
 def render(
-    model: Model, folder: Path, data: Path, answers: Sequence[Answer], scores: Sequence[Report]
+    model: Model,
+    folder: Path,
+    data: Path,
+    answers: Sequence[Answer],
+    scores: Sequence[Report],
+    min_score: float = 0.0,
 ) -> str:
     """Returns the page. `folder` holds the model, and `data` the documents.
 
-    `scores` has the strict ones first.
+    `scores` has the strict ones first. `min_score` is the least score that `answers` were held to.
     """
     documents = [document for document, _ in answers]
     comparisons = mistakes.compare(answers)
@@ -48,6 +53,7 @@ def render(
         model=folder.name,
         data=data,
         scores=scores,
+        min_score=min_score,
         audit=audit(documents),
         confusions=mistakes.confusions(comparisons),
         mistakes={
