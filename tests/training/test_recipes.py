@@ -61,6 +61,7 @@ def test_the_rows_of_the_results_page_are_valid_and_all_differ():
             repr(load_recipe(row["recipe"], map(parse_assignment, row["set"]))),
             row["corpus"][0],
             row.get("lexicon"),
+            row.get("min_score"),
         )
         for row in rows
     }
