@@ -121,7 +121,7 @@ def test_a_piped_table_with_other_headings_or_none_is_pointed_out(caplog, table)
     assert "looks like a table" in caplog.text
 
 
-@pytest.mark.parametrize("content", [b"", b"\n \n", gzip.compress(b"")])
+@pytest.mark.parametrize("content", [b"", b"\n \n", gzip.compress(b"", mtime=0)])
 def test_an_empty_pipe_stops_the_job(content):
     with pytest.raises(EmptyPipeError):
         piped(content)
